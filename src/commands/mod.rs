@@ -1,0 +1,10 @@
+//! The commands other than serving.
+
+pub mod search;
+
+use std::{fmt::Display, io::Write};
+
+/// Prints a line. A reader that has left, as `head` does, is no error.
+fn say(line: impl Display) {
+    _ = writeln!(std::io::stdout(), "{line}");
+}
