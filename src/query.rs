@@ -71,7 +71,7 @@ impl Query {
             prompt += &format!("\nLeave out: {}", sites(&self.blocked, "-site:", " "));
         }
         if let Some(period) = self.recency {
-            prompt += &format!("\nPrefer pages from the past {period}; say so in the search.");
+            prompt += &format!("\nPrefer pages from the past {period}.");
         }
         prompt
     }

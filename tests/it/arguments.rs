@@ -1,0 +1,93 @@
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// The prompt and the result of one call.
+fn call(arguments: Value) -> (String, String) {
+    let world = World::new(&[REPLY]);
+    let text = world.serve(&[]).answer(arguments);
+    let input: Value = serde_json::from_str(&world.read("prompts/1/text")).unwrap();
+    (input["message"]["content"].as_str().unwrap().into(), text)
+}
+
+#[test]
+fn the_prompt_has_the_date_the_query_and_the_filters() {
+    let (prompt, _) = call(json!({
+        "query": "渡轮 \"times\"", "allowed_domains": ["a.test"], "blocked_domains": ["b.test"], "recency": "Week",
+    }));
+    insta::assert_snapshot!(prompt.replace(&today(), "[today]"));
+}
+
+#[test]
+fn lists_and_domains_come_in_many_forms() {
+    for list in [
+        json!(["b.test", "a.test", "A.test"]),
+        json!(r#"["a.test", "b.test"]"#),
+        json!("['a.test','b.test']"),
+        json!("a.test，b.test"),
+        json!(["https://www.a.test:8443/x?y=1", "*.b.test"]),
+        json!(["site:a.test", "b.test/docs", null]),
+    ] {
+        let (prompt, text) = call(json!({"query": "q", "allowed_domains": list, "unknown": 1}));
+        has(&prompt, &["only: site:a.test OR site:b.test\n"]);
+        lacks(&text, &["Ignored"]);
+    }
+}
+
+#[test]
+fn empty_values_mean_not_given() {
+    for empty in [
+        json!(null),
+        json!(""),
+        json!("null"),
+        json!("None"),
+        json!([]),
+        json!(["null"]),
+        json!("[]"),
+    ] {
+        let (prompt, text) =
+            call(json!({"query": 404, "blocked_domains": empty, "recency": empty}));
+        has(&prompt, &["Query: \"404\"\nCall"]);
+        assert!(text.ends_with(&format!("Searched {}.", today())), "{text}");
+    }
+}
+
+#[test]
+fn unusable_filters_are_ignored_with_a_note() {
+    let many: Vec<_> = (10..40).map(|n| format!("d{n}.test")).collect();
+    let arguments = json!({"query": "q", "allowed_domains": "wikipedia", "blocked_domains": many, "recency": "decade"});
+    let (prompt, text) = call(arguments);
+    has(&prompt, &["d29.test"]);
+    lacks(&prompt, &["wikipedia", "d30.test", "decade"]);
+    has(
+        text.lines().last().unwrap(),
+        &["allowed_domains \"wikipedia\"", "first 20", "recency \"decade\""],
+    );
+}
+
+#[test]
+fn a_bad_query_starts_nothing() {
+    let world = World::new(&[REPLY]);
+    let mut client = world.serve(&[]);
+    let long = "字".repeat(4001);
+    for query in [json!(null), json!(" \n\0"), json!(long), json!(["a", "b"])] {
+        let text = client.error(json!({"query": query}));
+        has(&text, &[r#"{"query": "#]);
+        assert!(text.len() < 200);
+    }
+    assert!(!world.path("asked").exists());
+    client.answer("字".repeat(4000));
+}
+
+#[test]
+fn any_text_stays_text_on_the_command_line() {
+    for query in ["/logout", "--help", "a\0b\u{1b}[0m\nc", "$(mark ran) `mark ran` '\"", "几点？"]
+    {
+        let world = World::new(&[REPLY]);
+        world.write("on.help", FLOOR_HELP).serve(&[]).answer(query);
+        let prompt = world.read("prompts/1/text");
+        assert!(prompt.starts_with("Today is"));
+        has(&prompt, &[&json!(query).to_string()]);
+        assert!(!world.path("ran").exists());
+    }
+}

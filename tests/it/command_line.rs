@@ -1,0 +1,89 @@
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+#[test]
+fn help() {
+    let world = World::new(&[]);
+    let pages = [&["--help"][..], &["search", "-h"]].map(|arguments| world.run(arguments).stdout);
+    insta::assert_snapshot!(pages.join("\n"));
+}
+
+#[test]
+fn search_prints_the_answer_and_leaves_nothing() {
+    let world = World::new(&[CITED]);
+    let done = world.run(&["search", "--block-domain", "pier.test", "--", "-next", "ferry"]);
+    assert_eq!((done.code, &*done.stderr), (0, ""));
+    assert!(done.stdout.starts_with("Out at nine.[1] Back at five.\n"), "{}", done.stdout);
+    has(&world.read("prompts/1/text"), &["-next ferry"]);
+    world.assert_nothing_left();
+}
+
+#[test]
+fn search_json() {
+    let world = World::new(&[CITED, FLAKY]);
+    let mut report: Value =
+        world.stable(&world.run(&["search", "q", "--json"]).stdout).parse().unwrap();
+    for time in report["timings"].as_object_mut().unwrap().values_mut() {
+        assert!(time.take().is_u64());
+    }
+    insta::assert_snapshot!(format!("{report:#}"));
+
+    let done = world.run(&["search", "q", "--json"]);
+    assert_eq!(
+        (done.code, &done.stdout.parse::<Value>().unwrap()["error"]["kind"]),
+        (1, &json!("eligibility"))
+    );
+}
+
+#[test]
+fn wrong_usage_exits_with_2() {
+    let world = World::new(&[REPLY]);
+    let options = [
+        "--timeout=0",
+        "--timeout=soon",
+        "--cache-ttl=-1",
+        "--keep-warm=1e30",
+        "--concurrency=0",
+        "--max-chars=5",
+        "--engine=bing",
+        "--engine=",
+        "--recency=decade",
+        "--resolve-links=maybe",
+        "--log-level=loud",
+    ];
+    for option in options {
+        let done = world.run(&["search", "q", option]);
+        assert_eq!((done.code, &*done.stdout), (2, ""), "{option}");
+        has(&done.stderr, &[option.split('=').next().unwrap()]);
+    }
+    assert_eq!(world.run(&["search", " "]).code, 2);
+    assert_eq!(world.count("starts"), 0);
+}
+
+#[test]
+fn every_option_is_a_variable_that_counts_unless_empty() {
+    let world = World::new(&[REPLY]);
+    let help = world.run(&["-h"]).stdout;
+    let options = help
+        .split("every command")
+        .nth(1)
+        .unwrap()
+        .lines()
+        .filter_map(|l| l.trim().strip_prefix("--"));
+    let variable = |line: &str| {
+        format!("AGY_SEARCH_{}", line.split(' ').next().unwrap().to_uppercase().replace('-', "_"))
+    };
+    let variables: Vec<_> = options.map(variable).collect();
+    assert_eq!(variables.len(), 12);
+    assert_eq!(
+        run(world.command(&["search", "q"]).envs(variables.iter().map(|name| (name, ""))), "").code,
+        0
+    );
+    for name in &variables {
+        let not_text = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(b"\xff");
+        assert_eq!(run(world.command(&["search", "q"]).env(name, not_text), "").code, 2, "{name}");
+    }
+    run(world.command(&["--model=flag", "search", "q"]).env("AGY_SEARCH_MODEL", "variable"), "");
+    has(&world.read("starts/2/args"), &["--model=flag"]);
+}

@@ -1,0 +1,101 @@
+use crate::support::*;
+
+const QUOTA: &str = "echo 'error: Individual quota reached. Resets in 9h1m2s.' >&2; exit 3";
+
+/// Every error as the model reads it, with the number of prompts that two calls cost.
+#[test]
+fn each_failure_is_told_apart() {
+    let turns = [
+        FLAKY,
+        "fail 'Eligibility check failed: RESOURCE_EXHAUSTED (code 429)'",
+        "fail 'Resource has been exhausted (e.g. check quota).'",
+        "fail 'No capacity available for model m'",
+        "fail 'There was a network issue connecting to the server'",
+        "result ' '",
+        "exit 7",
+        "echo 'warning: old' >&2; echo 'panic: nil map' >&2; exit 2",
+        r#"echo 'a tool was auto-denied; use --dangerously-skip-permissions' >&2
+           event result '"response":"","denied_actions":[{"action":"read_url"}]'"#,
+        "fail 'secret keyring is locked'",
+        "echo 'Authentication required. Please visit the URL https://login.test/?state=1' >&2; hang",
+        QUOTA,
+        "fail 'print timeout after 1m30s; earlier: Individual quota reached.'",
+        "fail 'print timeout after 1m30s'",
+        "fail 'Your AI credits balance is too low to continue.'",
+        "fail 'PERMISSION_DENIED (code 403): disabled for violation of Terms of Service'",
+        "fail 'Verify your account to continue.'",
+        "fail 'Eligibility check failed: it is not currently available in your location.'",
+        "fail 'Error 400, Message: API key not valid.'",
+        "tool 2 ACTIVE write_to_file; hang",
+    ];
+    let describe = |turn| {
+        let world = World::new(&[turn]);
+        let mut client = world.serve(&[]);
+        let text = client.error("one");
+        let first = world.count("prompts");
+        assert_eq!(client.error("two"), text);
+        world.assert_nothing_left();
+        format!("{text}\n(prompts: {first}, then {})\n\n", world.count("prompts") - first)
+    };
+    let report: String = std::thread::scope(|scope| {
+        turns.map(|turn| scope.spawn(move || describe(turn))).map(|t| t.join().unwrap()).concat()
+    });
+    insta::assert_snapshot!(report);
+}
+
+#[test]
+fn a_retry_can_answer_and_the_server_outlives_a_failure() {
+    let world = World::new(&[FLAKY, FLAKY, FLAKY, REPLY]);
+    let mut client = world.serve(&[]);
+    client.error("q");
+    has(&client.answer("q"), &["at nine"]);
+}
+
+#[test]
+fn a_spent_quota_is_forgotten_at_its_reset() {
+    let world = World::new(&["fail 'Individual quota reached. Resets in 1s.'", REPLY]);
+    let mut client = world.serve(&[]);
+    client.error("q");
+    until("the reset", || {
+        let id = client.start("q");
+        client.outcome(id).is_ok()
+    });
+    assert_eq!(world.count("prompts"), 2);
+}
+
+#[test]
+fn silence_suggests_a_sign_in() {
+    let world = World::new(&[]);
+    has(
+        &world.write("start", "hang").serve(&["--timeout=3"]).error("q"),
+        &["timed out", "sign-in"],
+    );
+}
+
+#[test]
+fn agy_is_found_off_the_path_but_not_in_the_project() {
+    let world = World::new(&[REPLY]);
+    std::fs::create_dir_all(world.path("home/.local/bin")).unwrap();
+    std::os::unix::fs::symlink("/bin/sh", world.path("project/agy")).unwrap();
+    std::fs::rename(world.path("bin/agy"), world.path("home/.local/bin/agy")).unwrap();
+    has(&Client::connect(world.command(&[]).env("PATH", ".")).answer("q"), &["at nine"]);
+}
+
+#[test]
+fn a_missing_agy_says_how_to_install_it() {
+    let world = World::new(&[]);
+    let text = world.serve(&["--agy-path=~/nowhere/agy"]).error("q");
+    has(&world.stable(&text), &["[root]/home/nowhere/agy", "install", "AGY_SEARCH_AGY_PATH"]);
+}
+
+#[test]
+fn secrets_in_errors_reach_neither_result_nor_log() {
+    let world = World::new(&[r#"fail "GET /?key=$GEMINI_API_KEY via $ALL_PROXY""#]);
+    let mut command = world.command(&["--log-level=trace"]);
+    command
+        .env("GEMINI_API_KEY", "made-up-key")
+        .env("ALL_PROXY", "socks5://me:hunter2@127.0.0.1:1");
+    let text = Client::connect(&mut command).error("q");
+    has(&text, &["key=*** via socks5://***@127.0.0.1:1"]);
+    lacks(&world.logs(), &["made-up-key", "hunter2"]);
+}

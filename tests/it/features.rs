@@ -1,0 +1,100 @@
+//! What is passed to agy above the floor command.
+
+use crate::support::*;
+
+/// The flags of the nth start, without their values.
+fn flags(world: &World, n: usize) -> Vec<String> {
+    let arguments = world.read(&format!("starts/{n}/args"));
+    let flags = arguments.lines().filter(|line| line.starts_with("--"));
+    flags.map(|flag| flag.split('=').next().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn the_floor_serves_when_help_lists_nothing_more_or_fails() {
+    for help in [FLOOR_HELP, "exit 1"] {
+        let world = World::new(&[REPLY]);
+        has(&world.write("on.help", help).serve(&[]).answer("q"), &["at nine"]);
+        let arguments = world.read("starts/1/args");
+        assert!(arguments.starts_with("--prompt\nToday is"));
+        assert!(
+            arguments.ends_with(".\n--output-format\njson\n--print-timeout\n90s\n"),
+            "{arguments}"
+        );
+    }
+}
+
+#[test]
+fn help_is_read_once_for_each_binary() {
+    let world = World::new(&[REPLY]);
+    let mut client = world.serve(&[]);
+    client.answer("one");
+    client.answer("two");
+    assert_eq!(world.read("asked"), "--help\n");
+
+    std::fs::create_dir_all(world.path("home/.local/bin")).unwrap();
+    std::fs::rename(world.path("bin/agy"), world.path("home/.local/bin/agy")).unwrap();
+    world.write("on.help", FLOOR_HELP);
+    client.answer("three");
+    assert_eq!(flags(&world, 3), ["--prompt", "--output-format", "--print-timeout"]);
+}
+
+#[test]
+fn only_the_rejected_option_is_dropped_and_the_retry_remains() {
+    let selection = r#"fail 'invalid model selection (--model \"m\" --effort \"low\"): no'"#;
+    let usage = |flag| {
+        format!(
+            "printf 'flag provided but not defined: {flag}\\nUsage:\\n  --settings\\n' >&2; exit 2"
+        )
+    };
+    for (flag, rejection) in [
+        ("--settings", r#"echo 'Error: --settings: unknown setting "k"' >&2; exit 1"#),
+        ("--agent", r#"fail 'unknown agent \"x\"'"#),
+        ("--agent", "fail 'failed to construct executor: no such tool'"),
+        ("--effort", "fail 'the slug conflicts with --effort'"),
+        ("--effort", selection),
+        ("--model", selection),
+        ("--add-dir", &usage("-add-dir")),
+        ("--input-format", &usage("-input-format")),
+        ("--disable-slash-commands", &usage("-disable-slash-commands")),
+    ] {
+        let world = World::new(&[FLAKY, REPLY]);
+        world.write("start", format!("if given {flag}; then {rejection}; fi"));
+        let mut client = world.serve(&["--model=m"]);
+        client.answer("one");
+        let starts = world.count("starts");
+        client.answer("two");
+        assert_eq!(world.count("starts"), starts + 1, "{flag} was forgotten");
+        let (mut gone, last) = (flags(&world, 1), flags(&world, starts + 1));
+        gone.retain(|flag| !last.contains(flag));
+        assert_eq!(gone, [flag]);
+        has(&world.logs(), &["WARN agy rejected an option", flag]);
+    }
+}
+
+#[test]
+fn a_rejected_stream_falls_back_to_one_object() {
+    let world = World::new(&[REPLY]);
+    let rejection = r#"echo 'invalid value "stream-json" for flag -output-format' >&2; exit 2"#;
+    world
+        .write("start", format!("if given stream-json; then {rejection}; fi"))
+        .serve(&[])
+        .answer("q");
+    has(&world.read("starts/2/args"), &["--prompt\n", "--output-format\njson\n", "--settings="]);
+}
+
+#[test]
+fn a_slug_with_its_own_effort_gets_no_other() {
+    let world = World::new(&[REPLY]);
+    world.serve(&["--model", "swift-high"]).answer("q");
+    has(&world.read("starts/1/args"), &["--model=swift-high\n"]);
+    lacks(&world.read("starts/1/args"), &["--effort"]);
+}
+
+#[test]
+fn an_agy_below_the_floor_is_called_old() {
+    let world = World::new(&[]);
+    world.write("on.help", "echo '  --prompt'");
+    world.write("start", "echo 'flag provided but not defined: -output-format' >&2; exit 2");
+    has(&world.serve(&[]).error("q"), &["agy update", "1.1.8"]);
+    assert_eq!(world.count("starts"), 1);
+}

@@ -1,0 +1,15 @@
+use serde_json::Value;
+
+use crate::support::*;
+
+/// The one test that leaves loopback, uses the real home and spends quota.
+#[test]
+#[ignore = "needs a signed-in agy: cargo test -- --ignored"]
+fn a_real_search_has_sources() {
+    let arguments = ["search", "--engine=agy", "--json", "latest stable Rust release"];
+    let done = run(std::process::Command::new(BINARY).args(arguments), "");
+    assert_eq!(done.code, 0, "{}", done.stderr);
+    let report: Value = done.stdout.parse().unwrap();
+    has(report["answer"].as_str().unwrap(), &["1."]);
+    assert!(report["sources"][0]["url"].is_string(), "{report:#}");
+}

@@ -1,0 +1,85 @@
+use crate::support::*;
+
+const STUBBORN: &str = "trap '' TERM; child; hang";
+
+fn hanging(arguments: &[&str]) -> (World, Client, u64) {
+    let world = World::new(&[STUBBORN, REPLY]);
+    let mut client = world.serve(arguments);
+    let id = client.start("q");
+    world.await_file("hanging");
+    (world, client, id)
+}
+
+#[test]
+fn a_cancel_leaves_nothing() {
+    let (world, mut client, id) = hanging(&[]);
+    client.cancel(id);
+    world.assert_nothing_left();
+    client.answer("q");
+    has(&world.logs(), &["search cancelled"]);
+}
+
+#[test]
+fn the_deadline_leaves_nothing() {
+    let (world, mut client, id) = hanging(&["--timeout=3s"]);
+    has(&client.outcome(id).unwrap_err(), &["timed out"]);
+    world.assert_nothing_left();
+    assert_eq!(world.count("starts"), 1);
+}
+
+#[test]
+fn signals_and_the_end_of_stdin_leave_nothing() {
+    for ending in [Some("INT"), Some("TERM"), Some("HUP"), None] {
+        let (world, mut client, _) = hanging(&[]);
+        match ending {
+            Some(name) => assert!(signal(name, client.process.id())),
+            None => client.process.stdin = None,
+        }
+        until("the exit", || client.process.try_wait().unwrap().is_some());
+        assert!(client.process.wait().unwrap().success());
+        world.assert_nothing_left();
+        assert_eq!(world.count("starts"), 1);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn agy_dies_with_us() {
+    let world = World::new(&["trap '' TERM; hang"]);
+    let mut client = world.serve(&[]);
+    client.start("q");
+    world.await_file("hanging");
+    client.process.kill().unwrap();
+    world.assert_nothing_left();
+}
+
+#[test]
+fn neither_held_pipes_nor_a_slow_exit_hold_back_the_outcome() {
+    let world =
+        World::new(&[&format!("{REPLY}; {STUBBORN}"), "child; exit 5", &format!("child; {REPLY}")]);
+    let mut client = world.serve(&[]);
+    client.answer("one");
+    client.answer("two");
+    world.assert_nothing_left();
+}
+
+#[test]
+fn four_run_256_wait_and_the_next_is_refused() {
+    let world = World::new(&[&format!("await go; {REPLY}")]);
+    let mut client = world.serve(&[]);
+    let ids: Vec<_> = (0..261).map(|n| client.start(format!("q{n}"))).collect();
+    has(&client.outcome(ids[260]).unwrap_err(), &["too many searches"]);
+    until("four prompts", || world.count("prompts") == 4);
+    ids[8..260].iter().for_each(|&id| client.cancel(id));
+    assert_eq!(world.count("starts"), 4);
+    world.write("go", "");
+    assert!(ids[..8].iter().all(|&id| client.outcome(id).is_ok()));
+}
+
+#[test]
+fn the_deadline_covers_the_queue() {
+    let world = World::new(&[STUBBORN]);
+    let mut client = world.serve(&["--timeout=2", "--concurrency=1"]);
+    let ids: Vec<_> = (0..30).map(|n| client.start(format!("q{n}"))).collect();
+    has(&client.outcome(ids[29]).unwrap_err(), &["timed out in the queue"]);
+}

@@ -1,0 +1,86 @@
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn serves_every_revision_with_a_handshake() {
+    let world = World::new(&[]);
+    for revision in ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"] {
+        let result = Client::spawn(&mut world.command(&[])).initialize(revision);
+        assert_eq!(result["protocolVersion"], revision);
+        assert_eq!(result["serverInfo"]["name"], "agy-search");
+    }
+}
+
+#[test]
+fn discovery_needs_no_handshake() {
+    let world = World::new(&[REPLY]);
+    let meta = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "0"},
+        "io.modelcontextprotocol/clientCapabilities": {},
+    });
+    let mut client = Client::spawn(&mut world.command(&[]));
+    has(&client.request("server/discover", json!({"_meta": meta})).to_string(), &["2026-07-28"]);
+    let id = client.send(
+        "tools/call",
+        json!({"name": "web_search", "arguments": {"query": "q"}, "_meta": meta}),
+    );
+    has(&client.outcome(id).unwrap(), &["at nine"]);
+}
+
+#[test]
+fn the_tool_is_small_and_listing_it_touches_nothing() {
+    let world = World::new(&[]);
+    let tools = world.serve(&[]).request("tools/list", json!({}))["tools"].take();
+    assert!(tools.to_string().len() <= 1200);
+    insta::assert_snapshot!(format!("{tools:#}"));
+    assert_eq!(world.count("home"), 0);
+    assert!(!world.path("asked").exists());
+}
+
+#[test]
+fn requests_piped_in_are_answered_before_the_exit() {
+    let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "t", "version": "0"}});
+    let world = World::new(&[]);
+    let request = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello});
+    let done = run(&mut world.command(&[]), &format!("{request}\n"));
+    assert_eq!(done.code, 0);
+    has(&done.stdout, &["agy-search"]);
+    assert_eq!(world.run(&[]).code, 0);
+}
+
+#[test]
+fn progress_names_each_stage_and_repeats_in_silence() {
+    let world = World::new(&[&format!("await go; {FLAKY}"), "tool 2 ACTIVE search_web; hang"]);
+    world.write("start", "await again; rm \"$world/again\"").write("again", "");
+    let mut client = world.serve(&["--concurrency=1"]);
+    let first = client.start("one");
+    client.await_progress(first, "Starting agy");
+    let second = client.start("two");
+    client.await_progress(second, "Queued");
+    world.write("go", "");
+    client.await_progress(first, "Retrying after: Eligibility check failed");
+    world.write("again", "");
+    let mut count =
+        || client.await_progress(first, "Searching for ferries")["params"]["progress"].as_f64();
+    assert!(count() < count());
+}
+
+#[test]
+fn each_search_logs_one_line_without_its_words() {
+    let world = World::new(&[CITED, FLAKY]);
+    let mut client = world.serve(&[]);
+    client.answer("my private question");
+    client.error("my other question");
+    let logs = world.logs();
+    assert_eq!(logs.matches(" search ").count(), 2, "{logs}");
+    has(
+        &logs,
+        &["answered engine=agy origin=Search", "failed kind=Eligibility", "total_ms=", "pid="],
+    );
+    lacks(&logs, &["question", "nine"]);
+
+    world.serve(&["--log-level=debug"]).error("my loud question");
+    has(&world.logs(), &["my loud question"]);
+}

@@ -1,0 +1,115 @@
+//! The cache, shared runs and the spare.
+
+use serde_json::json;
+
+use crate::support::*;
+
+const WARM: &[&str] = &["--keep-warm=2m"];
+
+fn await_spare(world: &World, n: usize) -> String {
+    let file = world.path(&format!("starts/{n}/pid"));
+    until("a spare", || std::fs::read_to_string(&file).is_ok_and(|pid| pid.ends_with('\n')));
+    std::fs::read_to_string(&file).unwrap().trim().into()
+}
+
+#[test]
+fn a_repeat_comes_from_memory_and_says_so() {
+    let world = World::new(&[REPLY]);
+    let mut client = world.serve(&[]);
+    lacks(&client.answer(json!({"query": "next ferry", "recency": "?"})), &["cached"]);
+    let repeat = client.answer(" next\n ferry ");
+    has(&repeat, &["at nine", "cached"]);
+    lacks(&repeat, &["Ignored"]);
+    lacks(&client.answer(json!({"query": "next ferry", "recency": "day"})), &["cached"]);
+    assert_eq!(world.count("prompts"), 2);
+}
+
+#[test]
+fn the_cache_expires_and_is_bounded() {
+    let world = World::new(&[REPLY]);
+    let mut client = world.serve(&["--cache-ttl=0.2"]);
+    client.answer("q");
+    until("the expiry", || !client.answer("q").contains("cached"));
+
+    let mut client = world.serve(&[]);
+    (0..=64).for_each(|n| drop(client.answer(format!("q{n}"))));
+    has(&client.answer("q1"), &["cached"]);
+    lacks(&client.answer("q0"), &["cached"]);
+}
+
+#[test]
+fn labelled_answers_are_not_cached() {
+    let world = World::new(&["answer Guess", "search 2; say 3 ACTIVE Half", REPLY]);
+    let mut client = world.serve(&[]);
+    for start in ["Unsourced:", "Incomplete:", "The ferry"] {
+        assert!(client.answer("q").starts_with(start));
+    }
+}
+
+#[test]
+fn a_shared_run_lasts_until_its_last_caller_cancels() {
+    let world = World::new(&[&format!("await go; {REPLY}"), "hang"]);
+    let mut client = world.serve(&[]);
+    let ids = ["one", "one"].map(|query| client.start(query));
+    client.await_progress(ids[1], "agy is preparing");
+    client.cancel(ids[0]);
+    until("the cancel", || {
+        world.path("home/.local/state/agy-search/logs").exists()
+            && world.logs().contains("cancelled")
+    });
+    world.write("go", "");
+    assert!(client.outcome(ids[1]).is_ok());
+    assert_eq!(world.count("starts"), 1);
+
+    let ids = ["two", "two"].map(|query| client.start(query));
+    world.await_file("hanging");
+    ids.into_iter().for_each(|id| client.cancel(id));
+    world.assert_nothing_left();
+}
+
+#[test]
+fn the_spare_serves_the_next_search_and_leaves_with_the_server() {
+    let world = World::new(&[REPLY]);
+    let mut client = world.serve(WARM);
+    client.answer("one");
+    let spare = await_spare(&world, 2);
+    client.answer("two");
+    assert_eq!(world.read("prompts/2/pid").trim(), spare);
+    await_spare(&world, 3);
+    drop(client);
+    world.assert_nothing_left();
+}
+
+#[test]
+fn the_spare_expires_and_a_repeat_does_not_renew_it() {
+    let world = World::new(&[REPLY]);
+    let mut client = world.serve(&["--keep-warm=2"]);
+    client.answer("q");
+    await_spare(&world, 2);
+    world.assert_nothing_left();
+    client.answer("q");
+    drop(client);
+    assert_eq!(world.count("starts"), 2);
+}
+
+#[test]
+fn a_dead_or_stale_spare_leaves_the_retry() {
+    let expired = "fail 'Authentication expired.'";
+    let world = World::new(&[REPLY, FLAKY, REPLY, expired, FLAKY, REPLY]);
+    let mut client = world.serve(WARM);
+    client.answer("one");
+    let spare = await_spare(&world, 2);
+    assert!(signal("KILL", &spare));
+    until("its death", || !is_alive(&spare));
+    client.answer("two");
+    client.answer("three");
+    assert_eq!(world.count("prompts"), 6);
+}
+
+#[test]
+fn no_spare_after_a_lasting_failure_or_a_one_off_search() {
+    let world = World::new(&["fail 'API key not valid.'", REPLY]);
+    world.serve(WARM).error("q");
+    assert_eq!(world.run(&["search", "q", WARM[0]]).code, 0);
+    assert_eq!(world.count("starts"), 2);
+}

@@ -1,0 +1,218 @@
+//! A temporary world for each test: a home, a stand-in agy, and Google on loopback.
+
+mod client;
+mod google;
+
+use std::{
+    fs,
+    io::Write,
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    thread::sleep,
+    time::{Duration, Instant},
+};
+
+pub use client::Client;
+pub use google::{Google, REDIRECT};
+use tempfile::TempDir;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_agy-search");
+pub const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
+/// Only a failing test waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+pub const FLOOR_HELP: &str =
+    "echo 'Usage:\n  --prompt\n  --output-format (json)\n  --print-timeout' >&2";
+const HELP: &str = "echo 'Usage:\n  --add-dir\n  --agent\n  --disable-slash-commands\n  --effort\n  \
+                    --input-format\n  --model\n  --output-format (json, stream-json)\n  --prompt\n  --settings'";
+
+pub const REPLY: &str = "reply 'The ferry leaves at nine.'";
+pub const FLAKY: &str = "fail 'Eligibility check failed: EOF'";
+/// Stores the world's `summary` file, and never replies.
+pub const CITED: &str = "store summary steps/2/output.txt; search 2; hang";
+
+pub struct World {
+    _folder: TempDir,
+    pub root: PathBuf,
+    pub google: Google,
+}
+
+pub struct Done {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl World {
+    /// The nth prompt plays the nth turn, and the last repeats. agy.sh has their vocabulary.
+    pub fn new(turns: &[&str]) -> Self {
+        let folder = TempDir::new().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        for name in ["home", "bin", "project", "tmp", "pids", "starts", "prompts"] {
+            fs::create_dir(root.join(name)).unwrap();
+        }
+        let world = Self { _folder: folder, root, google: Google::start() };
+        world.link_stand_in("agy");
+        world.write("ca.pem", google::certificate());
+        world.write("on.help", HELP).write("start", "").write("turn", turns.last().unwrap_or(&""));
+        for (n, turn) in (1..).zip(turns) {
+            world.write(&format!("turn.{n}"), turn);
+        }
+        world.summary(
+            "Out at nine.[1] Back at five.[2]",
+            &["https://ferry.test/out", "https://pier.test/back"],
+        );
+        world
+    }
+
+    pub fn link_stand_in(&self, name: &str) {
+        symlink(format!("{PROJECT}/tests/it/support/{name}.sh"), self.path("bin").join(name))
+            .unwrap();
+    }
+
+    /// Writes the `summary` file as agy's search tool would.
+    pub fn summary(&self, text: &str, urls: &[&str]) -> &Self {
+        let list: String =
+            (1..).zip(urls).map(|(n, url)| format!("\n[{n}] [site{n}.test]({url})")).collect();
+        let heading = if urls.is_empty() { "" } else { "\n\nSources:" };
+        let header = "Created At: now\nThe search for \"ferries\" returned the following summary:";
+        self.write(
+            "summary",
+            format!("{header}\n{text}{heading}{list}\n\nNote: These are redirects."),
+        )
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root.join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+        self
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    pub fn names(&self, folder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.path(folder)).unwrap();
+        let mut names: Vec<_> =
+            entries.map(|e| e.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    pub fn count(&self, folder: &str) -> usize {
+        self.names(folder).len()
+    }
+
+    pub fn logs(&self) -> String {
+        let folder = "home/.local/state/agy-search/logs";
+        self.names(folder).iter().map(|name| self.read(&format!("{folder}/{name}"))).collect()
+    }
+
+    pub fn await_file(&self, name: &str) {
+        until(name, || self.path(name).exists());
+    }
+
+    pub fn running(&self) -> usize {
+        self.names("pids").iter().filter(|pid| is_alive(pid)).count()
+    }
+
+    pub fn assert_nothing_left(&self) {
+        until("the end of every process", || self.running() == 0);
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        self.command_of(Path::new(BINARY), arguments)
+    }
+
+    pub fn command_of(&self, program: &Path, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(self.path("project")).env_clear();
+        command.env("STANDIN_PATH", std::env::var_os("PATH").unwrap()).env("TZ", "UTC0");
+        let places =
+            [("HOME", "home"), ("PATH", "bin"), ("TMPDIR", "tmp"), ("SSL_CERT_FILE", "ca.pem")];
+        command.envs(places.map(|(name, place)| (name, self.path(place))));
+        command.envs(
+            ["HTTPS_PROXY", "HTTP_PROXY", "GOOGLE_GEMINI_BASE_URL"]
+                .map(|name| (name, &self.google.url)),
+        );
+        command.env("NO_PROXY", "127.0.0.1");
+        command
+    }
+
+    /// A server past its handshake. It keeps no spare unless the arguments ask for one.
+    pub fn serve(&self, arguments: &[&str]) -> Client {
+        Client::connect(self.command(arguments).env("AGY_SEARCH_KEEP_WARM", "0"))
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Done {
+        run(&mut self.command(arguments), "")
+    }
+
+    /// Replaces what differs from run to run, for a snapshot.
+    pub fn stable(&self, text: &str) -> String {
+        let text = text
+            .replace(self.root.to_str().unwrap(), "[root]")
+            .replace(&self.google.url, "[google]");
+        text.replace(&today(), "[today]")
+    }
+}
+
+pub fn run(command: &mut Command, stdin: &str) -> Done {
+    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = piped.spawn().unwrap();
+    // The program may be gone before it has read anything.
+    _ = child.stdin.take().unwrap().write_all(stdin.as_bytes());
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Done {
+        code: output.status.code().unwrap(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
+}
+
+pub fn today() -> String {
+    jiff::Timestamp::now().strftime("%F").to_string()
+}
+
+#[track_caller]
+pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + PATIENCE;
+    while !holds() {
+        assert!(Instant::now() < deadline, "waited in vain for {what}");
+        sleep(Duration::from_millis(5));
+    }
+}
+
+pub fn signal(name: &str, pid: impl ToString) -> bool {
+    let arguments = ["-c", r#"kill -"$0" "$1" 2>/dev/null"#, name, &pid.to_string()];
+    Command::new("/bin/sh").args(arguments).status().unwrap().success()
+}
+
+pub fn is_alive(pid: &str) -> bool {
+    if cfg!(target_os = "linux") {
+        // In a container, nobody may collect an orphan's remains.
+        fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+    } else {
+        signal("0", pid)
+    }
+}
+
+#[track_caller]
+pub fn has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "{part:?} is missing from:\n{text}");
+    }
+}
+
+#[track_caller]
+pub fn lacks(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(!text.contains(part), "{part:?} is in:\n{text}");
+    }
+}
