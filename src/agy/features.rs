@@ -80,7 +80,7 @@ pub fn blamed(complaint: &str, is_usage_error: bool, used: &Features) -> Option<
         &[Effort, Model]
     } else if says("unknown agent") || says("failed to construct executor") {
         &[Agent]
-    } else if says("--settings") {
+    } else if says("--settings:") {
         &[Settings]
     } else if is_usage_error {
         let mut words = complaint.split(|c: char| c.is_whitespace() || "\"'`()".contains(c));

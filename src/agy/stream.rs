@@ -42,6 +42,8 @@ pub struct Stream {
     /// An object that is being printed over several lines.
     unfinished: String,
     complaints: VecDeque<String>,
+    /// Apart from the complaints, since it can echo the query.
+    tool_error: Option<String>,
     timed_out: bool,
 }
 
@@ -95,10 +97,13 @@ impl Stream {
         if answer.text.trim().is_empty() {
             return Err(self.failure(silence));
         }
-        let kind = classify(error).kind;
+        let Failure { kind, cause, .. } = classify(error);
         let has_recovered = error.starts_with("API error (attempt");
         let was_dropped = kind == Kind::Network && !has_recovered;
         answer.incomplete = !is_whole || self.timed_out || was_dropped || kind == Kind::Timeout;
+        if answer.incomplete && !cause.is_empty() {
+            answer.notes.push(format!("agy reported: {cause}"));
+        }
         answer.unsourced = self.has_stepped && self.searches.is_empty();
         Ok(answer)
     }
@@ -113,7 +118,8 @@ impl Stream {
     }
 
     fn failure(&self, silence: Failure) -> Failure {
-        let errors = self.errors();
+        let mut errors = self.errors();
+        errors.extend(self.tool_error.as_deref());
         let mut failures = errors.iter().map(|error| classify(error));
         let is_cause =
             |f: &Failure| !matches!(f.kind, Kind::Unknown | Kind::Timeout | Kind::Denied);
@@ -152,7 +158,7 @@ impl Stream {
             return Some(Event::Abort(Failure::new(Kind::ForbiddenTool, cause)));
         }
         if let Some(error) = info["error"]["message"].as_str() {
-            self.complain(error);
+            self.tool_error = Some(clip(error, MAX_COMPLAINT_CHARS));
         }
         if ["search_web", "read_url_content"].contains(&tool) {
             self.said.was_narration(index);

@@ -55,7 +55,8 @@ fn every_form_of_being_cut_off_is_labelled() {
         }
     }
     assert!(answer("search 2; say 3 ACTIVE 'At ni'; exit 9").starts_with("Incomplete:"));
-    assert!(answer("say 1 DONE Looking.; search 2; result Looking.").starts_with("Incomplete:"));
+    let narration = answer("say 1 DONE Looking.; search 2; result Looking. ERROR 'No capacity'");
+    has(&narration, &["Incomplete:", "agy reported: No capacity"]);
 }
 
 #[test]

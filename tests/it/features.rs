@@ -72,6 +72,14 @@ fn only_the_rejected_option_is_dropped_and_the_retry_remains() {
 }
 
 #[test]
+fn a_query_that_a_tool_echoes_drops_no_lock() {
+    let echo = r#"step 2 ERROR '"tool","tool_name":"search_web","tool_info":{"error":{"message":"no hits for unknown agent"}}'"#;
+    let world = World::new(&[&format!("{echo}; result ''")]);
+    has(&world.serve(&[]).error("unknown agent"), &["no hits"]);
+    assert_eq!((world.count("starts"), flags(&world, 2)), (2, flags(&world, 1)));
+}
+
+#[test]
 fn a_rejected_stream_falls_back_to_one_object() {
     let world = World::new(&[REPLY]);
     let rejection = r#"echo 'invalid value "stream-json" for flag -output-format' >&2; exit 2"#;
