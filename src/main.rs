@@ -15,6 +15,8 @@ mod links;
 mod logging;
 mod process;
 mod progress;
+#[cfg(test)]
+mod properties;
 mod query;
 mod search;
 mod secrets;

@@ -7,8 +7,8 @@ mod locate;
 mod run;
 mod said;
 mod spare;
-mod stored;
-mod stream;
+pub mod stored;
+pub mod stream;
 mod workspace;
 
 use std::{

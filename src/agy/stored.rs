@@ -39,7 +39,7 @@ fn read_file(path: &Path) -> Option<String> {
     ((size as u64) < MAX_FILE_BYTES).then(|| crate::secrets::scrub(bytes))
 }
 
-fn parse(text: &str) -> Option<Answer> {
+pub fn parse(text: &str) -> Option<Answer> {
     let (_, rest) = text.split_once("\" returned the following summary:\n")?;
     // The last heading is the list's: the summary may have one of its own.
     let (summary, list) = rest.rsplit_once("\nSources:\n").unwrap_or((rest, ""));

@@ -1,7 +1,7 @@
 //! The Gemini API engine: the grounded call that agy's search tool makes, made directly.
 
 mod errors;
-mod reply;
+pub mod reply;
 
 use std::{
     sync::{Arc, Mutex},
