@@ -1,26 +1,30 @@
 //! Flags and variables, resolved into a `Config`.
 
-use std::{env, path::PathBuf, time::Duration};
+use std::{env, ffi::OsStr, path::PathBuf, time::Duration};
 
 use clap::{
-    Args, CommandFactory, FromArgMatches, Parser, Subcommand,
+    ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand,
     builder::{PossibleValuesParser, RangedU64ValueParser as Ranged, TypedValueParser},
+    parser::ValueSource,
 };
 
 use crate::{
-    commands::search,
+    commands::{doctor, search, setup},
     config::{Config, Engine, NESTED_MARKER},
     text,
 };
 
 /// Beyond this a duration is a typing mistake, and could overflow a clock.
 const MAX_DURATION: Duration = Duration::from_hours(365 * 24);
+const AFTER_HELP: &str = "\
+Each option is also a variable: --agy-path is AGY_SEARCH_AGY_PATH. A TIME is 90s, 2m or 90.
 
-/// Cited web search for local models, through Google's agy or the Gemini API.
-///
-/// Without a command, serves MCP on stdio.
+New here? Run `agy-search setup`, then `agy-search doctor`.";
+
+/// Cited web search for local models, through Google's agy or the Gemini API. Without a command,
+/// it serves MCP on stdio.
 #[derive(Parser)]
-#[command(version, max_term_width = 100)]
+#[command(version, max_term_width = 100, after_help = AFTER_HELP)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -32,6 +36,12 @@ pub struct Cli {
 pub enum Command {
     /// Run one search and print the answer
     Search(search::Arguments),
+    /// Register with Claude Code, allow the tool, and make its built-in WebSearch real
+    Setup(setup::Arguments),
+    /// Check the whole chain, without spending quota
+    Doctor(doctor::Arguments),
+    /// Answer for the built-in WebSearch; Claude Code runs this
+    Hook,
 }
 
 #[derive(Args)]
@@ -103,7 +113,7 @@ pub fn parse() -> (Option<Command>, Config) {
     });
     let matches = definition.get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let mut config = cli.options.resolve();
+    let mut config = cli.options.resolve(given(&matches));
     if cli.command.is_some() {
         // Only a server has a next search.
         config.keep_warm = Duration::ZERO;
@@ -112,7 +122,7 @@ pub fn parse() -> (Option<Command>, Config) {
 }
 
 impl Options {
-    fn resolve(self) -> Config {
+    fn resolve(self, given: Vec<String>) -> Config {
         let home = env::home_dir().filter(|home| home.is_absolute());
         let state_home =
             env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
@@ -140,8 +150,29 @@ impl Options {
             nested: variable(NESTED_MARKER).is_some(),
             home,
             state_dir,
+            given,
         }
     }
+}
+
+/// The options set by a flag or a variable, as flags that mean the same in any folder.
+fn given(matches: &ArgMatches) -> Vec<String> {
+    let mut words = Vec::new();
+    for option in Cli::command().get_arguments() {
+        let id = option.get_id().as_str();
+        let typed = matches.get_raw(id).into_iter().flatten().map(OsStr::to_string_lossy);
+        let value = match matches.try_get_one::<PathBuf>(id) {
+            Ok(Some(path)) => path.to_string_lossy().into(),
+            _ => typed.collect::<Vec<_>>().join(","),
+        };
+        let flag = format!("--{}", option.get_long().unwrap_or(id));
+        match matches.value_source(id) {
+            None | Some(ValueSource::DefaultValue) => {}
+            _ if value.starts_with('-') => words.push(format!("{flag}={value}")),
+            _ => words.extend([flag, value]),
+        }
+    }
+    words
 }
 
 fn variable(name: &str) -> Option<String> {

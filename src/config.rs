@@ -39,6 +39,8 @@ pub struct Config {
     pub log_dir: Option<PathBuf>,
     pub log_level: tracing::Level,
     pub nested: bool,
+    /// The options that were given, as flags, for `setup` to pass on.
+    pub given: Vec<String>,
 }
 
 // The Gemini API's terms forbid caching grounded results and changing their links, hence the

@@ -49,6 +49,10 @@ impl Kind {
         )
     }
 
+    pub fn hint_for_person(self) -> String {
+        self.hint().replace("Ask the user to", "Please").replace("ask the user to", "please")
+    }
+
     pub fn hint(self) -> &'static str {
         match self {
             Self::BadQuery => r#"Call again with a short query: {"query": "latest Rust release"}"#,
@@ -77,20 +81,14 @@ impl Kind {
             }
             Self::Overloaded => "Google is busy or limiting the rate. Try again in a minute.",
             Self::Denied => "agy may only search, not open pages. Try again with words, not a URL.",
-            Self::ForbiddenTool => {
-                "Tell the user, and suggest `agy update`. Do not try this query again."
-            }
-            Self::Quota => {
-                "Tell the user that the quota is spent. Trying again will not help until it resets."
-            }
+            Self::ForbiddenTool => "Ask the user to run `agy update`. Do not try this query again.",
+            Self::Quota => "The quota is spent. Trying again will not help until it resets.",
             Self::Credits => "Ask the user to add credit. Trying again will not help until then.",
             Self::Suspended => {
                 "Ask the user to run `agy` and read Google's notice; `--engine gemini` is a route \
                  that Google supports. Trying again will not help."
             }
-            Self::Region => {
-                "Tell the user that Google does not serve this location. Trying again will not help."
-            }
+            Self::Region => "Google does not serve this location. Trying again will not help.",
             Self::BadKey => {
                 "Ask the user to set GEMINI_API_KEY to a valid API key \
                  (https://aistudio.google.com/apikey). Trying again will not help until then."
@@ -146,9 +144,12 @@ impl Failure {
     }
 }
 
+/// Addresses a model, or with `{:#}` a person.
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "Search failed: {}\n{}", self.cause, self.kind.hint())
+        let hint =
+            if f.alternate() { self.kind.hint_for_person() } else { self.kind.hint().into() };
+        write!(f, "Search failed: {}\n{hint}", self.cause)
     }
 }
 

@@ -14,10 +14,11 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 type Work<V> = BoxFuture<'static, V>;
+type Flight<K, H, V> = (K, H, WeakShared<Work<V>>);
 
 /// Runs in progress, each with a handle `H` for watching it. Only callers own a run, so it stops
 /// when the last of them leaves.
-pub struct Flights<K, H, V>(Mutex<Vec<(K, H, WeakShared<Work<V>>)>>);
+pub struct Flights<K, H, V>(Mutex<Vec<Flight<K, H, V>>>);
 
 impl<K: PartialEq, H: Clone + Default, V: Clone> Flights<K, H, V> {
     pub fn new() -> Self {

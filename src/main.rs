@@ -3,6 +3,7 @@
 mod agy;
 mod answer;
 mod attempt;
+mod claude;
 mod cli;
 mod commands;
 mod config;
@@ -39,8 +40,13 @@ fn main() -> ExitCode {
     let (command, config) = cli::parse();
     logging::init(&config);
     let Err(error) = run(command, config) else { return ExitCode::SUCCESS };
-    _ = writeln!(std::io::stderr(), "{error:#}");
-    let is_usage = error.downcast_ref::<Failure>().is_some_and(|f| f.kind == Kind::BadQuery);
+    let failure = error.downcast_ref::<Failure>();
+    _ = writeln!(
+        std::io::stderr(),
+        "{}",
+        failure.map_or(format!("{error:#}"), |f| format!("{f:#}"))
+    );
+    let is_usage = failure.is_some_and(|failure| failure.kind == Kind::BadQuery);
     ExitCode::from(if is_usage { 2 } else { 1 })
 }
 
@@ -73,6 +79,14 @@ async fn until_signal(command: Option<Command>, config: Config) -> anyhow::Resul
 async fn dispatch(command: Option<Command>, config: Config) -> anyhow::Result<()> {
     match command {
         None => server::serve(Tool::new(config)).await,
+        Some(Command::Setup(arguments)) => commands::setup::run(arguments, &config).await,
+        Some(Command::Doctor(arguments)) => {
+            commands::doctor::run(arguments, Tool::new(config)).await
+        }
+        Some(Command::Hook) => {
+            commands::hook::run(Tool::new(config)).await;
+            Ok(())
+        }
         Some(Command::Search(arguments)) => {
             commands::search::run(arguments, Tool::new(config)).await
         }

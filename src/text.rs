@@ -27,3 +27,9 @@ pub fn duration(text: &str) -> Option<Duration> {
         Err(_) => text.parse::<jiff::SignedDuration>().ok()?.try_into().ok(),
     }
 }
+
+/// Words as a shell would need them typed.
+pub fn shell_line(words: &[String]) -> String {
+    // Only a NUL cannot be quoted, and no argument holds one.
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+}

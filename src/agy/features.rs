@@ -94,3 +94,9 @@ pub fn blamed(complaint: &str, is_usage_error: bool, used: &Features) -> Option<
 fn named(word: &str, among: impl IntoIterator<Item = Feature>) -> Option<Feature> {
     among.into_iter().find(|feature| feature.is_named_by(word))
 }
+
+pub fn names(features: &Features) -> String {
+    let name = |feature: &Feature| if *feature == Stream { "stream-json" } else { feature.flag() };
+    let names: Vec<_> = features.iter().map(name).collect();
+    if names.is_empty() { "none".into() } else { names.join(", ") }
+}

@@ -1,6 +1,9 @@
 //! The commands other than serving.
 
+pub mod doctor;
+pub mod hook;
 pub mod search;
+pub mod setup;
 
 use std::{fmt::Display, io::Write};
 

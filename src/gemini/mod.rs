@@ -77,6 +77,16 @@ impl Gemini {
         }
     }
 
+    /// Free, but says nothing of the key's search quota.
+    pub async fn check_key(&self, limit: Duration) -> Result<(), Failure> {
+        let mut url = self.models_url()?;
+        url.set_query(Some("pageSize=1"));
+        match self.call(url, None, Instant::now() + limit).await? {
+            (200, _) => Ok(()),
+            (status, reply) => Err(errors::classify(status, &reply)),
+        }
+    }
+
     fn models_url(&self) -> Result<Url, Failure> {
         let url =
             Url::parse(&format!("{}/v1beta/models", self.config.gemini_base.trim_end_matches('/')));

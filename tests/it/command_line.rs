@@ -5,7 +5,17 @@ use crate::support::*;
 #[test]
 fn help() {
     let world = World::new(&[]);
-    let pages = [&["--help"][..], &["search", "-h"]].map(|arguments| world.run(arguments).stdout);
+    let pages = [&["--help"][..], &["search", "-h"], &["setup", "-h"], &["doctor", "-h"]].map(
+        |arguments| {
+            let page = world.run(arguments).stdout;
+            // The shared options are shown once.
+            if arguments.len() == 1 {
+                page
+            } else {
+                page.split("\nOptions for every").next().unwrap().into()
+            }
+        },
+    );
     insta::assert_snapshot!(pages.join("\n"));
 }
 

@@ -26,6 +26,9 @@ pub const FLOOR_HELP: &str =
 const HELP: &str = "echo 'Usage:\n  --add-dir\n  --agent\n  --disable-slash-commands\n  --effort\n  \
                     --input-format\n  --model\n  --output-format (json, stream-json)\n  --prompt\n  --settings'";
 
+pub const SETTINGS: &str = "home/.claude/settings.json";
+pub const SERVERS: &str = "home/.claude.json";
+
 pub const REPLY: &str = "reply 'The ferry leaves at nine.'";
 pub const FLAKY: &str = "fail 'Eligibility check failed: EOF'";
 /// Stores the world's `summary` file, and never replies.
@@ -65,7 +68,27 @@ impl World {
         world
     }
 
-    pub fn link_stand_in(&self, name: &str) {
+    /// Claude Code's stand-in and our own link on PATH, as after an install.
+    pub fn installed() -> Self {
+        let world = Self::new(&[CITED]);
+        world.link_stand_in("claude");
+        symlink(BINARY, world.path("bin/agy-search")).unwrap();
+        world
+    }
+
+    /// Runs a `setup` that must succeed, and returns what it said.
+    #[track_caller]
+    pub fn setup(&self, arguments: &[&str]) -> String {
+        let done = self.run(&[&["setup"], arguments].concat());
+        assert_eq!(done.code, 0, "{}", done.stderr);
+        self.stable(&done.stdout)
+    }
+
+    pub fn json(&self, name: &str) -> serde_json::Value {
+        self.stable(&self.read(name)).parse().unwrap()
+    }
+
+    fn link_stand_in(&self, name: &str) {
         symlink(format!("{PROJECT}/tests/it/support/{name}.sh"), self.path("bin").join(name))
             .unwrap();
     }
