@@ -148,7 +148,7 @@ fn the_link_on_path_is_registered_not_the_cellar_behind_it() {
 
     fs::remove_file(world.path("bin/agy-search")).unwrap();
     has(&world.setup(&[]), &["Warning: no link on PATH"]);
-    assert_eq!(server(&world)["command"], BINARY);
+    assert_eq!(server(&world)["command"], json!(fs::canonicalize(BINARY).unwrap()));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 #!/bin/sh
 # A stand-in for the two `claude mcp` commands that setup runs. It keeps a single server.
+PATH=$STANDIN_PATH
 servers=${CLAUDE_CONFIG_DIR:-$HOME}/.claude.json
 world=${HOME%/home}
 echo "$2" >>"$world/claude.calls"

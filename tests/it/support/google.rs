@@ -30,6 +30,8 @@ pub struct State {
     pub replies: Vec<(u16, String)>,
     /// The head and body of each request to the API.
     pub calls: Vec<(String, Value)>,
+    /// How long the API takes, for the benchmark.
+    pub delay: std::time::Duration,
     /// Each host that the proxy was asked for.
     pub hosts: Vec<String>,
 }
@@ -46,10 +48,10 @@ impl Google {
             url: format!("http://{}", listener.local_addr().unwrap()),
             state: Arc::default(),
         };
-        let state = google.state.clone();
+        let state = Arc::downgrade(&google.state);
         thread::spawn(move || {
             for socket in listener.incoming().flatten() {
-                let state = state.clone();
+                let Some(state) = state.upgrade() else { break };
                 thread::spawn(move || serve(socket, &state));
             }
         });
@@ -58,6 +60,14 @@ impl Google {
 
     pub fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap()
+    }
+}
+
+impl Drop for Google {
+    /// Wakes the listener so that it closes: macOS allows a process few open files.
+    fn drop(&mut self) {
+        self.state = Arc::default();
+        _ = TcpStream::connect(self.url.trim_start_matches("http://"));
     }
 }
 
@@ -73,7 +83,9 @@ fn serve(mut socket: TcpStream, state: &Mutex<State>) -> io::Result<()> {
             state.calls.push((head, serde_json::from_slice(&body).unwrap_or_default()));
             let (status, body) =
                 state.replies[state.calls.len().min(state.replies.len()) - 1].clone();
+            let delay = state.delay;
             drop(state);
+            thread::sleep(delay);
             return respond(&mut socket, status, "/elsewhere", &body);
         };
         socket.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
