@@ -12,6 +12,7 @@ mod gemini;
 mod hook;
 mod links;
 mod live;
+mod packaging;
 mod processes;
 mod protocol;
 mod reuse;
