@@ -1,0 +1,18 @@
+name: Bug report
+description: A search failed, or gave a wrong result
+body:
+  - type: textarea
+    id: problem
+    attributes:
+      label: What happened, and what did you expect?
+      description: Name your client and model, and give the error or the result.
+    validations:
+      required: true
+  - type: textarea
+    id: doctor
+    attributes:
+      label: Output of `agy-search doctor --live`
+      description: It runs one real search. It hides keys, passwords, mail addresses and your home folder.
+      render: text
+    validations:
+      required: true
