@@ -141,7 +141,8 @@ proptest! {
         let reply: Vec<_> = marked(&claims).chars().collect();
         let mut lines = vec![step(1, "DONE", "agent_response", "§narration"), step(2, "DONE", "tool", "")];
         lines.extend(reply.chunks(size).map(|delta| step(3, "ACTIVE", "agent_response", &String::from_iter(delta))));
-        check_marks(verdict(&lines).unwrap(), &claims, cap);
+        lines.push(json!({"response": "§narration"}).to_string());
+check_marks(verdict(&lines).unwrap(), &claims, cap);
     }
 
     #[test]
@@ -164,7 +165,7 @@ proptest! {
         lines.push(json!({"response": response, "error": error}).to_string());
         match verdict(&lines) {
             Ok(answer) => {
-                prop_assert!(!answer.text.trim().is_empty());
+                prop_assert!(!answer.text.trim().is_empty() || !answer.sources.is_empty());
                 check_cap(answer, cap);
             }
             Err(failure) => prop_assert!(chars(&failure.cause) <= 500),

@@ -1,6 +1,7 @@
 //! The agy engine: which agy to start, with what, and what to do when it rejects that.
 
 mod command;
+mod complaints;
 pub mod errors;
 pub mod features;
 mod locate;
@@ -127,7 +128,7 @@ impl Agy {
                 }
                 outcome => return outcome,
             };
-            let complaint = stream.errors().join("\n");
+            let complaint = stream.complaints.lines().join("\n");
             let is_usage_error = process.status().and_then(|s| s.code()) == Some(USAGE_ERROR);
             let blamed = features::blamed(&complaint, is_usage_error, &used);
             if let Some(feature) = blamed.filter(|_| failure.kind == Kind::Unknown) {

@@ -41,7 +41,7 @@ pub async fn follow(
     let cited =
         |results: &[Option<Answer>]| results.iter().flatten().find(|a| !a.unsourced).cloned();
     let mut end = attempt.deadline.min(Instant::now() + PRINT_TIMEOUT + TIMEOUT_SLACK);
-    let (mut next_look, mut last_look, mut has_finished) = (None, Instant::now(), false);
+    let (mut next_look, mut last_look) = (None, Instant::now());
     while Instant::now() < end {
         if next_look.is_some_and(|at| at <= Instant::now()) {
             if let Some(answer) = cited(&stored(stream)) {
@@ -68,9 +68,7 @@ pub async fn follow(
                 attempt.progress.enter(Phase::Reply, "Reading the result");
                 (next_look, last_look) = (Some(Instant::now()), Instant::now() + LOOK_AGAIN_FOR);
             }
-            Some(Event::Finished) => {
-                (has_finished, end) = (true, end.min(Instant::now() + LAST_WORDS))
-            }
+            Some(Event::Finished) => end = end.min(Instant::now() + LAST_WORDS),
             Some(Event::Abort(failure)) => return Err(failure),
             None => {}
         }
@@ -81,7 +79,7 @@ pub async fn follow(
         return Ok(answer);
     }
     let silence = match process.status() {
-        _ if has_finished => Failure::new(Kind::Unknown, "agy finished without an answer."),
+        _ if stream.has_finished => Failure::new(Kind::Unknown, "agy finished without an answer."),
         Some(status) => Failure::new(Kind::Unknown, format!("agy gave no answer ({status}).")),
         None if stream.has_started => Failure::new(Kind::Timeout, "agy timed out."),
         None => Failure::new(Kind::Timeout, "agy timed out in silence. It may need a sign-in."),

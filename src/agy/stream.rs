@@ -1,14 +1,12 @@
 //! Reads one run of agy, as events or as the floor's single object. Lines in, a verdict out.
 
-use std::collections::VecDeque;
-
 use serde_json::Value;
 
-use super::{errors::classify, said::Said};
+use super::{complaints::Complaints, said::Said};
 use crate::{
     answer::Answer,
     error::{Failure, Kind},
-    text::clip,
+    text::one_line,
 };
 
 /// Any other tool means that the locks did not hold.
@@ -16,8 +14,6 @@ const HARMLESS_TOOLS: [&str; 5] =
     ["search_web", "read_url_content", "manage_task", "list_resources", "finish"];
 // These bound what a flood can make us keep.
 const MAX_OBJECT_BYTES: usize = 2 << 20;
-const MAX_COMPLAINTS: usize = 32;
-const MAX_COMPLAINT_CHARS: usize = 2000;
 const MAX_SEARCHES: usize = 16;
 
 #[derive(Debug)]
@@ -37,19 +33,17 @@ pub struct Stream {
     pub searches: Vec<u64>,
     pub has_started: bool,
     pub has_stepped: bool,
+    pub has_finished: bool,
+    pub complaints: Complaints,
     said: Said,
-    result: Option<Value>,
+    response: String,
     /// An object that is being printed over several lines.
     unfinished: String,
-    complaints: VecDeque<String>,
-    /// Apart from the complaints, since it can echo the query.
-    tool_error: Option<String>,
-    timed_out: bool,
 }
 
 impl Stream {
     pub fn stdout(&mut self, line: &str) -> Option<Event> {
-        let value = self.object(line).filter(|_| self.result.is_none())?;
+        let value = self.object(line).filter(|_| !self.has_finished)?;
         let (name, body) = match value["event"].as_str() {
             Some(name) => (name, &value[name]),
             None if value["response"].is_string() => ("result", &value),
@@ -66,8 +60,9 @@ impl Stream {
             "init" => Some(Event::Started),
             "step_update" => self.step(body),
             "result" => {
-                self.timed_out |= body["finished_reason"] == "print_timeout";
-                self.result = Some(body.clone());
+                self.has_finished = true;
+                self.response = body["response"].as_str().unwrap_or_default().into();
+                self.complaints.read_result(body);
                 Some(Event::Finished)
             }
             _ => None,
@@ -80,68 +75,25 @@ impl Stream {
             let cause = "agy is signed out, and asked for a browser.";
             return Some(Event::Abort(Failure::new(Kind::WantsBrowser, cause)));
         }
-        self.timed_out |= line.contains("print timeout after");
-        // Indented lines are the usage text, which names every flag.
-        if !line.starts_with(char::is_whitespace) && !line.starts_with("warning:") {
-            self.complain(line);
-        }
+        self.complaints.read_stderr(line);
         None
     }
 
     /// The reply, or why there is none. `silence` is the failure if agy names none.
     pub fn verdict(&self, silence: Failure) -> Result<Answer, Failure> {
-        let field = |name| self.result.as_ref().and_then(|result| result[name].as_str());
-        let error = field("error").unwrap_or_default();
-        let (text, is_whole) = self.said.answer(field("response").unwrap_or_default());
+        let (text, is_whole) = self.said.answer(&self.response);
         let mut answer = Answer::from_reply(text);
-        if answer.text.trim().is_empty() {
-            return Err(self.failure(silence));
+        // Until the result, text that no search came before only announces one.
+        let is_narration = !self.has_finished && self.searches.is_empty();
+        if is_narration || (answer.text.trim().is_empty() && answer.sources.is_empty()) {
+            return Err(self.complaints.failure(silence));
         }
-        let Failure { kind, cause, .. } = classify(error);
-        let has_recovered = error.starts_with("API error (attempt");
-        let was_dropped = kind == Kind::Network && !has_recovered;
-        answer.incomplete = !is_whole || self.timed_out || was_dropped || kind == Kind::Timeout;
-        if answer.incomplete && !cause.is_empty() {
-            answer.notes.push(format!("agy reported: {cause}"));
+        answer.incomplete = !is_whole || !self.has_finished || self.complaints.was_cut_off();
+        if answer.incomplete && !self.complaints.error.is_empty() {
+            answer.notes.push(format!("agy reported: {}", one_line(&self.complaints.error)));
         }
         answer.unsourced = self.has_stepped && self.searches.is_empty();
         Ok(answer)
-    }
-
-    /// agy's errors, the most telling first. Never the answer's text, which the web can steer.
-    pub fn errors(&self) -> Vec<&str> {
-        let mut lines: Vec<&str> = self.complaints.iter().map(String::as_str).collect();
-        lines.sort_by_key(|line| !line.to_lowercase().starts_with("error:"));
-        let error = self.result.as_ref().and_then(|result| result["error"].as_str());
-        let lines = lines.into_iter().map(|line| line.strip_prefix("error: ").unwrap_or(line));
-        error.into_iter().chain(lines).filter(|line| !line.trim().is_empty()).collect()
-    }
-
-    fn failure(&self, silence: Failure) -> Failure {
-        let mut errors = self.errors();
-        errors.extend(self.tool_error.as_deref());
-        let mut failures = errors.iter().map(|error| classify(error));
-        let is_cause =
-            |f: &Failure| !matches!(f.kind, Kind::Unknown | Kind::Timeout | Kind::Denied);
-        if let Some(failure) = failures.clone().find(is_cause) {
-            return failure;
-        }
-        let denied = self.result.as_ref().map(|result| &result["denied_actions"][0]);
-        // agy's own words here advise switching its permissions off.
-        if denied.is_some_and(|denied| !denied.is_null())
-            || failures.clone().any(|f| f.kind == Kind::Denied)
-        {
-            let action = denied.and_then(|denied| denied["action"].as_str()).unwrap_or("a tool");
-            return Failure::new(
-                Kind::Denied,
-                format!("agy gave up after it was denied {action}."),
-            );
-        }
-        match failures.next() {
-            Some(failure) if self.timed_out => Failure { kind: Kind::Timeout, ..failure },
-            Some(failure) if silence.kind != Kind::Timeout => failure,
-            _ => silence,
-        }
     }
 
     fn step(&mut self, step: &Value) -> Option<Event> {
@@ -158,7 +110,7 @@ impl Stream {
             return Some(Event::Abort(Failure::new(Kind::ForbiddenTool, cause)));
         }
         if let Some(error) = info["error"]["message"].as_str() {
-            self.tool_error = Some(clip(error, MAX_COMPLAINT_CHARS));
+            self.complaints.read_tool_error(error);
         }
         if ["search_web", "read_url_content"].contains(&tool) {
             self.said.was_narration(index);
@@ -175,14 +127,6 @@ impl Stream {
             }
             _ => None,
         }
-    }
-
-    fn complain(&mut self, line: &str) {
-        if self.complaints.len() == MAX_COMPLAINTS {
-            // The first line names a rejected flag, and the last ones a late failure.
-            self.complaints.remove(1);
-        }
-        self.complaints.push_back(clip(line.trim(), MAX_COMPLAINT_CHARS));
     }
 
     /// The JSON object that ends on this line, whatever banner came before it.

@@ -104,6 +104,7 @@ Both agree [1, 2]. Call `https://api.test/v1` or https://api.test/v2.\n\n**Sourc
 fn only_a_list_of_sources_is_taken_for_one() {
     let listed = answer(r"reply '九点[1]\n[1] https://one.test/'");
     assert!(listed.starts_with("九点[1]\n\nSources:\n[1] https://one.test/\n"), "{listed}");
+    has(&answer("reply '<https://one.test/>'"), &["[1]\n\nSources:\n[1] https://one.test/"]);
     let prose =
         answer(r"reply 'Mirrors:\n1. Asia: https://one.test/\n2. Europe: https://two.test/'");
     has(&prose, &["1. Asia: https://one.test/\n2. Europe: https://two.test/\n\nSearched"]);

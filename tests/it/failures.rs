@@ -12,7 +12,7 @@ fn each_failure_is_told_apart() {
         "fail 'No capacity available for model m'",
         "fail 'There was a network issue connecting to the server'",
         "result ' '",
-        "exit 7",
+        "say 1 DONE 'I will look.'; exit 7",
         "echo 'warning: old' >&2; echo 'panic: nil map' >&2; exit 2",
         r#"echo 'a tool was auto-denied; use --dangerously-skip-permissions' >&2
            event result '"response":"","denied_actions":[{"action":"read_url"}]'"#,
