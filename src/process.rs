@@ -1,4 +1,4 @@
-//! The one place that starts children. Dropping a `Process` ends it and its whole group.
+//! The one place that starts children. Dropping a `Process` ends it and its own children.
 
 use std::{
     io,
@@ -7,11 +7,14 @@ use std::{
     time::Duration,
 };
 
+use nix::{
+    sys::signal::{SIGKILL, SIGTERM, kill},
+    unistd::{Pid, getsid},
+};
 use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessSession};
 use tokio::{
     io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader},
     process::{ChildStdin, Command},
-    signal::unix::SignalKind,
     sync::{OwnedSemaphorePermit, mpsc, oneshot, watch},
     time::{Instant, sleep_until, timeout},
 };
@@ -67,9 +70,9 @@ impl Process {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut command = CommandWrap::from(command);
         command.wrap(ProcessSession);
-        // SIGKILL when the spawning thread ends, so never spawn from a blocking task.
+        // It fires when the spawning thread ends, so never spawn from a blocking task.
         #[cfg(target_os = "linux")]
-        command.wrap(process_wrap::tokio::PropagateThreadDeath::new(9)?);
+        command.wrap(process_wrap::tokio::PropagateThreadDeath::new(SIGKILL as i32)?);
         let mut child = command.spawn()?;
 
         let (line_sender, lines) = mpsc::channel(1);
@@ -138,6 +141,7 @@ async fn supervise(
     exit: watch::Sender<Option<(ExitStatus, Instant)>>,
     mut leaving: watch::Receiver<bool>,
 ) {
+    let session = child.id().map(|id| Pid::from_raw(id as i32));
     // The inner child is the leader alone; the wrapper would wait for the whole group.
     tokio::select! {
         Ok(status) = child.inner_mut().wait() => {
@@ -146,11 +150,22 @@ async fn supervise(
         () = exit.closed() => {}
         _ = leaving.changed() => {}
     }
-    // SIGTERM first, so that agy can stop the helpers that it put in groups of their own.
-    _ = child.signal(SignalKind::terminate().as_raw_value());
+    // SIGTERM first, so that agy can save its state and stop its own helpers.
+    _ = child.signal(SIGTERM as i32);
     _ = timeout(TERM_GRACE, child.inner_mut().wait()).await;
     _ = child.start_kill();
+    session.into_iter().for_each(kill_session);
     _ = child.inner_mut().wait().await;
+}
+
+/// Reaches helpers in groups of their own. Only Linux has the /proc to list them by.
+fn kill_session(session: Pid) {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    let pids =
+        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).map(Pid::from_raw);
+    for pid in pids.filter(|&pid| getsid(Some(pid)) == Ok(session)) {
+        _ = kill(pid, SIGKILL);
+    }
 }
 
 async fn forward(

@@ -54,6 +54,18 @@ fn agy_dies_with_us() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_helper_in_a_group_of_its_own_ends_too() {
+    // `timeout` starts a process group.
+    let helper =
+        r#"timeout 300 /bin/sh -c ': >"$0/pids/$$"; : >"$0/up"; exec sleep 300' "$world" &"#;
+    let world = World::new(&[&format!("{helper} await up; {REPLY}")]);
+    world.serve(&[]).answer("q");
+    assert_eq!(world.count("pids"), 2);
+    world.assert_nothing_left();
+}
+
+#[test]
 fn neither_held_pipes_nor_a_slow_exit_hold_back_the_outcome() {
     let world =
         World::new(&[&format!("{REPLY}; {STUBBORN}"), "child; exit 5", &format!("child; {REPLY}")]);
