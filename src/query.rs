@@ -24,12 +24,14 @@ impl Query {
     /// The query, and a note for each filter that had to be ignored.
     pub fn parse(arguments: &Value) -> Result<(Self, Vec<String>), Failure> {
         let bad = |cause: &str| Err(Failure::new(Kind::BadQuery, cause));
-        let text = match &arguments["query"] {
-            Value::String(text) => text.trim().to_owned(),
-            Value::Number(number) => number.to_string(),
-            Value::Null => return bad("the query is missing."),
-            _ => return bad("the query must be one string."),
-        };
+        let query = &arguments["query"];
+        let text =
+            match query.as_array().filter(|list| list.len() == 1).map_or(query, |list| &list[0]) {
+                Value::String(text) => text.trim().to_owned(),
+                Value::Number(number) => number.to_string(),
+                Value::Null => return bad("the query is missing."),
+                _ => return bad("the query must be one string."),
+            };
         if chars(&text) > MAX_QUERY_CHARS {
             return bad(&format!("the query is over {MAX_QUERY_CHARS} characters."));
         }

@@ -17,7 +17,7 @@ static SECRETS: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
         Some(front.split_once("://").map_or(front, |(_, login)| login).to_owned())
     });
     // Not the password alone: it may be an ordinary word, and hiding that would give it away.
-    let logins = logins.filter(|login| !login.is_empty());
+    let logins = logins.filter(|login| login.contains(':') || login.len() >= MIN_SECRET_LEN);
     let keys = ["GEMINI_API_KEY", "GOOGLE_API_KEY"].into_iter().filter_map(read);
     (keys.filter(|key| key.len() >= MIN_SECRET_LEN).map(|key| (key, HIDDEN.into())))
         .chain(logins.map(|login| (format!("{login}@"), format!("{HIDDEN}@"))))

@@ -76,7 +76,7 @@ fn a_bad_query_starts_nothing() {
         assert!(text.len() < 200);
     }
     assert!(!world.path("asked").exists());
-    client.answer("字".repeat(4000));
+    client.answer(json!({"query": ["字".repeat(4000)]}));
 }
 
 #[test]
