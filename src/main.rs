@@ -37,6 +37,8 @@ use crate::{
 };
 
 fn main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    process::tether::become_child_if_copy();
     let (command, config) = cli::parse();
     logging::init(&config);
     let Err(error) = run(command, config) else { return ExitCode::SUCCESS };

@@ -1,5 +1,8 @@
 //! The one place that starts children. Dropping a `Process` ends it and its own children.
 
+#[cfg(target_os = "linux")]
+pub mod tether;
+
 use std::{
     io,
     process::{ExitStatus, Stdio},
@@ -62,17 +65,17 @@ pub struct Output {
 }
 
 impl Process {
-    pub fn spawn(mut command: Command) -> io::Result<Self> {
+    pub fn spawn(command: Command) -> io::Result<Self> {
         let leaving = LEAVING.subscribe();
         if *leaving.borrow() {
             return Err(io::Error::other("agy-search is shutting down"));
         }
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut command = CommandWrap::from(command);
-        command.wrap(ProcessSession);
-        // It fires when the spawning thread ends, so never spawn from a blocking task.
+        // The child dies with this thread, so never spawn from a blocking task.
         #[cfg(target_os = "linux")]
-        command.wrap(process_wrap::tokio::PropagateThreadDeath::new(SIGKILL as i32)?);
+        tether::tie(&mut command)?;
+        command.command_mut().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.wrap(ProcessSession);
         let mut child = command.spawn()?;
 
         let (line_sender, lines) = mpsc::channel(1);
