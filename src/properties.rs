@@ -142,7 +142,7 @@ proptest! {
         let mut lines = vec![step(1, "DONE", "agent_response", "§narration"), step(2, "DONE", "tool", "")];
         lines.extend(reply.chunks(size).map(|delta| step(3, "ACTIVE", "agent_response", &String::from_iter(delta))));
         lines.push(json!({"response": "§narration"}).to_string());
-check_marks(verdict(&lines).unwrap(), &claims, cap);
+        check_marks(verdict(&lines).unwrap(), &claims, cap);
     }
 
     #[test]

@@ -31,7 +31,7 @@ impl Registration {
                 return Ok(Self::default());
             }
             ensure!(
-                is_ours(&line) || line.first() == server.first(),
+                is_ours_to_change(&line, server),
                 "Claude Code has another program registered as \"{SERVER_NAME}\". Rename it, or run \
                  `claude mcp remove {SERVER_NAME} -s user`, then run this again"
             );
@@ -57,7 +57,7 @@ impl Registration {
     /// Leaves alone an entry that has since become another program's.
     pub fn plan_undo(claude: &Claude, server: &[String]) -> anyhow::Result<Self> {
         let line = claude.registration()?.as_ref().map(command_line);
-        let removes = line.is_some_and(|line| is_ours(&line) || line.first() == server.first());
+        let removes = line.is_some_and(|line| is_ours_to_change(&line, server));
         let change = removes.then(|| format!("remove the MCP server \"{SERVER_NAME}\""));
         Ok(Self { removes, change, ..Self::default() })
     }
@@ -79,6 +79,11 @@ impl Registration {
         }
         Ok(())
     }
+}
+
+/// Also true of this very program under another name.
+fn is_ours_to_change(line: &[String], server: &[String]) -> bool {
+    is_ours(line) || line.first() == server.first()
 }
 
 fn looks_secret((name, value): &(String, Value)) -> bool {
