@@ -29,30 +29,61 @@ fn milliseconds<T>(action: impl FnOnce() -> T) -> f64 {
 
 fn memory(name: &str, client: &Client, field: &str) {
     let status = std::fs::read_to_string(format!("/proc/{}/status", client.process.id())).unwrap();
-    let mut words = status.split_whitespace().skip_while(|word| !word.starts_with(field));
-    show(name, words.nth(1).unwrap().parse::<f64>().unwrap() / 1024.0, "MiB");
+    let mut words = status
+        .split_whitespace()
+        .skip_while(|word| !word.starts_with(field));
+    show(
+        name,
+        words.nth(1).unwrap().parse::<f64>().unwrap() / 1024.0,
+        "MiB",
+    );
 }
 
 fn main() {
     let world = World::new(&[TURN]);
     world.write("start", START_UP);
     let links = ["a", "b", "c", "d"].map(|site| format!("{REDIRECT}https://{site}.test/"));
-    world.summary("One.[1][2] Two.[3][4]", &links.each_ref().map(String::as_str));
-    let floor = ["--prompt", "q", "--output-format", "json", "--print-timeout", "90s"];
+    world.summary(
+        "One.[1][2] Two.[3][4]",
+        &links.each_ref().map(String::as_str),
+    );
+    let floor = [
+        "--prompt",
+        "q",
+        "--output-format",
+        "json",
+        "--print-timeout",
+        "90s",
+    ];
     let mut plain = world.command_of(&world.path("bin/agy"), &floor);
-    show("plain agy command", milliseconds(|| run(&mut plain, "")), "ms");
+    show(
+        "plain agy command",
+        milliseconds(|| run(&mut plain, "")),
+        "ms",
+    );
     let mut client = world.serve(&["--keep-warm=2m"]);
     show("first search", milliseconds(|| client.answer("one")), "ms");
     std::thread::sleep(Duration::from_secs(5));
     show("next search", milliseconds(|| client.answer("two")), "ms");
-    show("repeated search", milliseconds(|| client.answer("two")), "ms");
+    show(
+        "repeated search",
+        milliseconds(|| client.answer("two")),
+        "ms",
+    );
 
     let reply = json!({"candidates": [{"content": {"parts": [{"text": "One."}]}}]});
     world.google.state().replies = vec![(200, reply.to_string())];
     world.google.state().delay = SEARCH;
-    let mut client =
-        Client::connect(world.command(&["--engine=gemini"]).env("GEMINI_API_KEY", "made-up"));
-    show("Gemini API search", milliseconds(|| client.answer("one")), "ms");
+    let mut client = Client::connect(
+        world
+            .command(&["--engine=gemini"])
+            .env("GEMINI_API_KEY", "made-up"),
+    );
+    show(
+        "Gemini API search",
+        milliseconds(|| client.answer("one")),
+        "ms",
+    );
 
     let list_tools = || {
         let mut client = world.serve(&[]);
@@ -75,5 +106,9 @@ fn main() {
     world.write("turn", format!("head -c 200000000 /dev/zero; {REPLY}"));
     client.answer("flood");
     memory("peak memory with 200 MB of output", &client, "VmHWM");
-    show("binary", std::fs::metadata(BINARY).unwrap().len() as f64 / 1e6, "MB");
+    show(
+        "binary",
+        std::fs::metadata(BINARY).unwrap().len() as f64 / 1e6,
+        "MB",
+    );
 }

@@ -108,8 +108,15 @@ struct Options {
 /// Exits with 2 on wrong usage.
 pub fn parse() -> (Option<Command>, Config) {
     let definition = Cli::command().mut_args(|option| {
-        let is_empty = option.get_env().and_then(env::var_os).is_some_and(|value| value.is_empty());
-        if is_empty { option.env(None) } else { option.hide_env(true) }
+        let is_empty = option
+            .get_env()
+            .and_then(env::var_os)
+            .is_some_and(|value| value.is_empty());
+        if is_empty {
+            option.env(None)
+        } else {
+            option.hide_env(true)
+        }
     });
     let matches = definition.get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
@@ -124,8 +131,9 @@ pub fn parse() -> (Option<Command>, Config) {
 impl Options {
     fn resolve(self, given: Vec<String>) -> Config {
         let home = env::home_dir().filter(|home| home.is_absolute());
-        let state_home =
-            env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
+        let state_home = env::var_os("XDG_STATE_HOME")
+            .map(PathBuf::from)
+            .filter(|dir| dir.is_absolute());
         let state_home = state_home.or_else(|| Some(home.as_ref()?.join(".local/state")));
         let state_dir = state_home.map(|dir| dir.join("agy-search"));
         let mut engines = self.engine;
@@ -145,7 +153,9 @@ impl Options {
             cache_ttl: self.cache_ttl,
             keep_warm: self.keep_warm,
             resolve_links: self.resolve_links,
-            log_dir: self.log_dir.or_else(|| Some(state_dir.as_ref()?.join("logs"))),
+            log_dir: self
+                .log_dir
+                .or_else(|| Some(state_dir.as_ref()?.join("logs"))),
             log_level: self.log_level,
             nested: variable(NESTED_MARKER).is_some(),
             home,
@@ -160,7 +170,11 @@ fn given(matches: &ArgMatches) -> Vec<String> {
     let mut words = Vec::new();
     for option in Cli::command().get_arguments() {
         let id = option.get_id().as_str();
-        let typed = matches.get_raw(id).into_iter().flatten().map(OsStr::to_string_lossy);
+        let typed = matches
+            .get_raw(id)
+            .into_iter()
+            .flatten()
+            .map(OsStr::to_string_lossy);
         let value = match matches.try_get_one::<PathBuf>(id) {
             Ok(Some(path)) => path.to_string_lossy().into(),
             _ => typed.collect::<Vec<_>>().join(","),
@@ -185,16 +199,24 @@ fn duration(value: &str) -> Result<Duration, &'static str> {
 }
 
 fn timeout(value: &str) -> Result<Duration, &'static str> {
-    Some(duration(value)?).filter(|time| !time.is_zero()).ok_or("a search needs more than 0s")
+    Some(duration(value)?)
+        .filter(|time| !time.is_zero())
+        .ok_or("a search needs more than 0s")
 }
 
 /// agy runs in another folder. No shell expands the `~` in a client's JSON, so we do.
 fn absolute(value: &str) -> std::io::Result<PathBuf> {
-    let in_home = value.strip_prefix("~/").and_then(|rest| Some(env::home_dir()?.join(rest)));
+    let in_home = value
+        .strip_prefix("~/")
+        .and_then(|rest| Some(env::home_dir()?.join(rest)));
     std::path::absolute(in_home.unwrap_or(value.into()))
 }
 
 /// A bare name is looked up on PATH later.
 fn program(value: &str) -> std::io::Result<PathBuf> {
-    if value.contains('/') { absolute(value) } else { Ok(value.into()) }
+    if value.contains('/') {
+        absolute(value)
+    } else {
+        Ok(value.into())
+    }
 }

@@ -50,7 +50,9 @@ impl Kind {
     }
 
     pub fn hint_for_person(self) -> String {
-        self.hint().replace("Ask the user to", "Please").replace("ask the user to", "please")
+        self.hint()
+            .replace("Ask the user to", "Please")
+            .replace("ask the user to", "please")
     }
 
     pub fn hint(self) -> &'static str {
@@ -120,7 +122,11 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(kind: Kind, cause: impl AsRef<str>) -> Self {
-        Self { kind, cause: clip(&one_line(cause.as_ref()), MAX_CAUSE_CHARS), wait: None }
+        Self {
+            kind,
+            cause: clip(&one_line(cause.as_ref()), MAX_CAUSE_CHARS),
+            wait: None,
+        }
     }
 
     /// Keeps the cause of an `earlier` failure beside this one's.
@@ -133,7 +139,11 @@ impl Failure {
 
     /// The pause before a retry, if one is worth making.
     pub fn retry_after(&self) -> Option<Duration> {
-        let usual = if self.kind == Kind::Overloaded { OVERLOAD_PAUSE } else { Duration::ZERO };
+        let usual = if self.kind == Kind::Overloaded {
+            OVERLOAD_PAUSE
+        } else {
+            Duration::ZERO
+        };
         self.kind.is_passing().then(|| self.wait.unwrap_or(usual))
     }
 
@@ -147,8 +157,11 @@ impl Failure {
 /// Addresses a model, or with `{:#}` a person.
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let hint =
-            if f.alternate() { self.kind.hint_for_person() } else { self.kind.hint().into() };
+        let hint = if f.alternate() {
+            self.kind.hint_for_person()
+        } else {
+            self.kind.hint().into()
+        };
         write!(f, "Search failed: {}\n{hint}", self.cause)
     }
 }

@@ -49,13 +49,19 @@ pub struct Cache<K, V> {
 
 impl<K: PartialEq, V: Clone> Cache<K, V> {
     pub fn new(capacity: usize) -> Self {
-        Self { entries: Mutex::default(), capacity }
+        Self {
+            entries: Mutex::default(),
+            capacity,
+        }
     }
 
     pub fn get(&self, key: &K) -> Option<V> {
         let mut entries = lock(&self.entries);
         entries.retain(|(.., until)| SystemTime::now() < *until);
-        entries.iter().find(|entry| entry.0 == *key).map(|entry| entry.1.clone())
+        entries
+            .iter()
+            .find(|entry| entry.0 == *key)
+            .map(|entry| entry.1.clone())
     }
 
     pub fn put(&self, key: K, value: V, lifetime: Duration) {

@@ -23,5 +23,8 @@ pub fn client() -> Result<&'static Client, Failure> {
 }
 
 pub fn failure(error: reqwest::Error) -> Failure {
-    Failure::new(Kind::Network, scrub(format!("{:#}", anyhow::Error::from(error.without_url()))))
+    Failure::new(
+        Kind::Network,
+        scrub(format!("{:#}", anyhow::Error::from(error.without_url()))),
+    )
 }

@@ -31,11 +31,21 @@ async fn swap(source: &mut Source) -> Option<()> {
     let mut link = Url::parse(&format!("https://{}", source.url.host_str()?)).ok()?;
     link.set_path(source.url.path());
     link.set_query(source.url.query());
-    let response = async { http::client()?.head(link).send().await.map_err(http::failure) }.await;
-    let response =
-        response.inspect_err(|failure| tracing::debug!(failure.cause, "link kept")).ok()?;
-    let location =
-        response.headers().get(LOCATION).filter(|_| response.status().is_redirection())?;
+    let response = async {
+        http::client()?
+            .head(link)
+            .send()
+            .await
+            .map_err(http::failure)
+    }
+    .await;
+    let response = response
+        .inspect_err(|failure| tracing::debug!(failure.cause, "link kept"))
+        .ok()?;
+    let location = response
+        .headers()
+        .get(LOCATION)
+        .filter(|_| response.status().is_redirection())?;
     let target = Source::new(str::from_utf8(location.as_bytes()).ok()?, "")?;
     (!target.is_redirect()).then(|| *source = target)
 }

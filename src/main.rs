@@ -41,7 +41,9 @@ fn main() -> ExitCode {
     process::tether::become_child_if_copy();
     let (command, config) = cli::parse();
     logging::init(&config);
-    let Err(error) = run(command, config) else { return ExitCode::SUCCESS };
+    let Err(error) = run(command, config) else {
+        return ExitCode::SUCCESS;
+    };
     let failure = error.downcast_ref::<Failure>();
     _ = writeln!(
         std::io::stderr(),
@@ -54,7 +56,9 @@ fn main() -> ExitCode {
 
 fn run(command: Option<Command>, config: Config) -> anyhow::Result<()> {
     // One thread: children are tied to the life of the thread that starts them.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let result = runtime.block_on(until_signal(command, config));
     runtime.block_on(process::stop_all());
     // A pending read of stdin would block an ordinary shutdown.

@@ -17,8 +17,14 @@ pub enum Phase {
     Links,
 }
 
-const TIMING_NAMES: [&str; 6] =
-    ["queue_ms", "start_ms", "plan_ms", "search_ms", "reply_ms", "links_ms"];
+const TIMING_NAMES: [&str; 6] = [
+    "queue_ms",
+    "start_ms",
+    "plan_ms",
+    "search_ms",
+    "reply_ms",
+    "links_ms",
+];
 
 /// Shared by a search, which writes it, and its callers, which watch it.
 #[derive(Clone, Default)]
@@ -45,7 +51,11 @@ impl Progress {
     pub fn enter(&self, phase: Phase, message: impl AsRef<str>) {
         let message = clip(&one_line(message.as_ref()), 120);
         self.0.send_modify(|state| {
-            *state = State { message, current: Some((phase, Instant::now())), spent: state.spent() }
+            *state = State {
+                message,
+                current: Some((phase, Instant::now())),
+                spent: state.spent(),
+            }
         });
     }
 
@@ -53,7 +63,8 @@ impl Progress {
     pub fn timings(&self, total: Duration) -> Map<String, Value> {
         let spent = TIMING_NAMES.into_iter().zip(self.0.borrow().spent());
         let all = spent.chain([("total_ms", total)]);
-        all.map(|(name, time)| (name.into(), (time.as_millis() as u64).into())).collect()
+        all.map(|(name, time)| (name.into(), (time.as_millis() as u64).into()))
+            .collect()
     }
 
     /// Passes on each new message, and repeats it after `heartbeat` of silence.

@@ -66,7 +66,10 @@ fn url(n: usize) -> String {
 
 /// Every mark leads to a source that its claim had, and what was not cut has them all.
 fn check_marks(mut answer: Answer, claims: &[(String, Vec<usize>)], cap: usize) {
-    answer.sift(&Query { blocked: vec!["s2.test".into()], ..Query::default() });
+    answer.sift(&Query {
+        blocked: vec!["s2.test".into()],
+        ..Query::default()
+    });
     let page = answer.render("Searched.", cap);
     assert!(chars(&page.text) <= cap);
     let shown: Vec<_> = page.body.split('§').skip(2).step_by(2).collect();
@@ -74,10 +77,21 @@ fn check_marks(mut answer: Answer, claims: &[(String, Vec<usize>)], cap: usize) 
     for (index, (text, (_, cited))) in shown.iter().zip(claims).enumerate() {
         let address = |mark: &str| {
             let line = format!("\n[{}] ", mark.split(']').next().unwrap());
-            page.text.split_once(&line).unwrap().1.lines().next().unwrap().to_owned()
+            page.text
+                .split_once(&line)
+                .unwrap()
+                .1
+                .lines()
+                .next()
+                .unwrap()
+                .to_owned()
         };
         let marked: Vec<_> = text.split('[').skip(1).map(address).collect();
-        let wanted: Vec<_> = cited.iter().filter(|&&n| n != 2 && n <= 6).map(|&n| url(n)).collect();
+        let wanted: Vec<_> = cited
+            .iter()
+            .filter(|&&n| n != 2 && n <= 6)
+            .map(|&n| url(n))
+            .collect();
         let was_cut = page.truncated && index + 1 == shown.len();
         assert!(was_cut && text.contains('…') || marked.iter().all(|url| wanted.contains(url)));
         assert!(was_cut || wanted.iter().all(|url| marked.contains(url)));
@@ -91,19 +105,32 @@ fn check_cap(mut answer: Answer, cap: usize) {
 
 fn marked(claims: &[(String, Vec<usize>)]) -> String {
     let marks = |cited: &[usize]| cited.iter().map(|n| format!("[{n}]")).collect::<String>();
-    let list: String = (1..=6).map(|n| format!("\n[{n}] [s.test]({})", url(n))).collect();
-    let text: String =
-        claims.iter().map(|(text, cited)| format!("{text}{}", marks(cited))).collect();
+    let list: String = (1..=6)
+        .map(|n| format!("\n[{n}] [s.test]({})", url(n)))
+        .collect();
+    let text: String = claims
+        .iter()
+        .map(|(text, cited)| format!("{text}{}", marks(cited)))
+        .collect();
     format!("{text}\n\nSources:{list}")
 }
 
 fn stored_result(summary: &str) -> Option<Answer> {
-    stored::parse(&format!("The search for \"q\" returned the following summary:\n{summary}"))
+    stored::parse(&format!(
+        "The search for \"q\" returned the following summary:\n{summary}"
+    ))
 }
 
 fn grounded(text: &str, supports: Vec<Value>) -> Result<Answer, Failure> {
-    let chunks: Value =
-        (0..=6).map(|n| if n == 0 { json!({}) } else { json!({"web": {"uri": url(n)}}) }).collect();
+    let chunks: Value = (0..=6)
+        .map(|n| {
+            if n == 0 {
+                json!({})
+            } else {
+                json!({"web": {"uri": url(n)}})
+            }
+        })
+        .collect();
     let grounding = json!({"groundingChunks": chunks, "groundingSupports": supports, "webSearchQueries": [text]});
     let candidate = json!({"content": {"parts": [{"text": text}]}, "groundingMetadata": grounding});
     gemini::reply::parse(&json!({"candidates": [candidate]}).to_string())

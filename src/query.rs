@@ -25,13 +25,16 @@ impl Query {
     pub fn parse(arguments: &Value) -> Result<(Self, Vec<String>), Failure> {
         let bad = |cause: &str| Err(Failure::new(Kind::BadQuery, cause));
         let query = &arguments["query"];
-        let text =
-            match query.as_array().filter(|list| list.len() == 1).map_or(query, |list| &list[0]) {
-                Value::String(text) => text.trim().to_owned(),
-                Value::Number(number) => number.to_string(),
-                Value::Null => return bad("the query is missing."),
-                _ => return bad("the query must be one string."),
-            };
+        let text = match query
+            .as_array()
+            .filter(|list| list.len() == 1)
+            .map_or(query, |list| &list[0])
+        {
+            Value::String(text) => text.trim().to_owned(),
+            Value::Number(number) => number.to_string(),
+            Value::Null => return bad("the query is missing."),
+            _ => return bad("the query must be one string."),
+        };
         if chars(&text) > MAX_QUERY_CHARS {
             return bad(&format!("the query is over {MAX_QUERY_CHARS} characters."));
         }
@@ -42,16 +45,32 @@ impl Query {
         let allowed = domains(arguments, "allowed_domains", &mut notes);
         let blocked = domains(arguments, "blocked_domains", &mut notes);
         let wanted = words(&arguments["recency"]).join(" ");
-        let recency = RECENCIES.into_iter().find(|known| known.eq_ignore_ascii_case(&wanted));
+        let recency = RECENCIES
+            .into_iter()
+            .find(|known| known.eq_ignore_ascii_case(&wanted));
         if recency.is_none() && !wanted.is_empty() {
-            notes.push(format!("{}: use day, week, month or year.", ignored("recency", &wanted)));
+            notes.push(format!(
+                "{}: use day, week, month or year.",
+                ignored("recency", &wanted)
+            ));
         }
-        Ok((Self { text, allowed, blocked, recency }, notes))
+        Ok((
+            Self {
+                text,
+                allowed,
+                blocked,
+                recency,
+            },
+            notes,
+        ))
     }
 
     /// Equal for queries that differ only in spacing.
     pub fn key(&self) -> Self {
-        Self { text: one_line(&self.text), ..self.clone() }
+        Self {
+            text: one_line(&self.text),
+            ..self.clone()
+        }
     }
 
     /// The part of the prompt that both engines share. JSON quoting keeps the query data, and keeps
@@ -64,7 +83,11 @@ impl Query {
             Value::from(&*self.text)
         );
         let sites = |domains: &[String], operator, separator| {
-            domains.iter().map(|d| format!("{operator}{d}")).collect::<Vec<_>>().join(separator)
+            domains
+                .iter()
+                .map(|d| format!("{operator}{d}"))
+                .collect::<Vec<_>>()
+                .join(separator)
         };
         if !self.allowed.is_empty() {
             prompt += &format!("\nSearch only: {}", sites(&self.allowed, "site:", " OR "));
@@ -94,7 +117,10 @@ pub fn domain(word: &str) -> Option<String> {
     let url = Url::parse(&format!("https://{bare}")).ok()?;
     let host = url.domain()?.trim_end_matches('.');
     let is_label = |label: &str| {
-        !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        !label.is_empty()
+            && label
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
     };
     // A lone word is more often a site's name than a top-level domain, unless written `.gov`.
     let is_domain = host.contains('.') || bare != address;
@@ -113,7 +139,10 @@ fn domains(arguments: &Value, name: &str, notes: &mut Vec<String>) -> Vec<String
         }
     }
     if !unusable.is_empty() {
-        notes.push(format!("{}: not a domain.", ignored(name, &unusable.join(" "))));
+        notes.push(format!(
+            "{}: not a domain.",
+            ignored(name, &unusable.join(" "))
+        ));
     }
     if surplus {
         notes.push(format!("Ignored {name} after the first {MAX_DOMAINS}."));

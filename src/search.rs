@@ -61,19 +61,33 @@ impl Searcher {
         progress: &Progress,
     ) -> Result<Found, Failure> {
         if self.config.nested {
-            return Err(Failure::new(Kind::Nested, "agy-search cannot be called by its own agy."));
+            return Err(Failure::new(
+                Kind::Nested,
+                "agy-search cannot be called by its own agy.",
+            ));
         }
         let deadline = Instant::now() + self.config.timeout;
         let busy = |cause| Failure::new(Kind::Busy, cause);
-        let _admitted =
-            self.admitted.try_acquire().map_err(|_| busy("too many searches are waiting."))?;
+        let _admitted = self
+            .admitted
+            .try_acquire()
+            .map_err(|_| busy("too many searches are waiting."))?;
         progress.enter(Phase::Queue, "Queued behind other searches");
         let slot = timeout_at(deadline, self.running.clone().acquire_owned()).await;
-        let slot = slot.ok().and_then(Result::ok).ok_or_else(|| busy("timed out in the queue."))?;
+        let slot = slot
+            .ok()
+            .and_then(Result::ok)
+            .ok_or_else(|| busy("timed out in the queue."))?;
 
         let (prompt, slot) = (&query.prompt(today), Arc::new(slot));
-        let mut found =
-            self.try_engines(Attempt { prompt, deadline, progress, slot: &slot }).await?;
+        let mut found = self
+            .try_engines(Attempt {
+                prompt,
+                deadline,
+                progress,
+                slot: &slot,
+            })
+            .await?;
         drop(slot);
         if self.config.resolves_links(found.engine) {
             progress.enter(Phase::Links, "Resolving the sources' addresses");
@@ -92,7 +106,13 @@ impl Searcher {
                 deadline -= time_until(deadline) / 3;
             }
             match self.try_twice(engine, &Attempt { deadline, ..whole }).await {
-                Ok(answer) => return Ok(Found { answer, engine, links_resolved: 0 }),
+                Ok(answer) => {
+                    return Ok(Found {
+                        answer,
+                        engine,
+                        links_resolved: 0,
+                    });
+                }
                 Err(failure) => failed = Some(failure.after(failed)),
             }
         }
@@ -100,22 +120,30 @@ impl Searcher {
     }
 
     async fn try_twice(&self, engine: Engine, attempt: &Attempt<'_>) -> Result<Answer, Failure> {
-        attempt.progress.enter(Phase::Start, format!("Starting {engine}"));
+        attempt
+            .progress
+            .enter(Phase::Start, format!("Starting {engine}"));
         let first = match self.try_once(engine, attempt).await {
             Ok(answer) => return Ok(answer),
             Err(failure) => failure,
         };
-        let Some(pause) = first.retry_after().filter(|pause| *pause < time_until(attempt.deadline))
+        let Some(pause) = first
+            .retry_after()
+            .filter(|pause| *pause < time_until(attempt.deadline))
         else {
             return Err(first);
         };
-        attempt.progress.enter(Phase::Start, format!("Retrying after: {}", first.cause));
+        attempt
+            .progress
+            .enter(Phase::Start, format!("Retrying after: {}", first.cause));
         sleep(pause).await;
-        self.try_once(engine, attempt).await.map_err(|second| match second.kind {
-            // The retry had little time, so the first failure says more.
-            Kind::Timeout => second.after(Some(first)),
-            _ => second,
-        })
+        self.try_once(engine, attempt)
+            .await
+            .map_err(|second| match second.kind {
+                // The retry had little time, so the first failure says more.
+                Kind::Timeout => second.after(Some(first)),
+                _ => second,
+            })
     }
 
     async fn try_once(&self, engine: Engine, attempt: &Attempt<'_>) -> Result<Answer, Failure> {

@@ -89,17 +89,29 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         if request.name != TOOL_NAME {
-            return Err(ErrorData::invalid_params(format!("the only tool is {TOOL_NAME}"), None));
+            return Err(ErrorData::invalid_params(
+                format!("the only tool is {TOOL_NAME}"),
+                None,
+            ));
         }
         let (token, peer, mut count) = (context.meta.get_progress_token(), &context.peer, 0.0);
         let notify = |message| {
             count += 1.0;
-            let notice = token.clone().map(|token| ProgressNotificationParam::new(token, count));
-            async move { peer.notify_progress(notice?.with_message(message)).await.ok() }
+            let notice = token
+                .clone()
+                .map(|token| ProgressNotificationParam::new(token, count));
+            async move {
+                peer.notify_progress(notice?.with_message(message))
+                    .await
+                    .ok()
+            }
         };
         let arguments = Value::Object(request.arguments.unwrap_or_default());
         // rmcp's cancel only fires the token; dropping the call is what stops agy.
-        let outcome = context.ct.run_until_cancelled(self.0.call(&arguments, notify)).await;
+        let outcome = context
+            .ct
+            .run_until_cancelled(self.0.call(&arguments, notify))
+            .await;
         let result = match outcome.ok_or_else(|| ErrorData::internal_error("cancelled", None))? {
             // Text only: given structured content, Claude Code shows the model just that.
             Ok(outcome) => CallToolResult::success(vec![ContentBlock::text(outcome.page.text)]),

@@ -11,13 +11,19 @@ pub fn clip(text: &str, limit: usize) -> String {
     if text.chars().nth(limit).is_none() {
         return text.into();
     }
-    text.chars().take(limit.saturating_sub(1)).chain((limit > 0).then_some('…')).collect()
+    text.chars()
+        .take(limit.saturating_sub(1))
+        .chain((limit > 0).then_some('…'))
+        .collect()
 }
 
 /// Runs of white space and control characters become single spaces.
 pub fn one_line(text: &str) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control());
-    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+    words
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// Reads `90s`, `2m`, `83h48m12s` or bare seconds.

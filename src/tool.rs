@@ -44,7 +44,11 @@ pub struct Outcome {
 impl Tool {
     pub fn new(config: Config) -> Arc<Self> {
         let searcher = Searcher::new(config);
-        Arc::new(Self { searcher, flights: Flights::new(), cache: Cache::new(MAX_CACHED) })
+        Arc::new(Self {
+            searcher,
+            flights: Flights::new(),
+            cache: Cache::new(MAX_CACHED),
+        })
     }
 
     /// `show` is told what is happening. Dropping the future cancels the call.
@@ -89,8 +93,16 @@ impl Tool {
         };
 
         let (config, engine, answer) = (&self.searcher.config, found.engine, &mut found.answer);
-        let by = if config.engines.len() > 1 { format!(" with {engine}") } else { String::new() };
-        let repeat = if is_cached { " (cached: you already ran this search)" } else { "" };
+        let by = if config.engines.len() > 1 {
+            format!(" with {engine}")
+        } else {
+            String::new()
+        };
+        let repeat = if is_cached {
+            " (cached: you already ran this search)"
+        } else {
+            ""
+        };
         answer.notes.extend(ignored);
         let page = answer.render(&format!("Searched {date}{by}{repeat}."), config.max_chars);
         tracing::debug!(answer = page.text);
@@ -101,7 +113,12 @@ impl Tool {
             answer.incomplete,
             answer.unsourced,
         );
-        Ok(Outcome { found, page, date, timings: log.timings() })
+        Ok(Outcome {
+            found,
+            page,
+            date,
+            timings: log.timings(),
+        })
     }
 
     async fn run(
@@ -134,8 +151,11 @@ impl LogLine {
 
 impl Drop for LogLine {
     fn drop(&mut self) {
-        let timings: String =
-            self.timings().iter().map(|(name, ms)| format!(" {name}={ms}")).collect();
+        let timings: String = self
+            .timings()
+            .iter()
+            .map(|(name, ms)| format!(" {name}={ms}"))
+            .collect();
         tracing::info!("search {}{timings}", self.summary);
     }
 }
@@ -153,10 +173,23 @@ mod tests {
     #[tokio::test]
     async fn a_panic_in_shared_work_fails_every_caller() {
         let flights = Flights::<u8, (), Result<(), Failure>>::new();
-        let work = |()| tokio::task::yield_now().map(|()| panic!("expected")).boxed();
+        let work = |()| {
+            tokio::task::yield_now()
+                .map(|()| panic!("expected"))
+                .boxed()
+        };
         let call = || catch_panic(flights.join(1, work).1);
         let (first, second) = tokio::join!(call(), call());
-        assert_eq!([first.unwrap_err().kind, second.unwrap_err().kind], [Kind::Internal; 2]);
-        assert!(flights.join(1, |()| async { Ok(()) }.boxed()).1.await.is_ok());
+        assert_eq!(
+            [first.unwrap_err().kind, second.unwrap_err().kind],
+            [Kind::Internal; 2]
+        );
+        assert!(
+            flights
+                .join(1, |()| async { Ok(()) }.boxed())
+                .1
+                .await
+                .is_ok()
+        );
     }
 }

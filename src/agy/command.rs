@@ -34,7 +34,9 @@ pub fn base(program: &Path, folder: &Path) -> Command {
         }
     }
     // We stop agy early, which would cut an update short.
-    command.env("AGY_CLI_DISABLE_AUTO_UPDATE", "true").env(NESTED_MARKER, "1");
+    command
+        .env("AGY_CLI_DISABLE_AUTO_UPDATE", "true")
+        .env(NESTED_MARKER, "1");
     command.current_dir(folder).env("PWD", folder);
     command
 }
@@ -45,7 +47,11 @@ pub fn arguments(features: &Features, folder: &Path, model: &str, prompt: &str) 
     if !features.contains(&Feature::Stdin) {
         arguments.extend(["--prompt".into(), with_instructions(prompt)]);
     }
-    let format = if features.contains(&Feature::Stream) { "stream-json" } else { "json" };
+    let format = if features.contains(&Feature::Stream) {
+        "stream-json"
+    } else {
+        "json"
+    };
     let limit = format!("{}s", PRINT_TIMEOUT.as_secs());
     arguments.extend(["--output-format", format, "--print-timeout", &limit].map(String::from));
     let folder = folder.to_string_lossy();
@@ -78,7 +84,10 @@ pub fn input(features: &Features, prompt: &str) -> String {
     if !features.contains(&Feature::Stdin) {
         return String::new();
     }
-    format!("{}\n", json!({"event": "user", "message": {"content": with_instructions(prompt)}}))
+    format!(
+        "{}\n",
+        json!({"event": "user", "message": {"content": with_instructions(prompt)}})
+    )
 }
 
 /// Repeats what the agent file says, for an agy that runs without it.

@@ -61,19 +61,33 @@ impl Complaints {
     pub fn lines(&self) -> Vec<&str> {
         let mut stderr: Vec<&str> = self.stderr.iter().map(String::as_str).collect();
         stderr.sort_by_key(|line| !line.to_lowercase().starts_with("error:"));
-        let stderr = stderr.into_iter().map(|line| line.strip_prefix("error: ").unwrap_or(line));
-        [&*self.error].into_iter().chain(stderr).filter(|line| !line.is_empty()).collect()
+        let stderr = stderr
+            .into_iter()
+            .map(|line| line.strip_prefix("error: ").unwrap_or(line));
+        [&*self.error]
+            .into_iter()
+            .chain(stderr)
+            .filter(|line| !line.is_empty())
+            .collect()
     }
 
     /// `silence` is the failure if agy names none.
     pub fn failure(&self, silence: Failure) -> Failure {
-        let mut failures = self.lines().into_iter().chain(self.tool_error.as_deref()).map(classify);
+        let mut failures = self
+            .lines()
+            .into_iter()
+            .chain(self.tool_error.as_deref())
+            .map(classify);
         let is_vague = |kind| matches!(kind, Kind::Unknown | Kind::Timeout | Kind::Denied);
         if let Some(failure) = failures.clone().find(|failure| !is_vague(failure.kind)) {
             return failure;
         }
         let was_denied = failures.clone().any(|failure| failure.kind == Kind::Denied);
-        if let Some(action) = self.denied_action.as_deref().or(was_denied.then_some("a tool")) {
+        if let Some(action) = self
+            .denied_action
+            .as_deref()
+            .or(was_denied.then_some("a tool"))
+        {
             // Not agy's own words, which advise switching its permissions off.
             return Failure::new(
                 Kind::Denied,
@@ -81,7 +95,10 @@ impl Complaints {
             );
         }
         match failures.next() {
-            Some(failure) if self.timed_out => Failure { kind: Kind::Timeout, ..failure },
+            Some(failure) if self.timed_out => Failure {
+                kind: Kind::Timeout,
+                ..failure
+            },
             Some(failure) if silence.kind != Kind::Timeout => failure,
             _ => silence,
         }

@@ -10,8 +10,14 @@ use crate::{
 const SIGNS: [(Kind, &[&str]); 11] = [
     (Kind::Quota, &["quota reached"]),
     (Kind::Credits, &["credits balance"]),
-    (Kind::Suspended, &["violation of terms", "verify your account"]),
-    (Kind::Region, &["available in your location", "location is not supported"]),
+    (
+        Kind::Suspended,
+        &["violation of terms", "verify your account"],
+    ),
+    (
+        Kind::Region,
+        &["available in your location", "location is not supported"],
+    ),
     (Kind::BadKey, &["api key not valid", "api key expired"]),
     (
         Kind::SignedOut,
@@ -24,7 +30,14 @@ const SIGNS: [(Kind, &[&str]); 11] = [
         ],
     ),
     (Kind::Eligibility, &["eligibility check failed"]),
-    (Kind::Overloaded, &["no capacity", "resource has been exhausted", "resource_exhausted"]),
+    (
+        Kind::Overloaded,
+        &[
+            "no capacity",
+            "resource has been exhausted",
+            "resource_exhausted",
+        ],
+    ),
     (Kind::Network, &["stream was interrupted", "network issue"]),
     (Kind::Denied, &["auto-denied", "denied permission"]),
     (Kind::Timeout, &["print timeout"]),
@@ -32,11 +45,22 @@ const SIGNS: [(Kind, &[&str]); 11] = [
 
 pub fn classify(error: &str) -> Failure {
     let lower = error.to_lowercase();
-    let known = SIGNS.iter().find(|(_, signs)| signs.iter().any(|sign| lower.contains(sign)));
+    let known = SIGNS
+        .iter()
+        .find(|(_, signs)| signs.iter().any(|sign| lower.contains(sign)));
     let kind = known.map_or(Kind::Unknown, |(kind, _)| *kind);
-    let reset = lower.split_once("resets in ").filter(|_| kind == Kind::Quota);
+    let reset = lower
+        .split_once("resets in ")
+        .filter(|_| kind == Kind::Quota);
     let wait = reset.and_then(|(_, rest)| {
-        duration(rest.split([' ', '"', '\n']).next()?.trim_end_matches(['.', ',', ')']))
+        duration(
+            rest.split([' ', '"', '\n'])
+                .next()?
+                .trim_end_matches(['.', ',', ')']),
+        )
     });
-    Failure { wait, ..Failure::new(kind, error) }
+    Failure {
+        wait,
+        ..Failure::new(kind, error)
+    }
 }

@@ -19,8 +19,16 @@ use Feature::*;
 pub type Features = BTreeSet<Feature>;
 
 impl Feature {
-    pub const ALL: [Self; 8] =
-        [Stream, Stdin, Effort, Model, NoSlashCommands, Agent, AddDir, Settings];
+    pub const ALL: [Self; 8] = [
+        Stream,
+        Stdin,
+        Effort,
+        Model,
+        NoSlashCommands,
+        Agent,
+        AddDir,
+        Settings,
+    ];
 
     pub fn flag(self) -> &'static str {
         match self {
@@ -43,8 +51,9 @@ impl Feature {
 }
 
 pub fn offered(help: &str) -> Features {
-    let flags =
-        help.lines().flat_map(|line| line.split_whitespace().take_while(|w| w.starts_with('-')));
+    let flags = help
+        .lines()
+        .flat_map(|line| line.split_whitespace().take_while(|w| w.starts_with('-')));
     let mut features: Features = flags.filter_map(|word| named(word, Feature::ALL)).collect();
     if !help.contains("stream-json") {
         features.remove(&Stream);
@@ -88,7 +97,10 @@ pub fn blamed(complaint: &str, is_usage_error: bool, used: &Features) -> Option<
     } else {
         &[]
     };
-    suspects.iter().copied().find(|suspect| used.contains(suspect))
+    suspects
+        .iter()
+        .copied()
+        .find(|suspect| used.contains(suspect))
 }
 
 fn named(word: &str, among: impl IntoIterator<Item = Feature>) -> Option<Feature> {
@@ -96,7 +108,17 @@ fn named(word: &str, among: impl IntoIterator<Item = Feature>) -> Option<Feature
 }
 
 pub fn names(features: &Features) -> String {
-    let name = |feature: &Feature| if *feature == Stream { "stream-json" } else { feature.flag() };
+    let name = |feature: &Feature| {
+        if *feature == Stream {
+            "stream-json"
+        } else {
+            feature.flag()
+        }
+    };
     let names: Vec<_> = features.iter().map(name).collect();
-    if names.is_empty() { "none".into() } else { names.join(", ") }
+    if names.is_empty() {
+        "none".into()
+    } else {
+        names.join(", ")
+    }
 }

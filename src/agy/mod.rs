@@ -60,7 +60,12 @@ pub struct Agy {
 impl Agy {
     pub fn new(config: Arc<Config>) -> Self {
         let workspace = Workspace::new(config.state_dir.clone());
-        Self { config, workspace, install: Mutex::default(), spare: Spare::default() }
+        Self {
+            config,
+            workspace,
+            install: Mutex::default(),
+            spare: Spare::default(),
+        }
     }
 
     pub async fn search(&self, attempt: &Attempt<'_>) -> Result<Answer, Failure> {
@@ -77,15 +82,27 @@ impl Agy {
     pub async fn install(&self) -> Result<Install, Failure> {
         let mut known = self.install.lock().await;
         let path = locate::locate(&self.config)?;
-        let file = path.metadata().map_err(|error| cannot_start(&path, error))?;
+        let file = path
+            .metadata()
+            .map_err(|error| cannot_start(&path, error))?;
         let stamp = (file.ino(), file.size(), file.mtime(), file.mtime_nsec());
-        if let Some(install) = known.as_ref().filter(|k| k.path == path && k.stamp == stamp) {
+        if let Some(install) = known
+            .as_ref()
+            .filter(|k| k.path == path && k.stamp == stamp)
+        {
             return Ok(install.clone());
         }
         let help = self.ask(&path, &["--help"], HELP_LIMIT).await;
-        let help = help.map(|help| help.stdout + &help.stderr).unwrap_or_default();
+        let help = help
+            .map(|help| help.stdout + &help.stderr)
+            .unwrap_or_default();
         let offered = features::offered(&help);
-        let install = Install { path, stamp, offered, rejected: Features::new() };
+        let install = Install {
+            path,
+            stamp,
+            offered,
+            rejected: Features::new(),
+        };
         // One failed probe must not leave every later search without the locks.
         *known = help.contains("-prompt").then(|| install.clone());
         if known.is_none() {
@@ -95,7 +112,11 @@ impl Agy {
     }
 
     pub fn features(&self, install: &Install) -> Features {
-        features::usable(&install.offered, &install.rejected, self.config.model.as_deref())
+        features::usable(
+            &install.offered,
+            &install.rejected,
+            self.config.model.as_deref(),
+        )
     }
 
     /// Runs one of agy's short commands.
@@ -113,11 +134,15 @@ impl Agy {
     /// One attempt. Replacing a stale spare or dropping a rejected option is part of it.
     async fn run(&self, attempt: &Attempt<'_>) -> Result<Answer, Failure> {
         let late = |_| Failure::new(Kind::Timeout, "agy timed out while starting.");
-        let mut install = timeout_at(attempt.deadline, self.install()).await.map_err(late)??;
+        let mut install = timeout_at(attempt.deadline, self.install())
+            .await
+            .map_err(late)??;
         let mut spare = self.spare.take(&install);
         loop {
             let (was_spare, used) = (spare.is_some(), self.features(&install));
-            let started = spare.take().map_or_else(|| self.start(&install, attempt.prompt), Ok);
+            let started = spare
+                .take()
+                .map_or_else(|| self.start(&install, attempt.prompt), Ok);
             let mut process = started.map_err(|error| cannot_start(&install.path, error))?;
             process.hold(attempt.slot.clone());
             process.send(command::input(&used, attempt.prompt));
@@ -132,11 +157,17 @@ impl Agy {
             let is_usage_error = process.status().and_then(|s| s.code()) == Some(USAGE_ERROR);
             let blamed = features::blamed(&complaint, is_usage_error, &used);
             if let Some(feature) = blamed.filter(|_| failure.kind == Kind::Unknown) {
-                tracing::warn!(option = feature.flag(), "agy rejected an option; going on without");
+                tracing::warn!(
+                    option = feature.flag(),
+                    "agy rejected an option; going on without"
+                );
                 tracing::debug!(failure.cause);
                 self.reject(&mut install, feature).await;
             } else if is_usage_error && complaint.contains("flag provided but not defined") {
-                return Err(Failure { kind: Kind::AgyOutdated, ..failure });
+                return Err(Failure {
+                    kind: Kind::AgyOutdated,
+                    ..failure
+                });
             } else if !was_spare || stream.has_stepped {
                 return Err(failure);
             }
@@ -159,7 +190,12 @@ impl Agy {
         let folder = self.workspace.prepare()?;
         let model = self.config.model.as_deref().unwrap_or_default();
         let mut command = command::base(&install.path, &folder);
-        command.args(command::arguments(&self.features(install), &folder, model, prompt));
+        command.args(command::arguments(
+            &self.features(install),
+            &folder,
+            model,
+            prompt,
+        ));
         Process::spawn(command)
     }
 
@@ -171,8 +207,10 @@ impl Agy {
         let lifetime = self.config.keep_warm;
         if !lifetime.is_zero()
             && self.features(&install).contains(&Feature::Stdin)
-            && let Ok(process) =
-                self.spare.take(&install).map_or_else(|| self.start(&install, ""), Ok)
+            && let Ok(process) = self
+                .spare
+                .take(&install)
+                .map_or_else(|| self.start(&install, ""), Ok)
         {
             self.spare.keep(process, install, lifetime);
         }
@@ -182,6 +220,10 @@ impl Agy {
 fn cannot_start(path: &Path, error: io::Error) -> Failure {
     use io::ErrorKind::{NotFound, PermissionDenied};
     let is_lasting = matches!(error.kind(), NotFound | PermissionDenied);
-    let kind = if is_lasting { Kind::AgyMissing } else { Kind::Unknown };
+    let kind = if is_lasting {
+        Kind::AgyMissing
+    } else {
+        Kind::Unknown
+    };
     Failure::new(kind, format!("could not start {}: {error}", path.display()))
 }

@@ -40,7 +40,9 @@ pub async fn follow(
     };
     let cited =
         |results: &[Option<Answer>]| results.iter().flatten().find(|a| !a.unsourced).cloned();
-    let mut end = attempt.deadline.min(Instant::now() + PRINT_TIMEOUT + TIMEOUT_SLACK);
+    let mut end = attempt
+        .deadline
+        .min(Instant::now() + PRINT_TIMEOUT + TIMEOUT_SLACK);
     let (mut next_look, mut last_look) = (None, Instant::now());
     while Instant::now() < end {
         if next_look.is_some_and(|at| at <= Instant::now()) {
@@ -58,11 +60,13 @@ pub async fn follow(
             },
         };
         match event {
-            Some(Event::Started) => {
-                attempt.progress.enter(Phase::Plan, "agy is preparing the search")
-            }
+            Some(Event::Started) => attempt
+                .progress
+                .enter(Phase::Plan, "agy is preparing the search"),
             Some(Event::Searching(words)) => {
-                attempt.progress.enter(Phase::Search, format!("Searching for {words}"));
+                attempt
+                    .progress
+                    .enter(Phase::Search, format!("Searching for {words}"));
             }
             Some(Event::Searched) => {
                 attempt.progress.enter(Phase::Reply, "Reading the result");
@@ -82,7 +86,10 @@ pub async fn follow(
         _ if stream.has_finished => Failure::new(Kind::Unknown, "agy finished without an answer."),
         Some(status) => Failure::new(Kind::Unknown, format!("agy gave no answer ({status}).")),
         None if stream.has_started => Failure::new(Kind::Timeout, "agy timed out."),
-        None => Failure::new(Kind::Timeout, "agy timed out in silence. It may need a sign-in."),
+        None => Failure::new(
+            Kind::Timeout,
+            "agy timed out in silence. It may need a sign-in.",
+        ),
     };
     let mut answer = stream.verdict(silence)?;
     answer.unsourced |= !results.is_empty() && results.iter().all(Option::is_some);

@@ -35,7 +35,12 @@ impl Spare {
             _ = spare.upgrade().map(|spare| lock(&spare).take());
         });
         let until = SystemTime::now() + lifetime;
-        *lock(&self.0) = Some(Waiting { process, install, until, _timer: timer });
+        *lock(&self.0) = Some(Waiting {
+            process,
+            install,
+            until,
+            _timer: timer,
+        });
     }
 
     pub fn dismiss(&self) {

@@ -16,17 +16,30 @@ pub fn read(home: &Path, conversation: &str, step: u64) -> Option<Answer> {
     if conversation.is_empty() || !conversation.chars().all(is_id_char) {
         return None;
     }
-    let store = home.join(".gemini/antigravity-cli/brain").canonicalize().ok()?;
-    let file =
-        |name: &str| read_file(&store.join(conversation).join(".system_generated").join(name));
+    let store = home
+        .join(".gemini/antigravity-cli/brain")
+        .canonicalize()
+        .ok()?;
+    let file = |name: &str| {
+        read_file(
+            &store
+                .join(conversation)
+                .join(".system_generated")
+                .join(name),
+        )
+    };
     let output = file(&format!("steps/{step}/output.txt")).and_then(|text| parse(&text));
     if output.as_ref().is_some_and(|answer| !answer.unsourced) {
         return output;
     }
     let transcript = file("logs/transcript_full.jsonl").unwrap_or_default();
-    let lines = transcript.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    let lines = transcript
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok());
     let mut of_step = lines.rev().filter(|line| line["step_index"] == step);
-    of_step.find_map(|line| parse(line["content"].as_str()?)).or(output)
+    of_step
+        .find_map(|line| parse(line["content"].as_str()?))
+        .or(output)
 }
 
 fn read_file(path: &Path) -> Option<String> {
@@ -35,7 +48,11 @@ fn read_file(path: &Path) -> Option<String> {
         return None;
     }
     let mut bytes = Vec::new();
-    let size = fs::File::open(path).ok()?.take(MAX_FILE_BYTES).read_to_end(&mut bytes).ok()?;
+    let size = fs::File::open(path)
+        .ok()?
+        .take(MAX_FILE_BYTES)
+        .read_to_end(&mut bytes)
+        .ok()?;
     ((size as u64) < MAX_FILE_BYTES).then(|| crate::secrets::scrub(bytes))
 }
 

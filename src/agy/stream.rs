@@ -10,8 +10,13 @@ use crate::{
 };
 
 /// Any other tool means that the locks did not hold.
-const HARMLESS_TOOLS: [&str; 5] =
-    ["search_web", "read_url_content", "manage_task", "list_resources", "finish"];
+const HARMLESS_TOOLS: [&str; 5] = [
+    "search_web",
+    "read_url_content",
+    "manage_task",
+    "list_resources",
+    "finish",
+];
 // These bound what a flood can make us keep.
 const MAX_OBJECT_BYTES: usize = 2 << 20;
 const MAX_SEARCHES: usize = 16;
@@ -50,7 +55,9 @@ impl Stream {
             None if value["status"].is_string() && value["error"].is_string() => ("result", &value),
             None => return None,
         };
-        if let Some(id) = body["conversation_id"].as_str().or(value["conversation_id"].as_str())
+        if let Some(id) = body["conversation_id"]
+            .as_str()
+            .or(value["conversation_id"].as_str())
             && self.conversation.is_empty()
         {
             self.conversation = id.into();
@@ -90,7 +97,10 @@ impl Stream {
         }
         answer.incomplete = !is_whole || !self.has_finished || self.complaints.was_cut_off();
         if answer.incomplete && !self.complaints.error.is_empty() {
-            answer.notes.push(format!("agy reported: {}", one_line(&self.complaints.error)));
+            answer.notes.push(format!(
+                "agy reported: {}",
+                one_line(&self.complaints.error)
+            ));
         }
         answer.unsourced = self.has_stepped && self.searches.is_empty();
         Ok(answer)
@@ -101,9 +111,15 @@ impl Stream {
         let (index, info) = (step["step_index"].as_u64(), &step["tool_info"]);
         let is_done = step["state"] == "DONE";
         if step["step_type"] == "agent_response" {
-            self.said.push(index, step["text_delta"].as_str().unwrap_or_default(), is_done);
+            self.said.push(
+                index,
+                step["text_delta"].as_str().unwrap_or_default(),
+                is_done,
+            );
         }
-        let mut names = [&step["tool_name"], &info["name"]].into_iter().filter_map(Value::as_str);
+        let mut names = [&step["tool_name"], &info["name"]]
+            .into_iter()
+            .filter_map(Value::as_str);
         let tool = names.find(|name| !name.is_empty())?;
         if !HARMLESS_TOOLS.contains(&tool) {
             let cause = format!("agy was stopped because it began to use the tool {tool}.");
@@ -122,9 +138,9 @@ impl Stream {
                 }
                 Some(Event::Searched)
             }
-            "search_web" if step["state"] == "ACTIVE" => {
-                Some(Event::Searching(info["parameters"]["query"].as_str()?.into()))
-            }
+            "search_web" if step["state"] == "ACTIVE" => Some(Event::Searching(
+                info["parameters"]["query"].as_str()?.into(),
+            )),
             _ => None,
         }
     }
@@ -137,10 +153,15 @@ impl Stream {
             if self.unfinished.len() < MAX_OBJECT_BYTES {
                 self.unfinished += line;
             }
-            let whole = line.starts_with('}').then(|| std::mem::take(&mut self.unfinished));
+            let whole = line
+                .starts_with('}')
+                .then(|| std::mem::take(&mut self.unfinished));
             return serde_json::from_str(&whole?).ok();
         }
         let json = &line[line.find("{\"").or(line.find('{'))?..];
-        serde_json::Deserializer::from_str(json).into_iter().next()?.ok()
+        serde_json::Deserializer::from_str(json)
+            .into_iter()
+            .next()?
+            .ok()
     }
 }

@@ -22,7 +22,10 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn new(state_dir: Option<PathBuf>) -> Self {
-        Self { state_dir, temporary: Mutex::default() }
+        Self {
+            state_dir,
+            temporary: Mutex::default(),
+        }
     }
 
     /// Checked before every run, since anything may have changed the folder.
@@ -35,7 +38,10 @@ impl Workspace {
             Some(parent) => parent,
             None => {
                 let private = fs::Permissions::from_mode(folder::PRIVATE);
-                tempfile::Builder::new().prefix("agy-search-").permissions(private).tempdir()?
+                tempfile::Builder::new()
+                    .prefix("agy-search-")
+                    .permissions(private)
+                    .tempdir()?
             }
         };
         furnish(temporary.insert(parent).path())
@@ -51,7 +57,10 @@ fn furnish(parent: &Path) -> io::Result<PathBuf> {
             return Err(io::Error::other("the workspace holds a link"));
         }
         folder::create_private(&path)?;
-        for stray in fs::read_dir(&path)?.flatten().filter(|entry| entry.file_name() != only) {
+        for stray in fs::read_dir(&path)?
+            .flatten()
+            .filter(|entry| entry.file_name() != only)
+        {
             fs::remove_file(stray.path()).or_else(|_| fs::remove_dir_all(stray.path()))?;
         }
         path.push(only);

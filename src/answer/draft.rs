@@ -26,7 +26,12 @@ impl<'a> Draft<'a> {
             .filter(|(event, _)| matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_))))
             .map(|(_, range)| range)
             .collect();
-        Self { text, code, cuts: Vec::new(), sources: Vec::new() }
+        Self {
+            text,
+            code,
+            cuts: Vec::new(),
+            sources: Vec::new(),
+        }
     }
 
     /// Adds a source, and returns the index to cite it by.
@@ -51,9 +56,16 @@ impl<'a> Draft<'a> {
     /// Turns each `[n]` into a citation of the source numbered so, or removes it if there is none.
     /// With `groups`, also reads `[1, 2]`, which in Google's own text is never a mark.
     pub fn lift_marks(&mut self, numbered: Vec<(usize, Source)>, groups: bool) {
-        let listed: Vec<_> =
-            numbered.into_iter().filter_map(|(n, source)| Some((n, self.add(source)?))).collect();
-        let find = |n: usize| listed.iter().find(|listed| listed.0 == n).map(|listed| listed.1);
+        let listed: Vec<_> = numbered
+            .into_iter()
+            .filter_map(|(n, source)| Some((n, self.add(source)?)))
+            .collect();
+        let find = |n: usize| {
+            listed
+                .iter()
+                .find(|listed| listed.0 == n)
+                .map(|listed| listed.1)
+        };
         let text = self.text;
         for (open, _) in text.match_indices('[') {
             let rest = &text[open + 1..];
@@ -88,7 +100,12 @@ impl<'a> Draft<'a> {
         for (offset, _) in &mut marks {
             *offset = offset.saturating_sub(lead).min(text.len());
         }
-        Answer { text, marks, sources: self.sources, ..Answer::default() }
+        Answer {
+            text,
+            marks,
+            sources: self.sources,
+            ..Answer::default()
+        }
     }
 
     pub(super) fn cut(&mut self, range: Range<usize>, source: Option<usize>) {
@@ -97,7 +114,10 @@ impl<'a> Draft<'a> {
 
     pub(super) fn code_at(&self, offset: usize) -> Option<Range<usize>> {
         let next = self.code.partition_point(|code| code.end <= offset);
-        self.code.get(next).filter(|code| code.contains(&offset)).cloned()
+        self.code
+            .get(next)
+            .filter(|code| code.contains(&offset))
+            .cloned()
     }
 }
 
@@ -107,6 +127,8 @@ fn ends_in_variable(text: &str) -> bool {
     let word = &text[front.len()..];
     let is_letter = matches!(word.as_bytes(), [b'a'..=b'z'])
         && (front.is_empty() || front.ends_with([' ', '\n', '(']))
-        && !front.trim_end_matches(' ').ends_with(|c: char| c.is_ascii_digit());
+        && !front
+            .trim_end_matches(' ')
+            .ends_with(|c: char| c.is_ascii_digit());
     is_letter || (word.trim_matches('_').contains('_') && word == word.to_lowercase())
 }

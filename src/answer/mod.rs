@@ -22,9 +22,13 @@ pub struct Source {
 
 impl Source {
     pub fn new(address: &str, title: &str) -> Option<Self> {
-        let url =
-            Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
-        Some(Self { url, site: domain(title) })
+        let url = Url::parse(address)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"))?;
+        Some(Self {
+            url,
+            site: domain(title),
+        })
     }
 
     pub fn is_redirect(&self) -> bool {
@@ -32,7 +36,11 @@ impl Source {
     }
 
     pub fn host(&self) -> Option<&str> {
-        if self.is_redirect() { self.site.as_deref() } else { self.url.host_str() }
+        if self.is_redirect() {
+            self.site.as_deref()
+        } else {
+            self.url.host_str()
+        }
     }
 
     /// The address without its place in the page. `#/` and `#!` name pages of their own.
@@ -77,10 +85,13 @@ impl Answer {
         let mut pages: Vec<Source> = Vec::new();
         let merged: Vec<usize> = (self.sources.drain(..))
             .map(|source| {
-                pages.iter().position(|seen| seen.page() == source.page()).unwrap_or_else(|| {
-                    pages.push(source);
-                    pages.len() - 1
-                })
+                pages
+                    .iter()
+                    .position(|seen| seen.page() == source.page())
+                    .unwrap_or_else(|| {
+                        pages.push(source);
+                        pages.len() - 1
+                    })
             })
             .collect();
         let mut unsure = 0;
@@ -94,7 +105,8 @@ impl Answer {
                 })
             })
             .collect();
-        self.marks.retain_mut(|(_, source)| kept[merged[*source]].map(|n| *source = n).is_some());
+        self.marks
+            .retain_mut(|(_, source)| kept[merged[*source]].map(|n| *source = n).is_some());
 
         let dropped = pages.len() - self.sources.len();
         self.unsourced |= dropped > 0 && self.sources.is_empty();
@@ -108,11 +120,15 @@ impl Answer {
             self.notes.push("Domain filter applied.".into());
         }
         if unsure > 0 {
-            self.notes.push(format!("Could not check {} against the filter.", count(unsure)));
+            self.notes.push(format!(
+                "Could not check {} against the filter.",
+                count(unsure)
+            ));
         }
         if let Some(period) = query.recency {
-            self.notes
-                .push(format!("Recency ({period}) was requested, not enforced: check dates."));
+            self.notes.push(format!(
+                "Recency ({period}) was requested, not enforced: check dates."
+            ));
         }
     }
 }

@@ -25,7 +25,11 @@ impl Answer {
     /// `stamp` opens the last line and is never cut.
     pub fn render(&self, stamp: &str, max_chars: usize) -> Page {
         let labels = [(self.incomplete, INCOMPLETE), (self.unsourced, UNSOURCED)];
-        let mut head: String = labels.iter().filter(|label| label.0).map(|label| label.1).collect();
+        let mut head: String = labels
+            .iter()
+            .filter(|label| label.0)
+            .map(|label| label.1)
+            .collect();
         if !head.is_empty() {
             head.push('\n');
         }
@@ -42,7 +46,12 @@ impl Answer {
         if page.truncated {
             page = self.fit(room.saturating_sub(TRUNCATED.len() + CLOSING_FENCE.len()));
         }
-        let sources: String = page.sources.iter().zip(1..).map(|(s, n)| s.line(n)).collect();
+        let sources: String = page
+            .sources
+            .iter()
+            .zip(1..)
+            .map(|(s, n)| s.line(n))
+            .collect();
         let heading = if sources.is_empty() { "" } else { SOURCES };
         let truncated = if page.truncated { TRUNCATED } else { "" };
         let body = &page.body;
@@ -54,7 +63,11 @@ impl Answer {
     /// Takes claims, each with the sources that it adds, while they fit in `room` characters.
     fn fit(&self, room: usize) -> Page {
         let mut page = Page::default();
-        let mut room = room.saturating_sub(if self.sources.is_empty() { 0 } else { SOURCES.len() });
+        let mut room = room.saturating_sub(if self.sources.is_empty() {
+            0
+        } else {
+            SOURCES.len()
+        });
         let mut numbers = vec![None; self.sources.len()];
         for (claim, sources, is_marked) in self.claims() {
             // When not all of it fits, a claim and its sources share what is left.
@@ -63,8 +76,17 @@ impl Answer {
             for &index in &sources {
                 let (source, is_new) = (&self.sources[index], numbers[index].is_none());
                 let number = numbers[index].unwrap_or(page.sources.len() + 1);
-                let mark = if is_marked { format!("[{number}]") } else { String::new() };
-                let cost = mark.len() + if is_new { chars(&source.line(number)) } else { 0 };
+                let mark = if is_marked {
+                    format!("[{number}]")
+                } else {
+                    String::new()
+                };
+                let cost = mark.len()
+                    + if is_new {
+                        chars(&source.line(number))
+                    } else {
+                        0
+                    };
                 if spent + cost > allowance {
                     page.truncated = true;
                     continue;

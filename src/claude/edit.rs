@@ -24,8 +24,10 @@ pub struct Edit {
 impl Edit {
     /// Fails, having written nothing, if either file is broken or could not be saved.
     pub fn plan(claude: &Claude, wanted: &Wanted) -> anyhow::Result<Self> {
-        let (mut file, record_file) =
-            (JsonFile::read(&claude.settings)?, JsonFile::read(&claude.record)?);
+        let (mut file, record_file) = (
+            JsonFile::read(&claude.settings)?,
+            JsonFile::read(&claude.record)?,
+        );
         let mut record: Record = serde_json::from_value(record_file.value.clone())
             .with_context(|| format!("{} is damaged", claude.record.display()))?;
         let (name, mut changes) = (claude.settings.display(), Vec::new());
@@ -51,7 +53,12 @@ impl Edit {
                 record.created.push(String::new());
             }
         }
-        Ok(Self { file, record, record_file, changes })
+        Ok(Self {
+            file,
+            record,
+            record_file,
+            changes,
+        })
     }
 
     /// Returns the backup's path, if there was a file to change.
@@ -61,7 +68,10 @@ impl Edit {
             if self.file.value == json!({}) && self.record.created.contains(&String::new()) {
                 self.file.delete()?;
             } else {
-                backup = self.file.back_up().context("The settings could not be backed up")?;
+                backup = self
+                    .file
+                    .back_up()
+                    .context("The settings could not be backed up")?;
                 self.file.write()?;
             }
         }

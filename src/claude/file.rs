@@ -34,18 +34,30 @@ impl JsonFile {
         };
         let value = match text.as_deref().unwrap_or_default().trim_start_matches(BOM) {
             blank if blank.trim().is_empty() => json!({}),
-            json => json.parse().with_context(|| format!("{name} is not valid JSON"))?,
+            json => json
+                .parse()
+                .with_context(|| format!("{name} is not valid JSON"))?,
         };
         ensure!(value.is_object(), "{name} does not hold a JSON object");
-        Ok(Self { path: path.into(), text, value })
+        Ok(Self {
+            path: path.into(),
+            text,
+            value,
+        })
     }
 
     pub fn check_writable(&self) -> anyhow::Result<()> {
         let (name, target) = (self.path.display(), self.target());
         // Replacing a file needs only its folder's permission, so its own is checked by hand.
-        let is_locked = target.metadata().is_ok_and(|file| file.permissions().readonly());
+        let is_locked = target
+            .metadata()
+            .is_ok_and(|file| file.permissions().readonly());
         ensure!(!is_locked, "{name} is read-only");
-        let folder = target.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(&target);
+        let folder = target
+            .ancestors()
+            .skip(1)
+            .find(|folder| folder.exists())
+            .unwrap_or(&target);
         tempfile::tempfile_in(folder)
             .with_context(|| format!("{name} is in a read-only folder"))?;
         Ok(())
@@ -53,20 +65,30 @@ impl JsonFile {
 
     /// Copies the file beside its link, so that no copy lands in a dotfiles repository.
     pub fn back_up(&self) -> io::Result<Option<PathBuf>> {
-        let Some(text) = &self.text else { return Ok(None) };
-        let mut names =
-            (1..).map(|n| self.path.with_added_extension(format!("agy-search-{n}.bak")));
+        let Some(text) = &self.text else {
+            return Ok(None);
+        };
+        let mut names = (1..).map(|n| {
+            self.path
+                .with_added_extension(format!("agy-search-{n}.bak"))
+        });
         let name = names.find(|name| name.symlink_metadata().is_err());
-        name.map(|name| replace(&name, text).map(|()| name)).transpose()
+        name.map(|name| replace(&name, text).map(|()| name))
+            .transpose()
     }
 
     pub fn write(&self) -> anyhow::Result<()> {
         let old = self.text.as_deref().unwrap_or_default();
-        let indented = old.lines().find(|line| line.starts_with([' ', '\t']) && line.contains('"'));
+        let indented = old
+            .lines()
+            .find(|line| line.starts_with([' ', '\t']) && line.contains('"'));
         let indent = indented.map_or("  ", |line| &line[..line.len() - line.trim_start().len()]);
         let mut bytes = Vec::from(if old.starts_with(BOM) { BOM } else { "" });
         let style = PrettyFormatter::with_indent(indent.as_bytes());
-        self.value.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, style))?;
+        self.value
+            .serialize(&mut serde_json::Serializer::with_formatter(
+                &mut bytes, style,
+            ))?;
         let mut text = String::from_utf8(bytes)?;
         if !old.ends_with('}') {
             text.push('\n');

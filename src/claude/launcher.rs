@@ -15,15 +15,20 @@ pub fn path() -> anyhow::Result<(String, bool)> {
     let is_lasting = |path: &PathBuf| {
         path.is_absolute()
             && path.canonicalize().is_ok_and(|target| target == real)
-            && !VERSIONED_STORES.iter().any(|store| path.to_string_lossy().contains(store))
+            && !VERSIONED_STORES
+                .iter()
+                .any(|store| path.to_string_lossy().contains(store))
     };
     let folders = env::var_os("PATH").unwrap_or_default();
-    let on_path =
-        env::split_paths(&folders).map(|folder| folder.join(PROGRAM_NAME)).find(is_lasting);
+    let on_path = env::split_paths(&folders)
+        .map(|folder| folder.join(PROGRAM_NAME))
+        .find(is_lasting);
     let as_typed = env::args_os().next().map(PathBuf::from).filter(is_lasting);
     let path = on_path.clone().or(as_typed).unwrap_or(real);
     Ok((
-        path.to_str().context("This program's path is not UTF-8. Move it.")?.into(),
+        path.to_str()
+            .context("This program's path is not UTF-8. Move it.")?
+            .into(),
         on_path.is_some(),
     ))
 }

@@ -29,7 +29,9 @@ pub struct Claude {
 
 impl Claude {
     pub fn new(home: Option<&Path>) -> anyhow::Result<Self> {
-        let home = home.context("There is no home folder. Set HOME.")?.to_owned();
+        let home = home
+            .context("There is no home folder. Set HOME.")?
+            .to_owned();
         let chosen = env::var_os("CLAUDE_CONFIG_DIR").and_then(|dir| std::path::absolute(dir).ok());
         let folder = chosen.clone().unwrap_or(home.join(".claude"));
         Ok(Self {
@@ -42,7 +44,9 @@ impl Claude {
 
     /// The user's entry under our name. Read from the file, since `claude mcp get` would start it.
     pub fn registration(&self) -> anyhow::Result<Option<Value>> {
-        Ok(JsonFile::read(&self.servers)?.value["mcpServers"].get(SERVER_NAME).cloned())
+        Ok(JsonFile::read(&self.servers)?.value["mcpServers"]
+            .get(SERVER_NAME)
+            .cloned())
     }
 
     pub fn program(&self) -> anyhow::Result<PathBuf> {
@@ -68,7 +72,9 @@ pub fn command_line(entry: &Value) -> Vec<String> {
 
 /// Whether a command line runs agy-search, from wherever it is installed.
 pub fn is_ours(words: &[String]) -> bool {
-    let program = words.first().and_then(|program| Path::new(program).file_name());
+    let program = words
+        .first()
+        .and_then(|program| Path::new(program).file_name());
     let is_named = |name| program.is_some_and(|program| program == name);
     is_named(PROGRAM_NAME)
         || (is_named("nix") && words.iter().any(|word| word.contains(PROGRAM_NAME)))

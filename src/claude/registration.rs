@@ -37,7 +37,9 @@ impl Registration {
             );
         }
         claude.program()?;
-        let variables = earlier.as_ref().and_then(|entry| entry["env"].as_object().cloned());
+        let variables = earlier
+            .as_ref()
+            .and_then(|entry| entry["env"].as_object().cloned());
         let (secret, plain): (Map<_, _>, _) =
             variables.into_iter().flatten().partition(looks_secret);
         let verb = if earlier.is_some() { "replace" } else { "add" };
@@ -59,7 +61,11 @@ impl Registration {
         let line = claude.registration()?.as_ref().map(command_line);
         let removes = line.is_some_and(|line| is_ours_to_change(&line, server));
         let change = removes.then(|| format!("remove the MCP server \"{SERVER_NAME}\""));
-        Ok(Self { removes, change, ..Self::default() })
+        Ok(Self {
+            removes,
+            change,
+            ..Self::default()
+        })
     }
 
     pub async fn apply(&self, claude: &Claude) -> anyhow::Result<()> {
@@ -74,8 +80,14 @@ impl Registration {
                 .args(entry.map(Value::to_string));
             let failed =
                 format!("The settings were left alone, because `claude mcp {verb}` failed");
-            let output = Process::output(command, COMMAND_LIMIT).await.context(failed.clone())?;
-            ensure!(output.succeeded, "{failed}: {}", one_line(&(output.stderr + &output.stdout)));
+            let output = Process::output(command, COMMAND_LIMIT)
+                .await
+                .context(failed.clone())?;
+            ensure!(
+                output.succeeded,
+                "{failed}: {}",
+                one_line(&(output.stderr + &output.stdout))
+            );
         }
         Ok(())
     }
@@ -89,6 +101,8 @@ fn is_ours_to_change(line: &[String], server: &[String]) -> bool {
 fn looks_secret((name, value): &(String, Value)) -> bool {
     let (name, value) = (name.to_uppercase(), value.as_str().unwrap_or_default());
     let is_reference = value.starts_with("${") && !value.contains(':');
-    let is_named_so = ["KEY", "TOKEN", "SECRET", "PASS"].iter().any(|word| name.contains(word));
+    let is_named_so = ["KEY", "TOKEN", "SECRET", "PASS"]
+        .iter()
+        .any(|word| name.contains(word));
     value.contains('@') || (is_named_so && !is_reference)
 }

@@ -38,22 +38,33 @@ struct Entry {
 pub fn find(settings: &Value, list: &str, record: &Record) -> Option<String> {
     let mut items = settings.pointer(list)?.as_array()?.iter().enumerate();
     if !HOOKS.contains(&list) {
-        let rule = if list == ALLOW { OUR_TOOL } else { BUILT_IN_TOOL };
-        return items.find(|(_, item)| *item == rule).map(|(n, _)| format!("{list}/{n}"));
+        let rule = if list == ALLOW {
+            OUR_TOOL
+        } else {
+            BUILT_IN_TOOL
+        };
+        return items
+            .find(|(_, item)| *item == rule)
+            .map(|(n, _)| format!("{list}/{n}"));
     }
     let added = record.entries.get(list).map(|entry| &entry.added);
     let is_our_hook = |hook: &Value| {
         let words = hook_words(hook);
         added == Some(hook) || (is_ours(&words) && words.iter().any(|word| word == "hook"))
     };
-    items.filter(|(_, group)| group["matcher"] == BUILT_IN_TOOL).find_map(|(n, group)| {
-        let place = group["hooks"].as_array()?.iter().position(is_our_hook)?;
-        Some(format!("{list}/{n}/hooks/{place}"))
-    })
+    items
+        .filter(|(_, group)| group["matcher"] == BUILT_IN_TOOL)
+        .find_map(|(n, group)| {
+            let place = group["hooks"].as_array()?.iter().position(is_our_hook)?;
+            Some(format!("{list}/{n}/hooks/{place}"))
+        })
 }
 
 pub fn hook_words(hook: &Value) -> Vec<String> {
-    hook["command"].as_str().and_then(shlex::split).unwrap_or_default()
+    hook["command"]
+        .as_str()
+        .and_then(shlex::split)
+        .unwrap_or_default()
 }
 
 /// Makes `list` hold `wanted`, or with `None` takes back what setup put there. Returns the verb
@@ -81,16 +92,32 @@ pub fn set(
         Some(present) if present == wanted => return Ok(None),
         Some(present) => {
             let old = std::mem::replace(present, wanted.clone());
-            ("update", record.entries.remove(list).map_or(Some(old), |entry| entry.replaced))
+            (
+                "update",
+                record
+                    .entries
+                    .remove(list)
+                    .map_or(Some(old), |entry| entry.replaced),
+            )
         }
         None => {
             let group = json!({"matcher": BUILT_IN_TOOL, "hooks": [wanted]});
-            let item = if HOOKS.contains(&list) { group } else { wanted.clone() };
+            let item = if HOOKS.contains(&list) {
+                group
+            } else {
+                wanted.clone()
+            };
             open_list(settings, list, record)?.push(item);
             ("add", None)
         }
     };
-    record.entries.insert(list.into(), Entry { added: wanted.clone(), replaced });
+    record.entries.insert(
+        list.into(),
+        Entry {
+            added: wanted.clone(),
+            replaced,
+        },
+    );
     Ok(Some(verb))
 }
 
@@ -101,14 +128,18 @@ fn open_list<'a>(
 ) -> anyhow::Result<&'a mut Vec<Value>> {
     let (mut value, mut pointer) = (settings, String::new());
     for (key, empty) in list.split('/').skip(1).zip([json!({}), json!([])]) {
-        let Some(object) = value.as_object_mut() else { bail!("{pointer} is not an object") };
+        let Some(object) = value.as_object_mut() else {
+            bail!("{pointer} is not an object")
+        };
         pointer = format!("{pointer}/{key}");
         if !object.contains_key(key) && !record.created.contains(&pointer) {
             record.created.push(pointer.clone());
         }
         value = object.entry(key).or_insert(empty);
     }
-    value.as_array_mut().with_context(|| format!("{list} is not a list"))
+    value
+        .as_array_mut()
+        .with_context(|| format!("{list} is not a list"))
 }
 
 /// Removes the value at `pointer`, then what held it if that is now empty and was ours.
@@ -126,9 +157,17 @@ fn remove(settings: &mut Value, pointer: &str, record: &mut Record) -> Option<()
     if left > 0 || parent.is_empty() {
         return None;
     }
-    if let Some(group) = parent.strip_suffix("/hooks").filter(|group| !group.is_empty()) {
+    if let Some(group) = parent
+        .strip_suffix("/hooks")
+        .filter(|group| !group.is_empty())
+    {
         return remove(settings, group, record);
     }
-    record.created.remove(record.created.iter().position(|created| created == parent)?);
+    record.created.remove(
+        record
+            .created
+            .iter()
+            .position(|created| created == parent)?,
+    );
     remove(settings, parent, record)
 }

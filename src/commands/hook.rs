@@ -13,14 +13,19 @@ const MAX_INPUT_BYTES: u64 = 16 << 20;
 /// Never fails: whatever it does not understand, it leaves to Claude Code.
 pub async fn run(tool: Arc<Tool>) {
     let mut input = Vec::new();
-    _ = tokio::io::stdin().take(MAX_INPUT_BYTES).read_to_end(&mut input).await;
+    _ = tokio::io::stdin()
+        .take(MAX_INPUT_BYTES)
+        .read_to_end(&mut input)
+        .await;
     let Ok(event) = serde_json::from_str::<Value>(&String::from_utf8_lossy(&input)) else {
         return tracing::warn!("the hook's input is not JSON");
     };
     let (name, arguments) = (&event["hook_event_name"], &event["tool_input"]);
     let was_refused = name == "PostToolUseFailure" && event["is_interrupt"] != true;
     let was_made_up = name == "PostToolUse" && !has_searched(&event["tool_response"]);
-    let is_search = event.get("tool_name").is_none_or(|tool| tool == BUILT_IN_TOOL);
+    let is_search = event
+        .get("tool_name")
+        .is_none_or(|tool| tool == BUILT_IN_TOOL);
     if !(is_search && arguments.is_object() && (was_refused || was_made_up)) {
         return;
     }
@@ -51,7 +56,12 @@ pub async fn run(tool: Arc<Tool>) {
 
 fn has_searched(response: &Value) -> bool {
     // Without a count, only a real search has results that are not bare text.
-    let has_links =
-        || response["results"].as_array().is_some_and(|all| all.iter().any(Value::is_object));
-    response["searchCount"].as_u64().map_or_else(has_links, |count| count > 0)
+    let has_links = || {
+        response["results"]
+            .as_array()
+            .is_some_and(|all| all.iter().any(Value::is_object))
+    };
+    response["searchCount"]
+        .as_u64()
+        .map_or_else(has_links, |count| count > 0)
 }

@@ -58,7 +58,14 @@ pub async fn run(arguments: Arguments, tool: Arc<Tool>) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn report(Outcome { found, page, date, timings }: Outcome) -> Value {
+fn report(
+    Outcome {
+        found,
+        page,
+        date,
+        timings,
+    }: Outcome,
+) -> Value {
     let answer = found.answer;
     let sources = (page.sources.iter().zip(1..)).map(
         |(source, n)| json!({"number": n, "url": source.url.as_str(), "domain": source.host()}),

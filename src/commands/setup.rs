@@ -44,11 +44,19 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments, config: &Config) -> anyhow::Result<()> {
-    let Arguments { builtin, dry_run, undo } = arguments;
+    let Arguments {
+        builtin,
+        dry_run,
+        undo,
+    } = arguments;
     let claude = Claude::new(config.home.as_deref())?;
     let (program, is_lasting) = launcher::path()?;
     let server = with_options(&[&program], config);
-    let wanted = if undo { Wanted::new() } else { wanted(builtin, &program, config) };
+    let wanted = if undo {
+        Wanted::new()
+    } else {
+        wanted(builtin, &program, config)
+    };
 
     let edit = Edit::plan(&claude, &wanted).map_err(|error| by_hand(error, &wanted, &server))?;
     let registration = match (undo, edit.record.registered) {
@@ -71,12 +79,20 @@ pub async fn run(arguments: Arguments, config: &Config) -> anyhow::Result<()> {
         (true, _) if undo => "Nothing to undo: setup has added nothing here.".into(),
         (true, _) => "Already set up. Nothing was changed.".into(),
         (false, true) => {
-            format!("Would make these changes (settings: {}):", claude.settings.display())
+            format!(
+                "Would make these changes (settings: {}):",
+                claude.settings.display()
+            )
         }
-        (false, false) => format!("Made these changes (settings: {}):", claude.settings.display()),
+        (false, false) => format!(
+            "Made these changes (settings: {}):",
+            claude.settings.display()
+        ),
     });
     changes.iter().for_each(|change| say(format!("  {change}")));
-    backup.iter().for_each(|backup| say(format!("Backup: {}", backup.display())));
+    backup
+        .iter()
+        .for_each(|backup| say(format!("Backup: {}", backup.display())));
     if undo {
         return Ok(());
     }
@@ -112,7 +128,11 @@ pub async fn run(arguments: Arguments, config: &Config) -> anyhow::Result<()> {
 }
 
 fn with_options(command: &[&str], config: &Config) -> Vec<String> {
-    command.iter().map(|&word| word.into()).chain(config.given.clone()).collect()
+    command
+        .iter()
+        .map(|&word| word.into())
+        .chain(config.given.clone())
+        .collect()
 }
 
 fn wanted(builtin: Builtin, program: &str, config: &Config) -> Wanted {

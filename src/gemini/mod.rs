@@ -38,16 +38,25 @@ pub struct Gemini {
 
 impl Gemini {
     pub fn new(config: Arc<Config>) -> Self {
-        Self { config, rejected: Mutex::default() }
+        Self {
+            config,
+            rejected: Mutex::default(),
+        }
     }
 
     pub async fn search(&self, attempt: &Attempt<'_>) -> Result<Answer, Failure> {
         let deadline = attempt.deadline.min(Instant::now() + ATTEMPT_LIMIT);
-        let method =
-            format!("{}:generateContent", self.config.gemini_model.trim_start_matches("models/"));
+        let method = format!(
+            "{}:generateContent",
+            self.config.gemini_model.trim_start_matches("models/")
+        );
         let mut url = self.models_url()?;
-        _ = url.path_segments_mut().map(|mut path| _ = path.push(&method));
-        attempt.progress.enter(Phase::Search, "Searching through the Gemini API");
+        _ = url
+            .path_segments_mut()
+            .map(|mut path| _ = path.push(&method));
+        attempt
+            .progress
+            .enter(Phase::Search, "Searching through the Gemini API");
         loop {
             let mut body = json!({
                 "systemInstruction": {"parts": [{"text": INSTRUCTION}]},
@@ -65,8 +74,9 @@ impl Gemini {
             }
             let failure = errors::classify(status, &reply);
             let complaint = failure.cause.to_lowercase();
-            let mut sent =
-                OPTIONAL_FIELDS.into_iter().filter(|(field, _)| body.get(field).is_some());
+            let mut sent = OPTIONAL_FIELDS
+                .into_iter()
+                .filter(|(field, _)| body.get(field).is_some());
             match sent.find(|(_, word)| status == 400 && complaint.contains(word)) {
                 Some((field, _)) => {
                     tracing::warn!(field, "the Gemini API rejected a field; going on without");
@@ -88,11 +98,18 @@ impl Gemini {
     }
 
     fn models_url(&self) -> Result<Url, Failure> {
-        let url =
-            Url::parse(&format!("{}/v1beta/models", self.config.gemini_base.trim_end_matches('/')));
-        url.ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
-            Failure::new(Kind::ApiRejected, "GOOGLE_GEMINI_BASE_URL is not an http(s) address.")
-        })
+        let url = Url::parse(&format!(
+            "{}/v1beta/models",
+            self.config.gemini_base.trim_end_matches('/')
+        ));
+        url.ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"))
+            .ok_or_else(|| {
+                Failure::new(
+                    Kind::ApiRejected,
+                    "GOOGLE_GEMINI_BASE_URL is not an http(s) address.",
+                )
+            })
     }
 
     async fn call(
@@ -102,14 +119,26 @@ impl Gemini {
         deadline: Instant,
     ) -> Result<(u16, String), Failure> {
         let bad_key = |problem| Failure::new(Kind::BadKey, format!("GEMINI_API_KEY {problem}."));
-        let key = self.config.gemini_key.as_ref().ok_or_else(|| bad_key("is not set"))?;
+        let key = self
+            .config
+            .gemini_key
+            .as_ref()
+            .ok_or_else(|| bad_key("is not set"))?;
         let mut key =
             HeaderValue::from_str(key).map_err(|_| bad_key("holds a control character"))?;
         key.set_sensitive(true);
-        let method = if body.is_some() { Method::POST } else { Method::GET };
-        let mut request = http::client()?.request(method, url).header("x-goog-api-key", key);
+        let method = if body.is_some() {
+            Method::POST
+        } else {
+            Method::GET
+        };
+        let mut request = http::client()?
+            .request(method, url)
+            .header("x-goog-api-key", key);
         if let Some(body) = body {
-            request = request.header("content-type", "application/json").body(body.to_string());
+            request = request
+                .header("content-type", "application/json")
+                .body(body.to_string());
         }
         let exchange = async {
             let mut response = request.send().await.map_err(http::failure)?;

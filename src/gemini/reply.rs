@@ -8,7 +8,13 @@ use crate::{
     text::clip,
 };
 
-const REFUSALS: [&str; 5] = ["SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII"];
+const REFUSALS: [&str; 5] = [
+    "SAFETY",
+    "RECITATION",
+    "BLOCKLIST",
+    "PROHIBITED_CONTENT",
+    "SPII",
+];
 /// Each may need a search of the whole text.
 const MAX_SUPPORTS: usize = 1000;
 
@@ -23,7 +29,10 @@ pub fn parse(body: &str) -> Result<Answer, Failure> {
     let finish = candidate["finishReason"].as_str().unwrap_or("STOP");
     let refusal = REFUSALS.contains(&finish).then_some(finish);
     if let Some(reason) = refusal.or(reply["promptFeedback"]["blockReason"].as_str()) {
-        return Err(Failure::new(Kind::Refused, format!("Gemini refused the query ({reason}).")));
+        return Err(Failure::new(
+            Kind::Refused,
+            format!("Gemini refused the query ({reason})."),
+        ));
     }
 
     let (mut text, mut part_starts) = (String::new(), Vec::new());
@@ -40,7 +49,9 @@ pub fn parse(body: &str) -> Result<Answer, Failure> {
         })
         .collect();
     for support in items(&grounding["groundingSupports"]).take(MAX_SUPPORTS) {
-        let Some(end) = claim_end(&text, &part_starts, &support["segment"]) else { continue };
+        let Some(end) = claim_end(&text, &part_starts, &support["segment"]) else {
+            continue;
+        };
         let indices = items(&support["groundingChunkIndices"]);
         for source in indices.filter_map(|index| *chunks.get(index.as_u64()? as usize)?) {
             draft.cite(end, source);
@@ -66,11 +77,16 @@ pub fn parse(body: &str) -> Result<Answer, Failure> {
 
 /// Offsets count bytes within some part and can be off, so the segment's own text decides.
 fn claim_end(text: &str, part_starts: &[usize], segment: &Value) -> Option<usize> {
-    let claim = segment["text"].as_str().filter(|claim| !claim.trim().is_empty())?;
+    let claim = segment["text"]
+        .as_str()
+        .filter(|claim| !claim.trim().is_empty())?;
     let end = segment["endIndex"].as_u64().unwrap_or_default() as usize;
     let offset = end.saturating_sub(claim.len());
     let mut starts = part_starts.iter().map(|part| part.saturating_add(offset));
-    let exact = starts.find(|&start| text.get(start..).is_some_and(|rest| rest.starts_with(claim)));
+    let exact = starts.find(|&start| {
+        text.get(start..)
+            .is_some_and(|rest| rest.starts_with(claim))
+    });
     let found = text.match_indices(claim).map(|(start, _)| start);
     let start = exact.or_else(|| found.min_by_key(|start| start.abs_diff(offset)))?;
     Some(start + claim.trim_end().len())

@@ -74,7 +74,11 @@ impl Process {
         // The child dies with this thread, so never spawn from a blocking task.
         #[cfg(target_os = "linux")]
         tether::tie(&mut command)?;
-        command.command_mut().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .command_mut()
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command.wrap(ProcessSession);
         let mut child = command.spawn()?;
 
@@ -82,13 +86,22 @@ impl Process {
         let (exit_sender, exit) = watch::channel(None);
         let (slot, held) = oneshot::channel();
         let stdin = child.stdin().take();
-        tokio::spawn(forward(child.stdout().take(), Pipe::Stdout, line_sender.clone()));
+        tokio::spawn(forward(
+            child.stdout().take(),
+            Pipe::Stdout,
+            line_sender.clone(),
+        ));
         tokio::spawn(forward(child.stderr().take(), Pipe::Stderr, line_sender));
         tokio::spawn(async move {
             supervise(child, exit_sender, leaving).await;
             drop(held);
         });
-        Ok(Self { stdin, lines, exit, slot: Some(slot) })
+        Ok(Self {
+            stdin,
+            lines,
+            exit,
+            slot: Some(slot),
+        })
     }
 
     /// Runs a short command to its end.
@@ -98,12 +111,20 @@ impl Process {
         let collect = async {
             let (mut stdout, mut stderr) = (String::new(), String::new());
             while let Some((pipe, line)) = process.line().await {
-                let text = if pipe == Pipe::Stdout { &mut stdout } else { &mut stderr };
+                let text = if pipe == Pipe::Stdout {
+                    &mut stdout
+                } else {
+                    &mut stderr
+                };
                 if text.len() + line.len() <= MAX_OUTPUT_BYTES {
                     *text += &line;
                 }
             }
-            Output { succeeded: process.status().is_some_and(|s| s.success()), stdout, stderr }
+            Output {
+                succeeded: process.status().is_some_and(|s| s.success()),
+                stdout,
+                stderr,
+            }
         };
         let late = |_| io::Error::new(io::ErrorKind::TimedOut, format!("no reply in {limit:?}"));
         timeout(limit, collect).await.map_err(late)
@@ -128,7 +149,11 @@ impl Process {
     pub async fn line(&mut self) -> Option<(Pipe, String)> {
         let Self { exit, lines, .. } = self;
         let drained = async {
-            let exited = exit.wait_for(Option::is_some).await.ok().and_then(|exit| *exit);
+            let exited = exit
+                .wait_for(Option::is_some)
+                .await
+                .ok()
+                .and_then(|exit| *exit);
             sleep_until(exited.map_or_else(Instant::now, |(_, at)| at + DRAIN)).await;
         };
         let line = tokio::select! { biased; line = lines.recv() => line, () = drained => None };
@@ -164,8 +189,9 @@ async fn supervise(
 /// Reaches helpers in groups of their own. Only Linux has the /proc to list them by.
 fn kill_session(session: Pid) {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    let pids =
-        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).map(Pid::from_raw);
+    let pids = entries
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .map(Pid::from_raw);
     for pid in pids.filter(|&pid| getsid(Some(pid)) == Ok(session)) {
         _ = kill(pid, SIGKILL);
     }

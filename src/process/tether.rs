@@ -15,12 +15,17 @@ const OURSELVES: &str = "/proc/self/exe";
 
 pub fn tie(command: &mut CommandWrap) -> io::Result<()> {
     #[cfg(target_env = "gnu")]
-    command.wrap(process_wrap::tokio::PropagateThreadDeath::new(SIGKILL as i32)?);
+    command.wrap(process_wrap::tokio::PropagateThreadDeath::new(
+        SIGKILL as i32,
+    )?);
     if cfg!(target_env = "gnu") || !Path::new(OURSELVES).exists() {
         return Ok(());
     }
     let real = std::mem::replace(command.command_mut(), Command::new(OURSELVES)).into_std();
-    let copy = command.command_mut().arg0(COPY).arg(std::process::id().to_string());
+    let copy = command
+        .command_mut()
+        .arg0(COPY)
+        .arg(std::process::id().to_string());
     copy.arg(real.get_program()).args(real.get_args());
     for (name, value) in real.get_envs() {
         match value {
@@ -37,7 +42,9 @@ pub fn tie(command: &mut CommandWrap) -> io::Result<()> {
 /// Returns at once, unless this process is the copy.
 pub fn become_child_if_copy() {
     let arguments: Vec<_> = env::args_os().collect();
-    let [name, parent, program, arguments @ ..] = &arguments[..] else { return };
+    let [name, parent, program, arguments @ ..] = &arguments[..] else {
+        return;
+    };
     if cfg!(target_env = "gnu") || name != COPY {
         return;
     }

@@ -38,7 +38,10 @@ fn a_whole_answer_wins_over_its_status() {
 
 #[test]
 fn an_answer_about_errors_is_no_error() {
-    has(&answer("reply 'Individual quota reached. means: print timeout after 5s'"), &["quota"]);
+    has(
+        &answer("reply 'Individual quota reached. means: print timeout after 5s'"),
+        &["quota"],
+    );
 }
 
 #[test]
@@ -51,7 +54,10 @@ fn every_form_of_being_cut_off_is_labelled() {
     ] {
         let turn = format!("search 2; say 3 DONE 'At ni'; {ending}");
         for text in [answer(&turn), floor_answer(&turn)] {
-            assert!(text.starts_with("Incomplete:") && text.contains("At ni"), "{ending}: {text}");
+            assert!(
+                text.starts_with("Incomplete:") && text.contains("At ni"),
+                "{ending}: {text}"
+            );
         }
     }
     assert!(answer("search 2; say 3 ACTIVE 'At ni'; exit 9").starts_with("Incomplete:"));
@@ -62,7 +68,10 @@ fn every_form_of_being_cut_off_is_labelled() {
 #[test]
 fn the_deadline_keeps_what_was_said() {
     let world = World::new(&["search 2; say 3 ACTIVE 'At ni'; hang"]);
-    has(&world.serve(&["--timeout=3"]).answer("q"), &["Incomplete:", "At ni"]);
+    has(
+        &world.serve(&["--timeout=3"]).answer("q"),
+        &["Incomplete:", "At ni"],
+    );
 }
 
 #[test]
@@ -81,7 +90,10 @@ fn noise_and_floods_are_skipped() {
         let turn = format!("{noise}; reply 'At nine.'");
         assert_eq!([answer(&turn), floor_answer(&turn)], [PLAIN; 2]);
     }
-    assert_eq!(floor_answer(r#"printf '{\n  "response": "At nine."\n}\n'"#), PLAIN);
+    assert_eq!(
+        floor_answer(r#"printf '{\n  "response": "At nine."\n}\n'"#),
+        PLAIN
+    );
 }
 
 #[test]
@@ -103,9 +115,18 @@ Both agree [1, 2]. Call `https://api.test/v1` or https://api.test/v2.\n\n**Sourc
 #[test]
 fn only_a_list_of_sources_is_taken_for_one() {
     let listed = answer(r"reply '九点[1]\n[1] https://one.test/'");
-    assert!(listed.starts_with("九点[1]\n\nSources:\n[1] https://one.test/\n"), "{listed}");
-    has(&answer("reply '<https://one.test/>'"), &["[1]\n\nSources:\n[1] https://one.test/"]);
+    assert!(
+        listed.starts_with("九点[1]\n\nSources:\n[1] https://one.test/\n"),
+        "{listed}"
+    );
+    has(
+        &answer("reply '<https://one.test/>'"),
+        &["[1]\n\nSources:\n[1] https://one.test/"],
+    );
     let prose =
         answer(r"reply 'Mirrors:\n1. Asia: https://one.test/\n2. Europe: https://two.test/'");
-    has(&prose, &["1. Asia: https://one.test/\n2. Europe: https://two.test/\n\nSearched"]);
+    has(
+        &prose,
+        &["1. Asia: https://one.test/\n2. Europe: https://two.test/\n\nSearched"],
+    );
 }

@@ -61,7 +61,11 @@ fn unusable_filters_are_ignored_with_a_note() {
     lacks(&prompt, &["wikipedia", "d30.test", "decade"]);
     has(
         text.lines().last().unwrap(),
-        &["allowed_domains \"wikipedia\"", "first 20", "recency \"decade\""],
+        &[
+            "allowed_domains \"wikipedia\"",
+            "first 20",
+            "recency \"decade\"",
+        ],
     );
 }
 
@@ -81,8 +85,13 @@ fn a_bad_query_starts_nothing() {
 
 #[test]
 fn any_text_stays_text_on_the_command_line() {
-    for query in ["/logout", "--help", "a\0b\u{1b}[0m\nc", "$(mark ran) `mark ran` '\"", "几点？"]
-    {
+    for query in [
+        "/logout",
+        "--help",
+        "a\0b\u{1b}[0m\nc",
+        "$(mark ran) `mark ran` '\"",
+        "几点？",
+    ] {
         let world = World::new(&[REPLY]);
         world.write("on.help", FLOOR_HELP).serve(&[]).answer(query);
         let prompt = world.read("prompts/1/text");

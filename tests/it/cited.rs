@@ -24,9 +24,16 @@ fn either_file_is_returned_without_waiting_for_agy() {
         let line =
             |step, content: &str| json!({"step_index": step, "content": content}).to_string();
         let summary = world.read("summary");
-        let lines = [line(2, &summary), line(1, &summary.replace("nine", "ten")), "{\"step".into()];
+        let lines = [
+            line(2, &summary),
+            line(1, &summary.replace("nine", "ten")),
+            "{\"step".into(),
+        ];
         world.write("transcript", lines.join("\n"));
-        world.write("empty", "The search for \"x\" returned the following summary:\n\n");
+        world.write(
+            "empty",
+            "The search for \"x\" returned the following summary:\n\n",
+        );
         let mut client = world.serve(&[]);
         assert_eq!(world.stable(&client.answer("q")), RESULT, "{turn}");
         world.assert_nothing_left();
@@ -45,8 +52,13 @@ fn an_unusable_store_leaves_the_reply() {
         &format!("store turn steps/2/output.txt; rm {place}; mkfifo {place}"),
     ] {
         let world = World::new(&[REPLY]);
-        world.write("start", before).write("huge", world.read("summary") + &" ".repeat(3 << 20));
-        assert!(world.serve(&[]).answer("q").starts_with("The ferry leaves"), "{before}");
+        world
+            .write("start", before)
+            .write("huge", world.read("summary") + &" ".repeat(3 << 20));
+        assert!(
+            world.serve(&[]).answer("q").starts_with("The ferry leaves"),
+            "{before}"
+        );
         has(&world.logs(), &["origin=Reply"]);
     }
 }
@@ -62,7 +74,10 @@ fn an_id_is_never_a_path() {
 fn a_search_without_sources_labels_the_reply() {
     let world = World::new(&[&format!("store summary steps/2/output.txt; {REPLY}")]);
     let text = world.summary("Nothing found.", &[]).serve(&[]).answer("q");
-    assert!(text.starts_with("Unsourced:") && text.contains("The ferry leaves"), "{text}");
+    assert!(
+        text.starts_with("Unsourced:") && text.contains("The ferry leaves"),
+        "{text}"
+    );
 }
 
 #[test]
@@ -114,15 +129,25 @@ fn filters_match_a_host_and_its_subdomains() {
 
     Searched [today]. Dropped 3 sources outside the domain filter; the text may still draw on what was dropped. Recency (day) was requested, not enforced: check dates.
     ");
-    let none_left = shown(text, &urls, json!({"query": "q", "allowed_domains": "z.test"}));
+    let none_left = shown(
+        text,
+        &urls,
+        json!({"query": "q", "allowed_domains": "z.test"}),
+    );
     assert!(none_left.starts_with("Unsourced:"), "{none_left}");
 }
 
 #[test]
 fn the_cap_holds_and_what_remains_keeps_its_sources() {
-    let urls: Vec<_> = (1..=90).map(|n| format!("https://s{n}.test/{}", "x".repeat(300))).collect();
+    let urls: Vec<_> = (1..=90)
+        .map(|n| format!("https://s{n}.test/{}", "x".repeat(300)))
+        .collect();
     let claims: String = (1..=90).map(|n| format!("第{n}条🌊[{n}]")).collect();
-    let text = shown(&claims, &urls.iter().map(String::as_str).collect::<Vec<_>>(), json!("q"));
+    let text = shown(
+        &claims,
+        &urls.iter().map(String::as_str).collect::<Vec<_>>(),
+        json!("q"),
+    );
     assert!((7000..=8000).contains(&text.chars().count()));
     let kept = text.matches('🌊').count();
     has(

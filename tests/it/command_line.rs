@@ -5,26 +5,41 @@ use crate::support::*;
 #[test]
 fn help() {
     let world = World::new(&[]);
-    let pages = [&["--help"][..], &["search", "-h"], &["setup", "-h"], &["doctor", "-h"]].map(
-        |arguments| {
-            let page = world.run(arguments).stdout;
-            // The shared options are shown once.
-            if arguments.len() == 1 {
-                page
-            } else {
-                page.split("\nOptions for every").next().unwrap().into()
-            }
-        },
-    );
+    let pages = [
+        &["--help"][..],
+        &["search", "-h"],
+        &["setup", "-h"],
+        &["doctor", "-h"],
+    ]
+    .map(|arguments| {
+        let page = world.run(arguments).stdout;
+        // The shared options are shown once.
+        if arguments.len() == 1 {
+            page
+        } else {
+            page.split("\nOptions for every").next().unwrap().into()
+        }
+    });
     insta::assert_snapshot!(pages.join("\n"));
 }
 
 #[test]
 fn search_prints_the_answer_and_leaves_nothing() {
     let world = World::new(&[CITED]);
-    let done = world.run(&["search", "--block-domain", "pier.test", "--", "-next", "ferry"]);
+    let done = world.run(&[
+        "search",
+        "--block-domain",
+        "pier.test",
+        "--",
+        "-next",
+        "ferry",
+    ]);
     assert_eq!((done.code, &*done.stderr), (0, ""));
-    assert!(done.stdout.starts_with("Out at nine.[1] Back at five.\n"), "{}", done.stdout);
+    assert!(
+        done.stdout.starts_with("Out at nine.[1] Back at five.\n"),
+        "{}",
+        done.stdout
+    );
     has(&world.read("prompts/1/text"), &["-next ferry"]);
     world.assert_nothing_left();
 }
@@ -32,8 +47,10 @@ fn search_prints_the_answer_and_leaves_nothing() {
 #[test]
 fn search_json() {
     let world = World::new(&[CITED, FLAKY]);
-    let mut report: Value =
-        world.stable(&world.run(&["search", "q", "--json"]).stdout).parse().unwrap();
+    let mut report: Value = world
+        .stable(&world.run(&["search", "q", "--json"]).stdout)
+        .parse()
+        .unwrap();
     for time in report["timings"].as_object_mut().unwrap().values_mut() {
         assert!(time.take().is_u64());
     }
@@ -41,7 +58,10 @@ fn search_json() {
 
     let done = world.run(&["search", "q", "--json"]);
     assert_eq!(
-        (done.code, &done.stdout.parse::<Value>().unwrap()["error"]["kind"]),
+        (
+            done.code,
+            &done.stdout.parse::<Value>().unwrap()["error"]["kind"]
+        ),
         (1, &json!("eligibility"))
     );
 }
@@ -82,18 +102,40 @@ fn every_option_is_a_variable_that_counts_unless_empty() {
         .lines()
         .filter_map(|l| l.trim().strip_prefix("--"));
     let variable = |line: &str| {
-        format!("AGY_SEARCH_{}", line.split(' ').next().unwrap().to_uppercase().replace('-', "_"))
+        format!(
+            "AGY_SEARCH_{}",
+            line.split(' ')
+                .next()
+                .unwrap()
+                .to_uppercase()
+                .replace('-', "_")
+        )
     };
     let variables: Vec<_> = options.map(variable).collect();
     assert_eq!(variables.len(), 12);
     assert_eq!(
-        run(world.command(&["search", "q"]).envs(variables.iter().map(|name| (name, ""))), "").code,
+        run(
+            world
+                .command(&["search", "q"])
+                .envs(variables.iter().map(|name| (name, ""))),
+            ""
+        )
+        .code,
         0
     );
     for name in &variables {
         let not_text = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(b"\xff");
-        assert_eq!(run(world.command(&["search", "q"]).env(name, not_text), "").code, 2, "{name}");
+        assert_eq!(
+            run(world.command(&["search", "q"]).env(name, not_text), "").code,
+            2,
+            "{name}"
+        );
     }
-    run(world.command(&["--model=flag", "search", "q"]).env("AGY_SEARCH_MODEL", "variable"), "");
+    run(
+        world
+            .command(&["--model=flag", "search", "q"])
+            .env("AGY_SEARCH_MODEL", "variable"),
+        "",
+    );
     has(&world.read("starts/2/args"), &["--model=flag"]);
 }

@@ -12,8 +12,13 @@ fn usage(left: f64) -> String {
 
 fn healthy() -> World {
     let world = World::installed();
-    world.write("on.version", "echo 1.5.2").write("on.usage", usage(0.618));
-    world.write("on.models", r"printf 'Fetching\ng-pro-low\tP\ng-flash-high\tH\ng-flash-low\tL\n'");
+    world
+        .write("on.version", "echo 1.5.2")
+        .write("on.usage", usage(0.618));
+    world.write(
+        "on.models",
+        r"printf 'Fetching\ng-pro-low\tP\ng-flash-high\tH\ng-flash-low\tL\n'",
+    );
     world
 }
 
@@ -28,7 +33,13 @@ fn doctor(world: &World, arguments: &[&str], code: i32) -> String {
 fn before_and_after_setup_without_a_search() {
     let world = healthy();
     // The first line names the platform.
-    let report = || doctor(&world, &[], 0).split_once('\n').unwrap().1.to_owned();
+    let report = || {
+        doctor(&world, &[], 0)
+            .split_once('\n')
+            .unwrap()
+            .1
+            .to_owned()
+    };
     let before = report();
     world.setup(&[]);
     insta::assert_snapshot!(format!("{before}\n{}", report()));
@@ -38,20 +49,40 @@ fn before_and_after_setup_without_a_search() {
 #[test]
 fn it_fails_only_when_a_search_cannot_work() {
     for (file, script, code, words) in [
-        ("on.version", "echo 1.1.7", 1, "1.1.8 or newer is needed. Run `agy update`"),
+        (
+            "on.version",
+            "echo 1.1.7",
+            1,
+            "1.1.8 or newer is needed. Run `agy update`",
+        ),
         (
             "on.models",
             "echo 'Error: Please sign in' >&2; exit 1",
             1,
             "Run `agy` in a terminal and sign in",
         ),
-        ("on.models", "echo 'Verify your account me@mail.test' >&2; exit 1", 1, "account ***"),
+        (
+            "on.models",
+            "echo 'Verify your account me@mail.test' >&2; exit 1",
+            1,
+            "account ***",
+        ),
         ("on.usage", &usage(0.0), 1, "Wait until Monday"),
         ("on.usage", "echo new form", 0, "warn  quota"),
         ("on.models", "hang", 0, "no reply in 3s"),
-        ("on.help", FLOOR_HELP, 0, "none; missing: --disable-slash-commands, --agent"),
+        (
+            "on.help",
+            FLOOR_HELP,
+            0,
+            "none; missing: --disable-slash-commands, --agent",
+        ),
         (SETTINGS, "{", 0, "settings.json is not valid JSON"),
-        (SETTINGS, r#"{"permissions": {"deny": ["WebSearch"]}}"#, 0, "built-in search is denied"),
+        (
+            SETTINGS,
+            r#"{"permissions": {"deny": ["WebSearch"]}}"#,
+            0,
+            "built-in search is denied",
+        ),
         (
             SERVERS,
             r#"{"mcpServers": {"agy": {"command": "/gone/agy-search"}}}"#,
@@ -59,16 +90,24 @@ fn it_fails_only_when_a_search_cannot_work() {
             "/gone/agy-search no longer exists",
         ),
     ] {
-        has(&doctor(healthy().write(file, script), &["--timeout=3"], code), &[words]);
+        has(
+            &doctor(healthy().write(file, script), &["--timeout=3"], code),
+            &[words],
+        );
     }
-    has(&doctor(&healthy(), &["--agy-path=/gone/agy"], 1), &["FAIL  agy", "install"]);
+    has(
+        &doctor(&healthy(), &["--agy-path=/gone/agy"], 1),
+        &["FAIL  agy", "install"],
+    );
 }
 
 #[test]
 fn usage_is_asked_only_where_it_is_free() {
-    for (file, script) in
-        [("on.version", "echo 1.1.10"), ("on.version", "echo dev"), ("on.models", "exit 1")]
-    {
+    for (file, script) in [
+        ("on.version", "echo 1.1.10"),
+        ("on.version", "echo dev"),
+        ("on.models", "exit 1"),
+    ] {
         let world = healthy();
         doctor(world.write(file, script), &[], 0);
         lacks(&world.read("asked"), &["usage"]);
@@ -78,24 +117,45 @@ fn usage_is_asked_only_where_it_is_free() {
 #[test]
 fn it_checks_the_key_for_free_and_shows_no_secret() {
     let world = healthy();
-    has(&doctor(&world, &["--engine=gemini"], 1), &["GEMINI_API_KEY is not set"]);
-    has(&doctor(&world, &["--engine=gemini,agy"], 0), &["FAIL  API key", "signed in"]);
+    has(
+        &doctor(&world, &["--engine=gemini"], 1),
+        &["GEMINI_API_KEY is not set"],
+    );
+    has(
+        &doctor(&world, &["--engine=gemini,agy"], 0),
+        &["FAIL  API key", "signed in"],
+    );
 
     world.google.state().replies = vec![(200, "{}".into())];
     let mut command = world.command(&["doctor", "--engine=gemini"]);
-    command.env("GEMINI_API_KEY", "made-up-key").env("HTTPS_PROXY", "me:p@ss word@127.0.0.1:1");
+    command
+        .env("GEMINI_API_KEY", "made-up-key")
+        .env("HTTPS_PROXY", "me:p@ss word@127.0.0.1:1");
     let done = run(&mut command, "");
-    has(&done.stdout, &["API key      accepted", "HTTPS_PROXY=***@127.0.0.1:1"]);
+    has(
+        &done.stdout,
+        &["API key      accepted", "HTTPS_PROXY=***@127.0.0.1:1"],
+    );
     lacks(&done.stdout, &["made-up-key", "word", "\u{1b}", "/home/"]);
-    assert!(world.google.state().calls[0].0.starts_with("GET /v1beta/models?pageSize=1 "));
+    assert!(
+        world.google.state().calls[0]
+            .0
+            .starts_with("GET /v1beta/models?pageSize=1 ")
+    );
 }
 
 #[test]
 fn it_points_out_options_that_only_the_server_has() {
     let world = healthy();
     world.setup(&["--model=old"]);
-    has(&doctor(&world, &[], 0), &["--model old. Give doctor the same options"]);
-    has(&doctor(&world, &["--model=old"], 0), &["agy does not list old", "ok    registration"]);
+    has(
+        &doctor(&world, &[], 0),
+        &["--model old. Give doctor the same options"],
+    );
+    has(
+        &doctor(&world, &["--model=old"], 0),
+        &["agy does not list old", "ok    registration"],
+    );
 }
 
 #[test]
@@ -110,7 +170,13 @@ fn live_reports_what_could_only_be_inferred() {
         "ms, search ",
     ];
     has(&doctor(&world, &["--live"], 0), &words);
-    has(&doctor(world.write("turn", REPLY), &["--live"], 0), &["no stored result was found"]);
-    has(&doctor(world.write("turn", FLAKY), &["--live"], 1), &["FAIL  live search  Eligibility"]);
+    has(
+        &doctor(world.write("turn", REPLY), &["--live"], 0),
+        &["no stored result was found"],
+    );
+    has(
+        &doctor(world.write("turn", FLAKY), &["--live"], 1),
+        &["FAIL  live search  Eligibility"],
+    );
     world.assert_nothing_left();
 }

@@ -35,10 +35,16 @@ fn each_failure_is_told_apart() {
         let first = world.count("prompts");
         assert_eq!(client.error("two"), text);
         world.assert_nothing_left();
-        format!("{text}\n(prompts: {first}, then {})\n\n", world.count("prompts") - first)
+        format!(
+            "{text}\n(prompts: {first}, then {})\n\n",
+            world.count("prompts") - first
+        )
     };
     let report: String = std::thread::scope(|scope| {
-        turns.map(|turn| scope.spawn(move || describe(turn))).map(|t| t.join().unwrap()).concat()
+        turns
+            .map(|turn| scope.spawn(move || describe(turn)))
+            .map(|t| t.join().unwrap())
+            .concat()
     });
     insta::assert_snapshot!(report);
 }
@@ -67,7 +73,10 @@ fn a_spent_quota_is_forgotten_at_its_reset() {
 fn silence_suggests_a_sign_in() {
     let world = World::new(&[]);
     has(
-        &world.write("start", "hang").serve(&["--timeout=3"]).error("q"),
+        &world
+            .write("start", "hang")
+            .serve(&["--timeout=3"])
+            .error("q"),
         &["timed out", "sign-in"],
     );
 }
@@ -78,14 +87,20 @@ fn agy_is_found_off_the_path_but_not_in_the_project() {
     std::fs::create_dir_all(world.path("home/.local/bin")).unwrap();
     std::os::unix::fs::symlink("/bin/sh", world.path("project/agy")).unwrap();
     std::fs::rename(world.path("bin/agy"), world.path("home/.local/bin/agy")).unwrap();
-    has(&Client::connect(world.command(&[]).env("PATH", ".")).answer("q"), &["at nine"]);
+    has(
+        &Client::connect(world.command(&[]).env("PATH", ".")).answer("q"),
+        &["at nine"],
+    );
 }
 
 #[test]
 fn a_missing_agy_says_how_to_install_it() {
     let world = World::new(&[]);
     let text = world.serve(&["--agy-path=~/nowhere/agy"]).error("q");
-    has(&world.stable(&text), &["[root]/home/nowhere/agy", "install", "AGY_SEARCH_AGY_PATH"]);
+    has(
+        &world.stable(&text),
+        &["[root]/home/nowhere/agy", "install", "AGY_SEARCH_AGY_PATH"],
+    );
 }
 
 #[test]

@@ -6,14 +6,19 @@ use crate::support::*;
 fn flags(world: &World, n: usize) -> Vec<String> {
     let arguments = world.read(&format!("starts/{n}/args"));
     let flags = arguments.lines().filter(|line| line.starts_with("--"));
-    flags.map(|flag| flag.split('=').next().unwrap().to_owned()).collect()
+    flags
+        .map(|flag| flag.split('=').next().unwrap().to_owned())
+        .collect()
 }
 
 #[test]
 fn the_floor_serves_when_help_lists_nothing_more_or_fails() {
     for help in [FLOOR_HELP, "exit 1"] {
         let world = World::new(&[REPLY]);
-        has(&world.write("on.help", help).serve(&[]).answer("q"), &["at nine"]);
+        has(
+            &world.write("on.help", help).serve(&[]).answer("q"),
+            &["at nine"],
+        );
         let arguments = world.read("starts/1/args");
         assert!(arguments.starts_with("--prompt\nToday is"));
         assert!(
@@ -35,7 +40,10 @@ fn help_is_read_once_for_each_binary() {
     std::fs::rename(world.path("bin/agy"), world.path("home/.local/bin/agy")).unwrap();
     world.write("on.help", FLOOR_HELP);
     client.answer("three");
-    assert_eq!(flags(&world, 3), ["--prompt", "--output-format", "--print-timeout"]);
+    assert_eq!(
+        flags(&world, 3),
+        ["--prompt", "--output-format", "--print-timeout"]
+    );
 }
 
 #[test]
@@ -47,15 +55,24 @@ fn only_the_rejected_option_is_dropped_and_the_retry_remains() {
         )
     };
     for (flag, rejection) in [
-        ("--settings", r#"echo 'Error: --settings: unknown setting "k"' >&2; exit 1"#),
+        (
+            "--settings",
+            r#"echo 'Error: --settings: unknown setting "k"' >&2; exit 1"#,
+        ),
         ("--agent", r#"fail 'unknown agent \"x\"'"#),
-        ("--agent", "fail 'failed to construct executor: no such tool'"),
+        (
+            "--agent",
+            "fail 'failed to construct executor: no such tool'",
+        ),
         ("--effort", "fail 'the slug conflicts with --effort'"),
         ("--effort", selection),
         ("--model", selection),
         ("--add-dir", &usage("-add-dir")),
         ("--input-format", &usage("-input-format")),
-        ("--disable-slash-commands", &usage("-disable-slash-commands")),
+        (
+            "--disable-slash-commands",
+            &usage("-disable-slash-commands"),
+        ),
     ] {
         let world = World::new(&[FLAKY, REPLY]);
         world.write("start", format!("if given {flag}; then {rejection}; fi"));
@@ -76,7 +93,10 @@ fn a_query_that_a_tool_echoes_drops_no_lock() {
     let echo = r#"step 2 ERROR '"tool","tool_name":"search_web","tool_info":{"error":{"message":"no hits for unknown agent"}}'"#;
     let world = World::new(&[&format!("{echo}; result ''")]);
     has(&world.serve(&[]).error("unknown agent"), &["no hits"]);
-    assert_eq!((world.count("starts"), flags(&world, 2)), (2, flags(&world, 1)));
+    assert_eq!(
+        (world.count("starts"), flags(&world, 2)),
+        (2, flags(&world, 1))
+    );
 }
 
 #[test]
@@ -84,10 +104,16 @@ fn a_rejected_stream_falls_back_to_one_object() {
     let world = World::new(&[REPLY]);
     let rejection = r#"echo 'invalid value "stream-json" for flag -output-format' >&2; exit 2"#;
     world
-        .write("start", format!("if given stream-json; then {rejection}; fi"))
+        .write(
+            "start",
+            format!("if given stream-json; then {rejection}; fi"),
+        )
         .serve(&[])
         .answer("q");
-    has(&world.read("starts/2/args"), &["--prompt\n", "--output-format\njson\n", "--settings="]);
+    has(
+        &world.read("starts/2/args"),
+        &["--prompt\n", "--output-format\njson\n", "--settings="],
+    );
 }
 
 #[test]
@@ -102,7 +128,10 @@ fn a_slug_with_its_own_effort_gets_no_other() {
 fn an_agy_below_the_floor_is_called_old() {
     let world = World::new(&[]);
     world.write("on.help", "echo '  --prompt'");
-    world.write("start", "echo 'flag provided but not defined: -output-format' >&2; exit 2");
+    world.write(
+        "start",
+        "echo 'flag provided but not defined: -output-format' >&2; exit 2",
+    );
     has(&world.serve(&[]).error("q"), &["agy update", "1.1.8"]);
     assert_eq!(world.count("starts"), 1);
 }

@@ -6,19 +6,30 @@ const KEY: &str = "AQ.a-made-up-key";
 
 fn serve(world: &World, replies: &[(u16, Value)], arguments: &[&str]) -> Client {
     let text = |body: &Value| body.as_str().map_or_else(|| body.to_string(), String::from);
-    world.google.state().replies =
-        replies.iter().map(|(status, body)| (*status, text(body))).collect();
+    world.google.state().replies = replies
+        .iter()
+        .map(|(status, body)| (*status, text(body)))
+        .collect();
     Client::connect(
-        world.command(arguments).env("GEMINI_API_KEY", KEY).env("AGY_SEARCH_ENGINE", "gemini"),
+        world
+            .command(arguments)
+            .env("GEMINI_API_KEY", KEY)
+            .env("AGY_SEARCH_ENGINE", "gemini"),
     )
 }
 
 fn ended(reason: &str, text: &str) -> (u16, Value) {
-    (200, json!({"candidates": [{"content": {"parts": [{"text": text}]}, "finishReason": reason}]}))
+    (
+        200,
+        json!({"candidates": [{"content": {"parts": [{"text": text}]}, "finishReason": reason}]}),
+    )
 }
 
 fn error(status: u16, message: &str, details: Value) -> (u16, Value) {
-    (status, json!({"error": {"code": status, "message": message, "details": details}}))
+    (
+        status,
+        json!({"error": {"code": status, "message": message, "details": details}}),
+    )
 }
 
 fn grounded() -> (u16, Value) {
@@ -64,7 +75,10 @@ fn one_call_gives_marks_sources_and_searches() {
     );
     assert_eq!(format!("{head}{body}").matches(KEY).count(), 1);
     assert_eq!(body["tools"], json!([{"google_search": {}}]));
-    assert_eq!((state.calls.len(), state.hosts.len(), world.count("starts")), (2, 0, 0));
+    assert_eq!(
+        (state.calls.len(), state.hosts.len(), world.count("starts")),
+        (2, 0, 0)
+    );
 }
 
 /// Every outcome as the model reads it, with the number of calls that it cost.
@@ -81,8 +95,15 @@ fn each_reply_is_told_apart() {
         (200, json!("<html>Sign in to the Wi-Fi</html>")),
         (200, json!("x".repeat(5 << 20))),
         (302, json!("")),
-        error(400, &format!("Bad: {KEY}"), json!([{"reason": "API_KEY_INVALID"}])),
-        (400, json!({"error": {"message": "Not here.", "status": "FAILED_PRECONDITION"}})),
+        error(
+            400,
+            &format!("Bad: {KEY}"),
+            json!([{"reason": "API_KEY_INVALID"}]),
+        ),
+        (
+            400,
+            json!({"error": {"message": "Not here.", "status": "FAILED_PRECONDITION"}}),
+        ),
         error(401, "Who?", json!([])),
         error(402, "No credit.", json!([])),
         error(403, "Not enabled.", json!([])),
@@ -104,7 +125,11 @@ fn each_reply_is_told_apart() {
         let id = client.start("q");
         let text = client.outcome(id).unwrap_or_else(|text| text);
         lacks(&world.logs(), &[KEY]);
-        format!("{}\n(calls: {})\n\n", world.stable(&text), world.google.state().calls.len())
+        format!(
+            "{}\n(calls: {})\n\n",
+            world.stable(&text),
+            world.google.state().calls.len()
+        )
     });
     insta::assert_snapshot!(report.concat());
 }
@@ -114,14 +139,24 @@ fn rejected_fields_are_dropped_and_the_retry_remains() {
     let world = World::new(&[]);
     let rejections = ["Thinking level is not supported.", "Unknown name \"store\""]
         .map(|m| error(400, m, json!([])));
-    let mut client =
-        serve(&world, &[&rejections[..], &[ended("OTHER", ""), grounded()]].concat(), &[]);
+    let mut client = serve(
+        &world,
+        &[&rejections[..], &[ended("OTHER", ""), grounded()]].concat(),
+        &[],
+    );
     client.answer("one");
     client.answer("two");
     let calls = &world.google.state().calls;
-    let sent =
-        calls.iter().map(|(_, body)| ["generationConfig", "store"].map(|f| body.get(f).is_some()));
-    assert!(sent.eq([[true, true], [false, true], [false; 2], [false; 2], [false; 2]]));
+    let sent = calls
+        .iter()
+        .map(|(_, body)| ["generationConfig", "store"].map(|f| body.get(f).is_some()));
+    assert!(sent.eq([
+        [true, true],
+        [false, true],
+        [false; 2],
+        [false; 2],
+        [false; 2]
+    ]));
 }
 
 #[test]
@@ -143,7 +178,12 @@ fn the_key_is_spent_only_when_the_engine_is_named() {
 fn a_hanging_engine_leaves_time_for_the_next() {
     let world = World::new(&["hang"]);
     has(
-        &serve(&world, &[grounded()], &["--engine=agy,gemini", "--timeout=6"]).answer("q"),
+        &serve(
+            &world,
+            &[grounded()],
+            &["--engine=agy,gemini", "--timeout=6"],
+        )
+        .answer("q"),
         &["九点开"],
     );
     world.assert_nothing_left();

@@ -18,16 +18,25 @@ fn hook(world: &World, event: &Value) -> Value {
 fn made_up_text_is_replaced_within_the_filters() {
     let mut output = hook(
         &World::new(&[CITED]),
-        &event("PostToolUse", json!({"searchCount": 0, "results": ["made up"]})),
+        &event(
+            "PostToolUse",
+            json!({"searchCount": 0, "results": ["made up"]}),
+        ),
     );
-    assert!(output["updatedToolOutput"]["durationSeconds"].take().is_f64());
+    assert!(
+        output["updatedToolOutput"]["durationSeconds"]
+            .take()
+            .is_f64()
+    );
     insta::assert_snapshot!(format!("{output:#}"));
 }
 
 #[test]
 fn a_failure_replaces_it_too() {
-    let output =
-        hook(&World::new(&[FLAKY]), &event("PostToolUse", json!({"results": ["made up"]})));
+    let output = hook(
+        &World::new(&[FLAKY]),
+        &event("PostToolUse", json!({"results": ["made up"]})),
+    );
     has(
         output["updatedToolOutput"]["results"][0].as_str().unwrap(),
         &["Search failed: Eligibility"],
@@ -36,9 +45,15 @@ fn a_failure_replaces_it_too() {
 
 #[test]
 fn a_refused_side_request_gets_the_answer_beside_its_error() {
-    let output = hook(&World::new(&[CITED]), &event("PostToolUseFailure", Value::Null));
+    let output = hook(
+        &World::new(&[CITED]),
+        &event("PostToolUseFailure", Value::Null),
+    );
     assert_eq!(output["hookEventName"], "PostToolUseFailure");
-    has(output["additionalContext"].as_str().unwrap(), &["at nine", "https://ferry.test/out"]);
+    has(
+        output["additionalContext"].as_str().unwrap(),
+        &["at nine", "https://ferry.test/out"],
+    );
 }
 
 #[test]
@@ -51,7 +66,11 @@ fn it_steps_aside_for_a_real_search_and_for_what_it_cannot_read() {
     };
     for input in [
         with("PostToolUse", "tool_response", json!({"searchCount": 1})),
-        with("PostToolUse", "tool_response", json!({"results": [{"content": []}]})),
+        with(
+            "PostToolUse",
+            "tool_response",
+            json!({"results": [{"content": []}]}),
+        ),
         with("PostToolUse", "tool_name", json!("Bash")),
         with("PostToolUse", "tool_input", json!(3)),
         with("PostToolUseFailure", "is_interrupt", json!(true)),
@@ -61,6 +80,10 @@ fn it_steps_aside_for_a_real_search_and_for_what_it_cannot_read() {
         String::new(),
     ] {
         let done = run(&mut world.command(&["hook"]), &input);
-        assert_eq!((done.code, &*done.stdout, world.count("starts")), (0, "", 0), "{input}");
+        assert_eq!(
+            (done.code, &*done.stdout, world.count("starts")),
+            (0, "", 0),
+            "{input}"
+        );
     }
 }

@@ -6,15 +6,26 @@ use crate::support::*;
 
 fn world(targets: &[&str]) -> World {
     let world = World::new(&[CITED]);
-    let links: Vec<_> = targets.iter().map(|target| format!("{REDIRECT}{target}")).collect();
-    let claims: String = (1..=links.len()).map(|n| format!("Claim{n}.[{n}]")).collect();
-    world.summary(&claims, &links.iter().map(String::as_str).collect::<Vec<_>>());
+    let links: Vec<_> = targets
+        .iter()
+        .map(|target| format!("{REDIRECT}{target}"))
+        .collect();
+    let claims: String = (1..=links.len())
+        .map(|n| format!("Claim{n}.[{n}]"))
+        .collect();
+    world.summary(
+        &claims,
+        &links.iter().map(String::as_str).collect::<Vec<_>>(),
+    );
     world
 }
 
 #[test]
 fn a_broken_proxy_or_trust_store_costs_only_the_resolution() {
-    for (name, value) in [("HTTPS_PROXY", "http://127.0.0.1:1"), ("SSL_CERT_FILE", "/dev/null")] {
+    for (name, value) in [
+        ("HTTPS_PROXY", "http://127.0.0.1:1"),
+        ("SSL_CERT_FILE", "/dev/null"),
+    ] {
         let world = world(&["https://a.test/"]);
         let done = run(world.command(&["search", "q"]).env(name, value), "");
         has(&done.stdout, &[&format!("[1] site1.test {REDIRECT}")]);
@@ -26,7 +37,14 @@ fn links_left_alone_are_filtered_by_the_site_that_google_names() {
     let world = world(&["a", "b", "c"]);
     let arguments = json!({"query": "q", "allowed_domains": ["site1.test", "docs.site2.test"]});
     let text = world.serve(&["--resolve-links=false"]).answer(arguments);
-    has(&text, &["Claim2.[2]Claim3.\n", "Dropped 1 source ", "Could not check 1 source "]);
+    has(
+        &text,
+        &[
+            "Claim2.[2]Claim3.\n",
+            "Dropped 1 source ",
+            "Could not check 1 source ",
+        ],
+    );
     assert!(world.google.state().hosts.is_empty());
 }
 
@@ -37,8 +55,13 @@ mod resolved {
 
     #[test]
     fn to_web_addresses_only_and_without_a_visit() {
-        let world =
-            world(&["stall", "https://a.test/p", "gone", "javascript:x", "https://a.test/p%23top"]);
+        let world = world(&[
+            "stall",
+            "https://a.test/p",
+            "gone",
+            "javascript:x",
+            "https://a.test/p%23top",
+        ]);
         let text = world.serve(&[]).answer("q");
         insta::assert_snapshot!(world.stable(&text).replace(REDIRECT, "[redirect]/"), @r"
         Claim1.[1]Claim2.[2]Claim3.[3]Claim4.[4]Claim5.[2]
@@ -51,7 +74,10 @@ mod resolved {
 
         Searched [today].
         ");
-        assert_eq!(world.google.state().hosts, ["vertexaisearch.cloud.google.com"; 5]);
+        assert_eq!(
+            world.google.state().hosts,
+            ["vertexaisearch.cloud.google.com"; 5]
+        );
     }
 
     #[test]
@@ -72,7 +98,14 @@ mod resolved {
         );
         let world = World::new(&[&turn]);
         let text = world.serve(&[]).answer("q");
-        has(&text, &["九点[1]，[2]。假[3]\n", "[1] https://a.test/\n[2] https://b.test/\n", fake]);
+        has(
+            &text,
+            &[
+                "九点[1]，[2]。假[3]\n",
+                "[1] https://a.test/\n[2] https://b.test/\n",
+                fake,
+            ],
+        );
         assert_eq!(world.google.state().hosts.len(), 2);
     }
 }

@@ -6,7 +6,12 @@ use crate::support::*;
 #[test]
 #[ignore = "needs a signed-in agy: cargo test -- --ignored"]
 fn a_real_search_has_sources() {
-    let arguments = ["search", "--engine=agy", "--json", "latest stable Rust release"];
+    let arguments = [
+        "search",
+        "--engine=agy",
+        "--json",
+        "latest stable Rust release",
+    ];
     let done = run(std::process::Command::new(BINARY).args(arguments), "");
     assert_eq!(done.code, 0, "{}", done.stderr);
     let report: Value = done.stdout.parse().unwrap();

@@ -20,9 +20,13 @@ fn arguments(snippet: &Value) -> Option<Vec<&str>> {
     let Some(entry) = snippet.get("agy") else {
         return snippet.as_object()?.values().find_map(arguments);
     };
-    let parts = [&entry["command"], &entry["args"]].into_iter().filter(|part| !part.is_null());
-    let words =
-        parts.flat_map(|part| part.as_array().map_or(vec![part], |all| all.iter().collect()));
+    let parts = [&entry["command"], &entry["args"]]
+        .into_iter()
+        .filter(|part| !part.is_null());
+    let words = parts.flat_map(|part| {
+        part.as_array()
+            .map_or(vec![part], |all| all.iter().collect())
+    });
     let words: Vec<_> = words.map(|word| word.as_str().unwrap()).collect();
     match words[..] {
         ["nix", "run", flake, "--", ref rest @ ..] if flake.contains("/agy-search") => {
@@ -38,15 +42,20 @@ fn each_snippet_starts_a_server_that_answers_before_its_client_gives_up() {
     let (world, mut checked) = (World::new(&[REPLY]), 0);
     let folders = ["claude-code", "clients"]
         .map(|name| fs::read_dir(format!("{PROJECT}/packaging/{name}")).unwrap());
-    for path in folders.into_iter().flatten().map(|entry| entry.unwrap().path()) {
+    for path in folders
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path())
+    {
         let (name, snippet) = (path.file_stem().unwrap().to_str().unwrap(), snippet(&path));
         if name.starts_with("settings") {
             continue;
         }
         let arguments = arguments(&snippet).unwrap_or_else(|| panic!("{name} does not run us"));
         has(&world.serve(&arguments).answer("q"), &["at nine"]);
-        let gives_up_at_60s =
-            ["claude-desktop", "opencode", "zed"].iter().any(|client| name.starts_with(client));
+        let gives_up_at_60s = ["claude-desktop", "opencode", "zed"]
+            .iter()
+            .any(|client| name.starts_with(client));
         assert_eq!(arguments == ["--timeout", "55s"], gives_up_at_60s, "{name}");
         checked += 1;
     }
@@ -58,8 +67,12 @@ fn the_settings_are_what_setup_writes() {
     for choice in ["reroute", "deny"] {
         let world = World::installed();
         world.setup(&["--builtin", choice]);
-        let written: Value =
-            world.json(SETTINGS).to_string().replace("[root]/bin/", "").parse().unwrap();
+        let written: Value = world
+            .json(SETTINGS)
+            .to_string()
+            .replace("[root]/bin/", "")
+            .parse()
+            .unwrap();
         assert_eq!(
             snippet(format!("{PROJECT}/packaging/claude-code/settings-{choice}.json").as_ref()),
             written

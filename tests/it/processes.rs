@@ -67,8 +67,11 @@ fn a_helper_in_a_group_of_its_own_ends_too() {
 
 #[test]
 fn neither_held_pipes_nor_a_slow_exit_hold_back_the_outcome() {
-    let world =
-        World::new(&[&format!("{REPLY}; {STUBBORN}"), "child; exit 5", &format!("child; {REPLY}")]);
+    let world = World::new(&[
+        &format!("{REPLY}; {STUBBORN}"),
+        "child; exit 5",
+        &format!("child; {REPLY}"),
+    ]);
     let mut client = world.serve(&[]);
     client.answer("one");
     client.answer("two");
@@ -80,7 +83,10 @@ fn four_run_256_wait_and_the_next_is_refused() {
     let world = World::new(&[&format!("await go; {REPLY}")]);
     let mut client = world.serve(&[]);
     let ids: Vec<_> = (0..261).map(|n| client.start(format!("q{n}"))).collect();
-    has(&client.outcome(ids[260]).unwrap_err(), &["too many searches"]);
+    has(
+        &client.outcome(ids[260]).unwrap_err(),
+        &["too many searches"],
+    );
     until("four prompts", || world.count("prompts") == 4);
     ids[8..260].iter().for_each(|&id| client.cancel(id));
     assert_eq!(world.count("starts"), 4);
@@ -93,5 +99,8 @@ fn the_deadline_covers_the_queue() {
     let world = World::new(&[STUBBORN]);
     let mut client = world.serve(&["--timeout=2", "--concurrency=1"]);
     let ids: Vec<_> = (0..30).map(|n| client.start(format!("q{n}"))).collect();
-    has(&client.outcome(ids[29]).unwrap_err(), &["timed out in the queue"]);
+    has(
+        &client.outcome(ids[29]).unwrap_err(),
+        &["timed out in the queue"],
+    );
 }

@@ -21,7 +21,12 @@ fn discovery_needs_no_handshake() {
         "io.modelcontextprotocol/clientCapabilities": {},
     });
     let mut client = Client::spawn(&mut world.command(&[]));
-    has(&client.request("server/discover", json!({"_meta": meta})).to_string(), &["2026-07-28"]);
+    has(
+        &client
+            .request("server/discover", json!({"_meta": meta}))
+            .to_string(),
+        &["2026-07-28"],
+    );
     let id = client.send(
         "tools/call",
         json!({"name": "web_search", "arguments": {"query": "q"}, "_meta": meta}),
@@ -52,8 +57,13 @@ fn requests_piped_in_are_answered_before_the_exit() {
 
 #[test]
 fn progress_names_each_stage_and_repeats_in_silence() {
-    let world = World::new(&[&format!("await go; {FLAKY}"), "tool 2 ACTIVE search_web; hang"]);
-    world.write("start", "await again; rm \"$world/again\"").write("again", "");
+    let world = World::new(&[
+        &format!("await go; {FLAKY}"),
+        "tool 2 ACTIVE search_web; hang",
+    ]);
+    world
+        .write("start", "await again; rm \"$world/again\"")
+        .write("again", "");
     let mut client = world.serve(&["--concurrency=1"]);
     let first = client.start("one");
     client.await_progress(first, "Starting agy");
@@ -77,10 +87,17 @@ fn each_search_logs_one_line_without_its_words() {
     assert_eq!(logs.matches(" search ").count(), 2, "{logs}");
     has(
         &logs,
-        &["answered engine=agy origin=Search", "failed kind=Eligibility", "total_ms=", "pid="],
+        &[
+            "answered engine=agy origin=Search",
+            "failed kind=Eligibility",
+            "total_ms=",
+            "pid=",
+        ],
     );
     lacks(&logs, &["question", "nine"]);
 
-    world.serve(&["--log-level=debug"]).error("my loud question");
+    world
+        .serve(&["--log-level=debug"])
+        .error("my loud question");
     has(&world.logs(), &["my loud question"]);
 }

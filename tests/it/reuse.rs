@@ -8,7 +8,9 @@ const WARM: &[&str] = &["--keep-warm=2m"];
 
 fn await_spare(world: &World, n: usize) -> String {
     let file = world.path(&format!("starts/{n}/pid"));
-    until("a spare", || std::fs::read_to_string(&file).is_ok_and(|pid| pid.ends_with('\n')));
+    until("a spare", || {
+        std::fs::read_to_string(&file).is_ok_and(|pid| pid.ends_with('\n'))
+    });
     std::fs::read_to_string(&file).unwrap().trim().into()
 }
 
@@ -16,11 +18,17 @@ fn await_spare(world: &World, n: usize) -> String {
 fn a_repeat_comes_from_memory_and_says_so() {
     let world = World::new(&[REPLY]);
     let mut client = world.serve(&[]);
-    lacks(&client.answer(json!({"query": "next ferry", "recency": "?"})), &["cached"]);
+    lacks(
+        &client.answer(json!({"query": "next ferry", "recency": "?"})),
+        &["cached"],
+    );
     let repeat = client.answer(" next\n ferry ");
     has(&repeat, &["at nine", "cached"]);
     lacks(&repeat, &["Ignored"]);
-    lacks(&client.answer(json!({"query": "next ferry", "recency": "day"})), &["cached"]);
+    lacks(
+        &client.answer(json!({"query": "next ferry", "recency": "day"})),
+        &["cached"],
+    );
     assert_eq!(world.count("prompts"), 2);
 }
 

@@ -15,7 +15,11 @@ fn its_style_survives_setup_and_undo() {
     ] {
         let world = World::installed();
         world.write(SETTINGS, before).setup(&[]);
-        assert!(world.read(SETTINGS).starts_with(before.trim_end_matches(['\r', '\n', '}'])));
+        assert!(
+            world
+                .read(SETTINGS)
+                .starts_with(before.trim_end_matches(['\r', '\n', '}']))
+        );
         world.setup(&["--undo"]);
         assert_eq!(world.read(SETTINGS), before);
     }
@@ -41,7 +45,16 @@ fn it_is_written_through_its_link_with_its_mode_after_a_backup() {
     world.setup(&[]);
     world.setup(&["--builtin=deny"]);
     has(&world.read("project/dot.json"), &["deny"]);
-    assert_eq!(world.path(SETTINGS).metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    assert_eq!(
+        world
+            .path(SETTINGS)
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o640
+    );
     assert_eq!(world.read(&format!("{SETTINGS}.agy-search-1.bak")), before);
 
     fs::remove_file(world.path("project/dot.json")).unwrap();
@@ -58,7 +71,11 @@ fn a_broken_or_read_only_one_changes_nothing_anywhere() {
         (&b"{\"a\": 1,}"[..], 0o600, "line 1 column 9"),
         (b"[]", 0o600, "does not hold a JSON object"),
         (b"\xff\xfe{\0}\0", 0o600, "UTF-8"),
-        (br#"{"permissions": []}"#, 0o600, "/permissions is not an object"),
+        (
+            br#"{"permissions": []}"#,
+            0o600,
+            "/permissions is not an object",
+        ),
         (
             br#"{"hooks": {"PostToolUseFailure": {}}}"#,
             0o600,
@@ -91,7 +108,10 @@ fn a_broken_or_read_only_one_changes_nothing_anywhere() {
 #[test]
 fn a_read_only_one_that_is_already_right_is_no_obstacle() {
     let world = World::installed();
-    world.write(SETTINGS, r#"{"permissions": {"allow": ["mcp__agy__web_search"]}}"#);
+    world.write(
+        SETTINGS,
+        r#"{"permissions": {"allow": ["mcp__agy__web_search"]}}"#,
+    );
     fs::set_permissions(world.path(SETTINGS), Permissions::from_mode(0o444)).unwrap();
     has(&world.setup(&["--builtin=keep"]), &["add the MCP server"]);
 }

@@ -22,11 +22,19 @@ fn a_first_run_a_second_and_an_undo() {
     let dry = world.setup(&["--dry-run"]);
     assert_eq!(world.count("home"), 0);
     let first = world.setup(&[]);
-    let stored = [SETTINGS, RECORD].map(|file| world.stable(&world.read(file))).concat();
+    let stored = [SETTINGS, RECORD]
+        .map(|file| world.stable(&world.read(file)))
+        .concat();
     let second = world.setup(&[]);
-    assert_eq!((world.read("claude.calls"), world.count("home/.claude")), ("add-json\n".into(), 2));
+    assert_eq!(
+        (world.read("claude.calls"), world.count("home/.claude")),
+        ("add-json\n".into(), 2)
+    );
     let undo = world.setup(&["--undo"]);
-    assert_eq!((server(&world), world.count("home/.claude")), (Value::Null, 0));
+    assert_eq!(
+        (server(&world), world.count("home/.claude")),
+        (Value::Null, 0)
+    );
     insta::assert_snapshot!(
         [dry, first, stored, second, undo, world.setup(&["--undo"])].join("-----\n")
     );
@@ -48,7 +56,11 @@ fn every_choice_replaces_the_last_and_undo_restores_the_users_file() {
             world.setup(&["--builtin", choice]);
             let (text, settings) = (world.read(SETTINGS), world.json(SETTINGS));
             let is_denied = settings["permissions"]["deny"] == json!(["WebSearch"]);
-            assert_eq!(is_denied, choice == "deny" || before.contains("\"deny\": [\n"), "{text}");
+            assert_eq!(
+                is_denied,
+                choice == "deny" || before.contains("\"deny\": [\n"),
+                "{text}"
+            );
             assert_eq!(
                 text.matches("/agy-search hook").count(),
                 if choice == "reroute" { 2 } else { 0 }
@@ -65,8 +77,13 @@ fn undo_keeps_what_the_user_added_since() {
     let world = World::installed();
     world.setup(&[]);
     let mut settings = world.json(SETTINGS);
-    settings["permissions"]["allow"].as_array_mut().unwrap().push("Read".into());
-    let hooks = settings["hooks"]["PostToolUse"][0]["hooks"].as_array_mut().unwrap();
+    settings["permissions"]["allow"]
+        .as_array_mut()
+        .unwrap()
+        .push("Read".into());
+    let hooks = settings["hooks"]["PostToolUse"][0]["hooks"]
+        .as_array_mut()
+        .unwrap();
     hooks[0]["timeout"] = 300.into();
     hooks.push(json!({"command": "theirs"}));
     world.write(SETTINGS, settings.to_string());
@@ -74,7 +91,10 @@ fn undo_keeps_what_the_user_added_since() {
     world.setup(&["--undo"]);
     let hooks =
         json!({"PostToolUse": [{"matcher": "WebSearch", "hooks": [{"command": "theirs"}]}]});
-    assert_eq!(world.json(SETTINGS), json!({"permissions": {"allow": ["Read"]}, "hooks": hooks}));
+    assert_eq!(
+        world.json(SETTINGS),
+        json!({"permissions": {"allow": ["Read"]}, "hooks": hooks})
+    );
     assert_eq!(server(&world)["command"], "other");
 }
 
@@ -93,7 +113,10 @@ fn a_record_of_the_first_format_is_undone() {
     );
     register(&world, json!({"command": "/old/agy-search"}));
     world.setup(&["--undo"]);
-    assert_eq!(world.json(SETTINGS), json!({"permissions": {"allow": ["mcp__agy__web_search"]}}));
+    assert_eq!(
+        world.json(SETTINGS),
+        json!({"permissions": {"allow": ["mcp__agy__web_search"]}})
+    );
     assert_eq!(server(&world), Value::Null);
 }
 
@@ -101,7 +124,10 @@ fn a_record_of_the_first_format_is_undone() {
 fn options_carry_over_as_text_and_keys_do_not() {
     let world = World::installed();
     let variables = json!({"GEMINI_API_KEY": "made-up-key", "HTTPS_PROXY": "http://me:pw@proxy", "NO_PROXY": "lan"});
-    register(&world, json!({"command": "/old/agy-search", "env": variables}));
+    register(
+        &world,
+        json!({"command": "/old/agy-search", "env": variables}),
+    );
     let mut setup = world.command(&[
         "--timeout=50",
         "setup",
@@ -109,9 +135,20 @@ fn options_carry_over_as_text_and_keys_do_not() {
         "../bin/agy",
         "--model=-a 'b' $(c)",
     ]);
-    let done =
-        run(setup.env("AGY_SEARCH_ENGINE", "agy,gemini").env("GEMINI_API_KEY", "made-up-key"), "");
-    has(&done.stdout, &["replace the MCP server", "lacks GEMINI_API_KEY", "lacks HTTPS_PROXY"]);
+    let done = run(
+        setup
+            .env("AGY_SEARCH_ENGINE", "agy,gemini")
+            .env("GEMINI_API_KEY", "made-up-key"),
+        "",
+    );
+    has(
+        &done.stdout,
+        &[
+            "replace the MCP server",
+            "lacks GEMINI_API_KEY",
+            "lacks HTTPS_PROXY",
+        ],
+    );
     let options = [
         "--engine",
         "agy,gemini",
@@ -125,14 +162,21 @@ fn options_carry_over_as_text_and_keys_do_not() {
         (&server(&world)["args"], &server(&world)["env"]),
         (&json!(options), &json!({"NO_PROXY": "lan"}))
     );
-    lacks(&[SETTINGS, SERVERS, RECORD].map(|file| world.read(file)).concat(), &["made-up-key"]);
+    lacks(
+        &[SETTINGS, SERVERS, RECORD]
+            .map(|file| world.read(file))
+            .concat(),
+        &["made-up-key"],
+    );
 
     let settings: Value = world.read(SETTINGS).parse().unwrap();
     let hook = &settings["hooks"]["PostToolUse"][0]["hooks"][0];
     assert_eq!(hook["timeout"], 60);
     let event = json!({"hook_event_name": "PostToolUse", "tool_input": {"query": "q"}}).to_string();
-    let mut shell =
-        world.command_of("/bin/sh".as_ref(), &["-c", hook["command"].as_str().unwrap()]);
+    let mut shell = world.command_of(
+        "/bin/sh".as_ref(),
+        &["-c", hook["command"].as_str().unwrap()],
+    );
     has(&run(&mut shell, &event).stdout, &["at nine"]);
     has(&world.read("starts/1/args"), &["--model=-a 'b' $(c)\n"]);
 }
@@ -143,12 +187,18 @@ fn the_link_on_path_is_registered_not_the_cellar_behind_it() {
     fs::create_dir_all(world.path("Cellar/1.0")).unwrap();
     symlink(BINARY, world.path("Cellar/1.0/agy-search")).unwrap();
     let path = std::env::join_paths([world.path("Cellar/1.0"), world.path("bin")]).unwrap();
-    lacks(&run(world.command(&["setup"]).env("PATH", path), "").stdout, &["Warning"]);
+    lacks(
+        &run(world.command(&["setup"]).env("PATH", path), "").stdout,
+        &["Warning"],
+    );
     assert_eq!(server(&world)["command"], "[root]/bin/agy-search");
 
     fs::remove_file(world.path("bin/agy-search")).unwrap();
     has(&world.setup(&[]), &["Warning: no link on PATH"]);
-    assert_eq!(server(&world)["command"], json!(fs::canonicalize(BINARY).unwrap()));
+    assert_eq!(
+        server(&world)["command"],
+        json!(fs::canonicalize(BINARY).unwrap())
+    );
 }
 
 #[test]
@@ -163,9 +213,10 @@ fn trouble_with_claude_leaves_the_settings_alone() {
     refusal("`claude mcp add-json` failed: it broke");
     fs::remove_file(world.path("bin/claude")).unwrap();
     refusal("Install Claude Code");
-    for other in
-        [json!({"command": "node", "args": ["agy-search.js"]}), json!({"url": "https://a.test"})]
-    {
+    for other in [
+        json!({"command": "node", "args": ["agy-search.js"]}),
+        json!({"url": "https://a.test"}),
+    ] {
         register(&world, other);
         refusal("another program");
     }
@@ -174,10 +225,20 @@ fn trouble_with_claude_leaves_the_settings_alone() {
 #[test]
 fn claude_config_dir_is_honoured() {
     let world = World::installed();
-    let setup =
-        || run(world.command(&["setup"]).env("CLAUDE_CONFIG_DIR", world.path("tmp")), "").stdout;
+    let setup = || {
+        run(
+            world
+                .command(&["setup"])
+                .env("CLAUDE_CONFIG_DIR", world.path("tmp")),
+            "",
+        )
+        .stdout
+    };
     setup();
     has(&setup(), &["Already set up"]);
-    assert_eq!(world.names("tmp"), [".claude.json", "agy-search-setup.json", "settings.json"]);
+    assert_eq!(
+        world.names("tmp"),
+        [".claude.json", "agy-search-setup.json", "settings.json"]
+    );
     assert_eq!(world.count("home"), 0);
 }

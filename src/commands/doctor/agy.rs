@@ -29,14 +29,26 @@ pub async fn check(report: &Report, agy: &Agy, config: &Config, limit: Duration)
     let path = install.path.display();
     let ask = async |arguments: &[&str]| match agy.ask(&install.path, arguments, limit).await {
         Ok(output) if output.succeeded => Ok(output.stdout),
-        Ok(output) => Err(errors::classify(&format!("{} {}", output.stderr, output.stdout))),
+        Ok(output) => Err(errors::classify(&format!(
+            "{} {}",
+            output.stderr, output.stdout
+        ))),
         Err(error) => Err(errors::classify(&error.to_string())),
     };
     let printed = ask(&["--version"]).await;
-    let version = printed.iter().flat_map(|text| text.split_whitespace()).find_map(|word| {
-        let numbers = word.trim_start_matches('v').split(['.', '-']).map_while(|n| n.parse().ok());
-        Some((word, <[u32; 3]>::try_from(numbers.take(3).collect::<Vec<_>>()).ok()?))
-    });
+    let version = printed
+        .iter()
+        .flat_map(|text| text.split_whitespace())
+        .find_map(|word| {
+            let numbers = word
+                .trim_start_matches('v')
+                .split(['.', '-'])
+                .map_while(|n| n.parse().ok());
+            Some((
+                word,
+                <[u32; 3]>::try_from(numbers.take(3).collect::<Vec<_>>()).ok()?,
+            ))
+        });
     match version {
         Some((word, numbers)) if numbers < OLDEST => {
             return report.fail(
@@ -46,21 +58,41 @@ pub async fn check(report: &Report, agy: &Agy, config: &Config, limit: Duration)
             );
         }
         Some((word, _)) => report.ok("agy", format!("{word} at {path}")),
-        None => {
-            report.warn("agy", format!("{path} did not give its version"), "Run it, to see why.")
-        }
+        None => report.warn(
+            "agy",
+            format!("{path} did not give its version"),
+            "Run it, to see why.",
+        ),
     };
     use Feature::*;
-    offers(report, "features", &[Stream, Stdin, Effort, Model], &install.offered);
-    offers(report, "locks", &[Agent, AddDir, Settings, NoSlashCommands], &install.offered);
+    offers(
+        report,
+        "features",
+        &[Stream, Stdin, Effort, Model],
+        &install.offered,
+    );
+    offers(
+        report,
+        "locks",
+        &[Agent, AddDir, Settings, NoSlashCommands],
+        &install.offered,
+    );
 
     let models = match ask(&["models"]).await {
         Ok(models) => models,
         Err(failure) if failure.kind == Kind::SignedOut => {
-            return report.fail("sign-in", "signed out", "Run `agy` in a terminal and sign in.");
+            return report.fail(
+                "sign-in",
+                "signed out",
+                "Run `agy` in a terminal and sign in.",
+            );
         }
         Err(failure) if printed.is_err() => {
-            return report.fail("sign-in", failure.cause, "agy does not run: install it again.");
+            return report.fail(
+                "sign-in",
+                failure.cause,
+                "agy does not run: install it again.",
+            );
         }
         Err(failure) => return report.failure("sign-in", &failure),
     };
@@ -81,17 +113,28 @@ fn offers(report: &Report, name: &str, wanted: &[Feature], offered: &Features) -
     let detail = features::names(&has);
     match lacks.is_empty() {
         true => report.ok(name, detail),
-        false => {
-            report.warn(name, format!("{detail}; missing: {}", features::names(&lacks)), UPDATE)
-        }
+        false => report.warn(
+            name,
+            format!("{detail}; missing: {}", features::names(&lacks)),
+            UPDATE,
+        ),
     }
 }
 
 fn model(report: &Report, models: &str, pinned: Option<&str>) -> bool {
-    let slugs: Vec<_> = models.lines().filter_map(|line| Some(line.split_once('\t')?.0)).collect();
-    let quick = slugs.iter().filter(|slug| slug.contains("flash") || slug.ends_with("-low"));
+    let slugs: Vec<_> = models
+        .lines()
+        .filter_map(|line| Some(line.split_once('\t')?.0))
+        .collect();
+    let quick = slugs
+        .iter()
+        .filter(|slug| slug.contains("flash") || slug.ends_with("-low"));
     let quickest = quick.min_by_key(|slug| {
-        [!slug.contains("lite"), !slug.contains("flash"), !slug.ends_with("-low")]
+        [
+            !slug.contains("lite"),
+            !slug.contains("flash"),
+            !slug.ends_with("-low"),
+        ]
     });
     let advice = quickest.map(|slug| format!("The quickest, by its name: --model {slug}"));
     match pinned {
@@ -102,7 +145,11 @@ fn model(report: &Report, models: &str, pinned: Option<&str>) -> bool {
         ),
         _ => report.ok(
             "model",
-            format!("{}. {}", pinned.unwrap_or("agy's own"), advice.unwrap_or_default()),
+            format!(
+                "{}. {}",
+                pinned.unwrap_or("agy's own"),
+                advice.unwrap_or_default()
+            ),
         ),
     }
 }
@@ -112,12 +159,22 @@ fn quota(report: &Report, usage: &str, pinned: Option<&str>) -> bool {
         .lines()
         .find_map(|line| line.parse().ok().filter(Value::is_object))
         .unwrap_or_default();
-    let family = pinned.and_then(|slug| slug.split('-').next()).unwrap_or("gemini");
-    let mut groups = usage["command"]["data"]["groups"].as_array().into_iter().flatten();
+    let family = pinned
+        .and_then(|slug| slug.split('-').next())
+        .unwrap_or("gemini");
+    let mut groups = usage["command"]["data"]["groups"]
+        .as_array()
+        .into_iter()
+        .flatten();
     let group = groups.find(|group| {
-        group["name"].as_str().is_some_and(|name| name.to_lowercase().contains(family))
+        group["name"]
+            .as_str()
+            .is_some_and(|name| name.to_lowercase().contains(family))
     });
-    let buckets = group.and_then(|group| group["buckets"].as_array()).into_iter().flatten();
+    let buckets = group
+        .and_then(|group| group["buckets"].as_array())
+        .into_iter()
+        .flatten();
     let mut shares = Vec::new();
     for bucket in buckets {
         let window = bucket["window"].as_str().unwrap_or("current");

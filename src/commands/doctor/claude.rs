@@ -18,8 +18,11 @@ const SETUP: &str = "Run `agy-search setup`.";
 
 pub fn check(report: &Report, config: &Config) -> anyhow::Result<()> {
     let claude = Claude::new(config.home.as_deref())?;
-    let is_gone =
-        |words: &[String]| words.first().is_none_or(|program| which::which(program).is_err());
+    let is_gone = |words: &[String]| {
+        words
+            .first()
+            .is_none_or(|program| which::which(program).is_err())
+    };
     let name = "registration";
     match claude.registration()?.as_ref().map(command_line) {
         None => report.warn(name, "not registered with Claude Code for this user", SETUP),
@@ -44,7 +47,11 @@ pub fn check(report: &Report, config: &Config) -> anyhow::Result<()> {
 
     let settings = JsonFile::read(&claude.settings)?.value;
     let find = |list| settings.pointer(&settings::find(&settings, list, &Record::default())?);
-    let rules = settings.pointer(ALLOW).and_then(Value::as_array).into_iter().flatten();
+    let rules = settings
+        .pointer(ALLOW)
+        .and_then(Value::as_array)
+        .into_iter()
+        .flatten();
     match rules
         .filter_map(Value::as_str)
         .find(|rule| [OUR_TOOL, "mcp__agy", "mcp__agy__*"].contains(rule))
@@ -59,12 +66,16 @@ pub fn check(report: &Report, config: &Config) -> anyhow::Result<()> {
     let name = "WebSearch";
     match find(HOOKS[0]).map(settings::hook_words) {
         _ if find(DENY).is_some() => report.ok(name, "the built-in search is denied"),
-        None => {
-            report.warn(name, "the built-in search returns made-up text on a local model", SETUP)
-        }
-        Some(_) if settings["disableAllHooks"] == true => {
-            report.warn(name, "our hook is off", "Remove disableAllHooks from the settings.")
-        }
+        None => report.warn(
+            name,
+            "the built-in search returns made-up text on a local model",
+            SETUP,
+        ),
+        Some(_) if settings["disableAllHooks"] == true => report.warn(
+            name,
+            "our hook is off",
+            "Remove disableAllHooks from the settings.",
+        ),
         Some(hook) if is_gone(&hook) => {
             report.warn(name, "our hook's program no longer exists", SETUP)
         }

@@ -18,7 +18,9 @@ const REPORT_IT: &str = "Please send this output in a bug report.";
 pub async fn check(report: &Report, tool: &Arc<Tool>) -> bool {
     let (agy, config) = (&tool.searcher.agy, &tool.searcher.config);
     let outcome = tool.call(&json!({"query": QUERY}), |_| async {}).await;
-    let was_agy = outcome.as_ref().is_ok_and(|outcome| outcome.found.engine == Engine::Agy);
+    let was_agy = outcome
+        .as_ref()
+        .is_ok_and(|outcome| outcome.found.engine == Engine::Agy);
     if config.engines.contains(&Engine::Agy)
         && let Ok(install) = agy.install().await
     {
@@ -36,7 +38,11 @@ pub async fn check(report: &Report, tool: &Arc<Tool>) -> bool {
     let Outcome { found, timings, .. } = match outcome {
         Ok(outcome) => outcome,
         Err(failure) => {
-            return report.fail("live search", &failure.cause, &failure.kind.hint_for_person());
+            return report.fail(
+                "live search",
+                &failure.cause,
+                &failure.kind.hint_for_person(),
+            );
         }
     };
 
@@ -57,14 +63,24 @@ pub async fn check(report: &Report, tool: &Arc<Tool>) -> bool {
             ),
         };
     }
-    let left = answer.sources.iter().filter(|source| source.is_redirect()).count();
-    let links = format!("{} of {} resolved", found.links_resolved, found.links_resolved + left);
+    let left = answer
+        .sources
+        .iter()
+        .filter(|source| source.is_redirect())
+        .count();
+    let links = format!(
+        "{} of {} resolved",
+        found.links_resolved,
+        found.links_resolved + left
+    );
     match (config.resolves_links(engine), left) {
         (false, _) => report.ok("live links", "left as they are (--resolve-links false)"),
         (true, 0) => report.ok("live links", links),
-        (true, _) => {
-            report.warn("live links", links, "Check the proxy and the system's CA certificates.")
-        }
+        (true, _) => report.warn(
+            "live links",
+            links,
+            "Check the proxy and the system's CA certificates.",
+        ),
     };
     let phases: Vec<_> = timings
         .iter()

@@ -22,26 +22,34 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments, tool: Arc<Tool>) -> anyhow::Result<()> {
     let (searcher, config) = (&tool.searcher, &*tool.searcher.config);
-    let (report, limit) = (&Report::new(config.home.as_deref()), CHECK_LIMIT.min(config.timeout));
+    let (report, limit) = (
+        &Report::new(config.home.as_deref()),
+        CHECK_LIMIT.min(config.timeout),
+    );
     let (os, arch) = (std::env::consts::OS, std::env::consts::ARCH);
-    report.ok("agy-search", format!("{} on {os} {arch}", env!("CARGO_PKG_VERSION")));
+    report.ok(
+        "agy-search",
+        format!("{} on {os} {arch}", env!("CARGO_PKG_VERSION")),
+    );
 
     let mut can_search = false;
     for engine in &config.engines {
         can_search |= match engine {
             Engine::Agy => agy::check(report, &searcher.agy, config, limit).await,
             Engine::Gemini => match searcher.gemini.check_key(limit).await {
-                Ok(()) => {
-                    report.ok("API key", "accepted; only --live shows whether it has search quota")
-                }
+                Ok(()) => report.ok(
+                    "API key",
+                    "accepted; only --live shows whether it has search quota",
+                ),
                 Err(failure) => {
                     report.fail("API key", &failure.cause, &failure.kind.hint_for_person())
                 }
             },
         };
     }
-    let mut proxies =
-        PROXY_VARIABLES.iter().filter_map(|name| Some((name, std::env::var(name).ok()?)));
+    let mut proxies = PROXY_VARIABLES
+        .iter()
+        .filter_map(|name| Some((name, std::env::var(name).ok()?)));
     match proxies.find(|(_, address)| !address.is_empty()) {
         Some((name, address)) => report.ok("proxy", format!("{name}={address}")),
         None => report.ok("proxy", "no proxy variable is set"),
@@ -55,11 +63,18 @@ pub async fn run(arguments: Arguments, tool: Arc<Tool>) -> anyhow::Result<()> {
         (Ok(_), folder) => report.ok("logs", folder.clone().unwrap_or_default().display()),
     };
     if let Err(error) = claude::check(report, config) {
-        report.warn("Claude Code", format!("{error:#}"), "Mend that, then run `agy-search setup`.");
+        report.warn(
+            "Claude Code",
+            format!("{error:#}"),
+            "Mend that, then run `agy-search setup`.",
+        );
     }
     if arguments.live {
         can_search = live::check(report, &tool).await;
     }
-    anyhow::ensure!(can_search, "A search cannot work until the lines marked FAIL are fixed.");
+    anyhow::ensure!(
+        can_search,
+        "A search cannot work until the lines marked FAIL are fixed."
+    );
     Ok(())
 }

@@ -18,7 +18,10 @@ impl Report {
         let home = home
             .map(|home| home.join("").to_string_lossy().into_owned())
             .filter(|home| home != "/");
-        Self { home, is_coloured: std::io::stdout().is_terminal() && !wants_plain }
+        Self {
+            home,
+            is_coloured: std::io::stdout().is_terminal() && !wants_plain,
+        }
     }
 
     pub fn ok(&self, name: &str, detail: impl Display) -> bool {
@@ -38,14 +41,21 @@ impl Report {
 
     /// A passing failure of a free check proves nothing about a search.
     pub fn failure(&self, name: &str, failure: &Failure) -> bool {
-        let show = if failure.kind.is_passing() { Self::warn } else { Self::fail };
+        let show = if failure.kind.is_passing() {
+            Self::warn
+        } else {
+            Self::fail
+        };
         show(self, name, &failure.cause, &failure.kind.hint_for_person())
     }
 
     fn line(&self, status: &str, colour: AnsiColor, name: &str, detail: &str, fix: &str) {
         let mut text = match fix {
             "" => scrub(detail),
-            _ => scrub(format!("{}. {fix}", detail.trim_end().trim_end_matches('.'))),
+            _ => scrub(format!(
+                "{}. {fix}",
+                detail.trim_end().trim_end_matches('.')
+            )),
         };
         if let Some(home) = &self.home {
             text = text.replace(home, "~/");
@@ -53,9 +63,18 @@ impl Report {
         // agy's errors can name the account.
         let is_address = |word: &str| word.contains('@') && !word.contains("***@");
         let text = one_line(&text);
-        let words: Vec<_> =
-            text.split(' ').map(|word| if is_address(word) { "***" } else { word }).collect();
-        let style = if self.is_coloured { colour.on_default() } else { Style::new() };
-        say(format!("{style}{status:4}{style:#}  {name:13}{}", words.join(" ")));
+        let words: Vec<_> = text
+            .split(' ')
+            .map(|word| if is_address(word) { "***" } else { word })
+            .collect();
+        let style = if self.is_coloured {
+            colour.on_default()
+        } else {
+            Style::new()
+        };
+        say(format!(
+            "{style}{status:4}{style:#}  {name:13}{}",
+            words.join(" ")
+        ));
     }
 }

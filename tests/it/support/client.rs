@@ -20,11 +20,23 @@ pub struct Client {
 
 impl Client {
     pub fn spawn(command: &mut Command) -> Self {
-        let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let piped = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
         let mut process = piped.spawn().unwrap();
         let (stdout, (sender, lines)) = (BufReader::new(process.stdout.take().unwrap()), channel());
-        std::thread::spawn(move || stdout.lines().try_for_each(|line| sender.send(line.unwrap())));
-        Self { process, lines, inbox: Vec::new(), last_id: 0 }
+        std::thread::spawn(move || {
+            stdout
+                .lines()
+                .try_for_each(|line| sender.send(line.unwrap()))
+        });
+        Self {
+            process,
+            lines,
+            inbox: Vec::new(),
+            last_id: 0,
+        }
     }
 
     pub fn connect(command: &mut Command) -> Self {
@@ -45,7 +57,12 @@ impl Client {
 
     fn write(&mut self, mut message: Value) {
         message["jsonrpc"] = "2.0".into();
-        self.process.stdin.as_ref().unwrap().write_all(format!("{message}\n").as_bytes()).unwrap();
+        self.process
+            .stdin
+            .as_ref()
+            .unwrap()
+            .write_all(format!("{message}\n").as_bytes())
+            .unwrap();
     }
 
     pub fn send(&mut self, method: &str, params: Value) -> u64 {
@@ -75,7 +92,11 @@ impl Client {
     /// Takes the tool's arguments, or just a query.
     pub fn start(&mut self, arguments: impl Into<Value>) -> u64 {
         let arguments = arguments.into();
-        let arguments = if arguments.is_string() { json!({"query": arguments}) } else { arguments };
+        let arguments = if arguments.is_string() {
+            json!({"query": arguments})
+        } else {
+            arguments
+        };
         let meta = json!({"progressToken": self.last_id + 1});
         self.send(
             "tools/call",
@@ -85,10 +106,18 @@ impl Client {
 
     pub fn outcome(&mut self, id: u64) -> Result<String, String> {
         let result = self.receive(|message| message["id"] == id)["result"].take();
-        assert_eq!(result["content"].as_array().map(Vec::len), Some(1), "{result}");
+        assert_eq!(
+            result["content"].as_array().map(Vec::len),
+            Some(1),
+            "{result}"
+        );
         assert!(result.get("structuredContent").is_none());
         let text = result["content"][0]["text"].as_str().unwrap().to_owned();
-        if result["isError"] == true { Err(text) } else { Ok(text) }
+        if result["isError"] == true {
+            Err(text)
+        } else {
+            Ok(text)
+        }
     }
 
     #[track_caller]
@@ -104,7 +133,11 @@ impl Client {
     }
 
     pub fn await_progress(&mut self, id: u64, text: &str) -> Value {
-        let says = |params: &Value| params["message"].as_str().is_some_and(|m| m.starts_with(text));
+        let says = |params: &Value| {
+            params["message"]
+                .as_str()
+                .is_some_and(|m| m.starts_with(text))
+        };
         self.receive(|notice| notice["params"]["progressToken"] == id && says(&notice["params"]))
     }
 

@@ -80,7 +80,9 @@ fn serve(mut socket: TcpStream, state: &Mutex<State>) -> io::Result<()> {
         let (head, body) = read_request(&mut socket)?;
         let Some(target) = head.strip_prefix("CONNECT ") else {
             let mut state = state.lock().unwrap();
-            state.calls.push((head, serde_json::from_slice(&body).unwrap_or_default()));
+            state
+                .calls
+                .push((head, serde_json::from_slice(&body).unwrap_or_default()));
             let (status, body) =
                 state.replies[state.calls.len().min(state.replies.len()) - 1].clone();
             let delay = state.delay;
@@ -95,11 +97,21 @@ fn serve(mut socket: TcpStream, state: &Mutex<State>) -> io::Result<()> {
 
     let key = PrivateKeyDer::try_from(IDENTITY.signing_key.serialize_der()).unwrap();
     let config = ServerConfig::builder_with_provider(default_provider().into());
-    let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-    let config = config.with_single_cert(vec![IDENTITY.cert.der().clone()], key).unwrap();
+    let config = config
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth();
+    let config = config
+        .with_single_cert(vec![IDENTITY.cert.der().clone()], key)
+        .unwrap();
     let mut tls = StreamOwned::new(ServerConnection::new(config.into()).unwrap(), socket);
     let (head, _) = read_request(&mut tls)?;
-    match head.split(' ').nth(1).unwrap().trim_start_matches("/grounding-api-redirect/") {
+    match head
+        .split(' ')
+        .nth(1)
+        .unwrap()
+        .trim_start_matches("/grounding-api-redirect/")
+    {
         "stall" => tls.read_to_end(&mut Vec::new()).map(drop),
         target if target.contains(':') => respond(&mut tls, 302, &target.replace("%23", "#"), ""),
         _ => respond(&mut tls, 404, "https://not-a-redirect.test/", ""),
@@ -126,15 +138,19 @@ fn read_request(stream: &mut impl Read) -> io::Result<(String, Vec<u8>)> {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
     }
-    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let length = head
+        .lines()
+        .find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body)?;
     Ok((head, body))
 }
 
 fn respond(stream: &mut impl Write, status: u16, location: &str, body: &str) -> io::Result<()> {
-    let headers =
-        format!("location: {location}\r\nconnection: close\r\ncontent-length: {}", body.len());
+    let headers = format!(
+        "location: {location}\r\nconnection: close\r\ncontent-length: {}",
+        body.len()
+    );
     stream.write_all(format!("HTTP/1.1 {status} X\r\n{headers}\r\n\r\n{body}").as_bytes())?;
     stream.flush()
 }

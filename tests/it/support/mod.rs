@@ -54,10 +54,17 @@ impl World {
         for name in ["home", "bin", "project", "tmp", "pids", "starts", "prompts"] {
             fs::create_dir(root.join(name)).unwrap();
         }
-        let world = Self { _folder: folder, root, google: Google::start() };
+        let world = Self {
+            _folder: folder,
+            root,
+            google: Google::start(),
+        };
         world.link_stand_in("agy");
         world.write("ca.pem", google::certificate());
-        world.write("on.help", HELP).write("start", "").write("turn", turns.last().unwrap_or(&""));
+        world
+            .write("on.help", HELP)
+            .write("start", "")
+            .write("turn", turns.last().unwrap_or(&""));
         for (n, turn) in (1..).zip(turns) {
             world.write(&format!("turn.{n}"), turn);
         }
@@ -89,14 +96,19 @@ impl World {
     }
 
     fn link_stand_in(&self, name: &str) {
-        symlink(format!("{PROJECT}/tests/it/support/{name}.sh"), self.path("bin").join(name))
-            .unwrap();
+        symlink(
+            format!("{PROJECT}/tests/it/support/{name}.sh"),
+            self.path("bin").join(name),
+        )
+        .unwrap();
     }
 
     /// Writes the `summary` file as agy's search tool would.
     pub fn summary(&self, text: &str, urls: &[&str]) -> &Self {
-        let list: String =
-            (1..).zip(urls).map(|(n, url)| format!("\n[{n}] [site{n}.test]({url})")).collect();
+        let list: String = (1..)
+            .zip(urls)
+            .map(|(n, url)| format!("\n[{n}] [site{n}.test]({url})"))
+            .collect();
         let heading = if urls.is_empty() { "" } else { "\n\nSources:" };
         let header = "Created At: now\nThe search for \"ferries\" returned the following summary:";
         self.write(
@@ -121,8 +133,9 @@ impl World {
 
     pub fn names(&self, folder: &str) -> Vec<String> {
         let entries = fs::read_dir(self.path(folder)).unwrap();
-        let mut names: Vec<_> =
-            entries.map(|e| e.unwrap().file_name().into_string().unwrap()).collect();
+        let mut names: Vec<_> = entries
+            .map(|e| e.unwrap().file_name().into_string().unwrap())
+            .collect();
         names.sort();
         names
     }
@@ -133,7 +146,10 @@ impl World {
 
     pub fn logs(&self) -> String {
         let folder = "home/.local/state/agy-search/logs";
-        self.names(folder).iter().map(|name| self.read(&format!("{folder}/{name}"))).collect()
+        self.names(folder)
+            .iter()
+            .map(|name| self.read(&format!("{folder}/{name}")))
+            .collect()
     }
 
     pub fn await_file(&self, name: &str) {
@@ -141,7 +157,10 @@ impl World {
     }
 
     pub fn running(&self) -> usize {
-        self.names("pids").iter().filter(|pid| is_alive(pid)).count()
+        self.names("pids")
+            .iter()
+            .filter(|pid| is_alive(pid))
+            .count()
     }
 
     pub fn assert_nothing_left(&self) {
@@ -154,10 +173,19 @@ impl World {
 
     pub fn command_of(&self, program: &Path, arguments: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(self.path("project")).env_clear();
-        command.env("STANDIN_PATH", std::env::var_os("PATH").unwrap()).env("TZ", "UTC0");
-        let places =
-            [("HOME", "home"), ("PATH", "bin"), ("TMPDIR", "tmp"), ("SSL_CERT_FILE", "ca.pem")];
+        command
+            .args(arguments)
+            .current_dir(self.path("project"))
+            .env_clear();
+        command
+            .env("STANDIN_PATH", std::env::var_os("PATH").unwrap())
+            .env("TZ", "UTC0");
+        let places = [
+            ("HOME", "home"),
+            ("PATH", "bin"),
+            ("TMPDIR", "tmp"),
+            ("SSL_CERT_FILE", "ca.pem"),
+        ];
         command.envs(places.map(|(name, place)| (name, self.path(place))));
         command.envs(
             ["HTTPS_PROXY", "HTTP_PROXY", "GOOGLE_GEMINI_BASE_URL"]
@@ -186,7 +214,10 @@ impl World {
 }
 
 pub fn run(command: &mut Command, stdin: &str) -> Done {
-    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let piped = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let mut child = piped.spawn().unwrap();
     // The program may be gone before it has read anything.
     _ = child.stdin.take().unwrap().write_all(stdin.as_bytes());
@@ -213,8 +244,17 @@ pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
 }
 
 pub fn signal(name: &str, pid: impl ToString) -> bool {
-    let arguments = ["-c", r#"kill -"$0" "$1" 2>/dev/null"#, name, &pid.to_string()];
-    Command::new("/bin/sh").args(arguments).status().unwrap().success()
+    let arguments = [
+        "-c",
+        r#"kill -"$0" "$1" 2>/dev/null"#,
+        name,
+        &pid.to_string(),
+    ];
+    Command::new("/bin/sh")
+        .args(arguments)
+        .status()
+        .unwrap()
+        .success()
 }
 
 pub fn is_alive(pid: &str) -> bool {
