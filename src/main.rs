@@ -1,29 +1,16 @@
 //! The runtime, signals and dispatch. docs/architecture.md has the map of the rest.
 
-mod agy;
 mod answer;
-mod attempt;
 mod claude;
 mod cli;
 mod commands;
 mod config;
+mod engines;
 mod error;
-mod flight;
-mod folder;
-mod gemini;
-mod http;
-mod links;
-mod logging;
-mod process;
-mod progress;
-#[cfg(test)]
-mod properties;
 mod query;
 mod search;
-mod secrets;
-mod server;
+mod system;
 mod text;
-mod tool;
 
 use std::{io::Write, process::ExitCode};
 
@@ -33,12 +20,13 @@ use crate::{
     cli::Command,
     config::Config,
     error::{Failure, Kind},
-    tool::Tool,
+    search::Tool,
+    system::{logging, process},
 };
 
 fn main() -> ExitCode {
     #[cfg(target_os = "linux")]
-    process::tether::become_child_if_copy();
+    process::parent_death::become_child_if_copy();
     let (command, config) = cli::parse();
     logging::init(&config);
     let Err(error) = run(command, config) else {
@@ -84,7 +72,7 @@ async fn until_signal(command: Option<Command>, config: Config) -> anyhow::Resul
 
 async fn dispatch(command: Option<Command>, config: Config) -> anyhow::Result<()> {
     match command {
-        None => server::serve(Tool::new(config)).await,
+        None => commands::serve::serve(Tool::new(config)).await,
         Some(Command::Setup(arguments)) => commands::setup::run(arguments, &config).await,
         Some(Command::Doctor(arguments)) => {
             commands::doctor::run(arguments, Tool::new(config)).await

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::{Value, json, ser::PrettyFormatter};
 use tempfile::NamedTempFile;
 
-use crate::folder;
+use crate::system::fs as folder;
 
 const BOM: &str = "\u{FEFF}";
 /// Ends the walk along links that form a loop.

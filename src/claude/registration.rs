@@ -8,7 +8,7 @@ use tokio::process::Command;
 
 use super::{Claude, SERVER_NAME, command_line, is_ours};
 use crate::{
-    process::Process,
+    system::process::Process,
     text::{one_line, shell_line},
 };
 

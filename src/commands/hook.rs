@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 
 use super::say;
-use crate::{claude::settings::BUILT_IN_TOOL, tool::Tool};
+use crate::{claude::settings::BUILT_IN_TOOL, search::Tool};
 
 const MAX_INPUT_BYTES: u64 = 16 << 20;
 

@@ -1,8 +1,9 @@
-//! The commands other than serving.
+//! The commands.
 
 pub mod doctor;
 pub mod hook;
 pub mod search;
+pub mod serve;
 pub mod setup;
 
 use std::{fmt::Display, io::Write};

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::say;
 use crate::{
     query::RECENCIES,
-    tool::{Outcome, Tool},
+    search::{Outcome, Tool},
 };
 
 #[derive(clap::Args)]

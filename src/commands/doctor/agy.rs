@@ -6,11 +6,11 @@ use serde_json::Value;
 
 use super::report::Report;
 use crate::{
-    agy::{
+    config::Config,
+    engines::agy::{
         Agy, errors,
         features::{self, Feature, Features},
     },
-    config::Config,
     error::Kind,
 };
 

@@ -6,10 +6,10 @@ use serde_json::json;
 
 use super::report::Report;
 use crate::{
-    agy::features::names,
     answer::Origin,
     config::Engine,
-    tool::{Outcome, Tool},
+    engines::agy::features::names,
+    search::{Outcome, Tool},
 };
 
 const QUERY: &str = "What is the latest stable release of the Rust programming language?";

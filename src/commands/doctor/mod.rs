@@ -8,7 +8,7 @@ mod report;
 use std::{sync::Arc, time::Duration};
 
 use self::report::Report;
-use crate::{config::Engine, logging, secrets::PROXY_VARIABLES, tool::Tool};
+use crate::{config::Engine, search::Tool, system::logging, system::secrets::PROXY_VARIABLES};
 
 /// For each check. agy's start-up alone can take 9 s.
 const CHECK_LIMIT: Duration = Duration::from_secs(15);

@@ -4,7 +4,7 @@ use std::{fmt::Display, io::IsTerminal, path::Path};
 
 use clap::builder::styling::{AnsiColor, Style};
 
-use crate::{commands::say, error::Failure, secrets::scrub, text::one_line};
+use crate::{commands::say, error::Failure, system::secrets::scrub, text::one_line};
 
 pub struct Report {
     home: Option<String>,

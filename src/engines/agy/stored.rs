@@ -53,7 +53,7 @@ fn read_file(path: &Path) -> Option<String> {
         .take(MAX_FILE_BYTES)
         .read_to_end(&mut bytes)
         .ok()?;
-    ((size as u64) < MAX_FILE_BYTES).then(|| crate::secrets::scrub(bytes))
+    ((size as u64) < MAX_FILE_BYTES).then(|| crate::system::secrets::scrub(bytes))
 }
 
 pub fn parse(text: &str) -> Option<Answer> {

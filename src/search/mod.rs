@@ -1,6 +1,11 @@
 //! One call of `web_search`, whoever makes it: arguments in, a rendered result out. Equal calls
 //! share a run, and repeats come from memory.
 
+mod chain;
+#[cfg(test)]
+mod properties;
+mod redirects;
+
 use std::{
     panic::AssertUnwindSafe,
     sync::Arc,
@@ -15,10 +20,10 @@ use crate::{
     answer::Page,
     config::Config,
     error::{Failure, Kind},
-    flight::{Cache, Flights},
-    progress::Progress,
     query::Query,
-    search::{Found, Searcher},
+    search::chain::{Found, Searcher},
+    system::progress::Progress,
+    system::single_flight::{Cache, Flights},
 };
 
 const MAX_CACHED: usize = 64;

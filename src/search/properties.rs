@@ -4,10 +4,10 @@ use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed
 use serde_json::{Value, json};
 
 use crate::{
-    agy::{stored, stream::Stream},
     answer::Answer,
+    engines::agy::{stored, stream::Stream},
+    engines::gemini,
     error::{Failure, Kind},
-    gemini,
     query::Query,
     text::chars,
 };

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::Install;
-use crate::{flight::lock, process::Process};
+use crate::{system::process::Process, system::single_flight::lock};
 
 struct Waiting {
     process: Process,

@@ -9,16 +9,16 @@ use tokio::{
 };
 
 use crate::{
-    agy::Agy,
     answer::Answer,
-    attempt::Attempt,
     config::{Config, Engine},
+    engines::agy::Agy,
+    engines::gemini::Gemini,
+    engines::request::Attempt,
     error::{Failure, Kind},
-    flight::Cache,
-    gemini::Gemini,
-    links,
-    progress::{Phase, Progress},
     query::Query,
+    search::redirects as links,
+    system::progress::{Phase, Progress},
+    system::single_flight::Cache,
 };
 
 /// More than this could not finish by their deadline, so they are refused at once.

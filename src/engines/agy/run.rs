@@ -11,10 +11,10 @@ use super::{
 };
 use crate::{
     answer::Answer,
-    attempt::Attempt,
+    engines::request::Attempt,
     error::{Failure, Kind},
-    process::{Pipe, Process},
-    progress::Phase,
+    system::process::{Pipe, Process},
+    system::progress::Phase,
 };
 
 /// Lets agy's own timeout come first, since only that makes the floor command print partial text.

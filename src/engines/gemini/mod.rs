@@ -14,13 +14,13 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::{
     answer::Answer,
-    attempt::Attempt,
     config::Config,
+    engines::request::Attempt,
     error::{Failure, Kind},
-    flight::lock,
-    http,
-    progress::Phase,
-    secrets::scrub,
+    system::http,
+    system::progress::Phase,
+    system::secrets::scrub,
+    system::single_flight::lock,
 };
 
 const ATTEMPT_LIMIT: Duration = Duration::from_secs(90);

@@ -14,7 +14,7 @@ use rmcp::{
 use serde_json::{Value, json};
 use tokio::io;
 
-use crate::{query::RECENCIES, text::clip, tool::Tool};
+use crate::{query::RECENCIES, search::Tool, text::clip};
 
 const TOOL_NAME: &str = "web_search";
 /// After the end of stdin, time to send replies that are ready. rmcp alone would wait 5 s.

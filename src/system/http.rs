@@ -6,7 +6,7 @@ use reqwest::{Client, redirect::Policy};
 
 use crate::{
     error::{Failure, Kind},
-    secrets::scrub,
+    system::secrets::scrub,
 };
 
 /// Built at first use: that reads every CA certificate, and fails where there are none.

@@ -11,7 +11,7 @@ use tracing_subscriber::{
     prelude::*,
 };
 
-use crate::{config::Config, folder};
+use crate::{config::Config, system::fs as folder};
 
 const DAYS_KEPT: usize = 7;
 

@@ -1,12 +1,12 @@
 //! The agy engine: which agy to start, with what, and what to do when it rejects that.
 
 mod command;
-mod complaints;
+mod error_log;
 pub mod errors;
 pub mod features;
 mod locate;
+mod reply_text;
 mod run;
-mod said;
 mod spare;
 pub mod stored;
 pub mod stream;
@@ -30,10 +30,10 @@ use self::{
 };
 use crate::{
     answer::Answer,
-    attempt::Attempt,
     config::Config,
+    engines::request::Attempt,
     error::{Failure, Kind},
-    process::{Output, Process},
+    system::process::{Output, Process},
 };
 
 /// `--help` takes well under a second, except at a new binary's first start.

@@ -2,7 +2,7 @@
 
 use tokio::time::Instant;
 
-use crate::{process::Slot, progress::Progress};
+use crate::{system::process::Slot, system::progress::Progress};
 
 pub struct Attempt<'a> {
     pub prompt: &'a str,

@@ -10,7 +10,7 @@ use std::{
 
 use tempfile::{NamedTempFile, TempDir};
 
-use crate::{flight::lock, folder};
+use crate::{system::fs as folder, system::single_flight::lock};
 
 pub const AGENT_NAME: &str = "agy-search";
 const AGENT: &str = include_str!("agent.md");

@@ -6,7 +6,7 @@ use futures::{StreamExt, stream::FuturesUnordered};
 use reqwest::{Url, header::LOCATION};
 use tokio::time::{Instant, timeout_at};
 
-use crate::{answer::Source, http};
+use crate::{answer::Source, system::http};
 
 /// For all links together: an answer with long links beats a late one.
 const TIME_LIMIT: Duration = Duration::from_secs(3);

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{complaints::Complaints, said::Said};
+use super::{error_log::Complaints, reply_text::Said};
 use crate::{
     answer::Answer,
     error::{Failure, Kind},

@@ -1,7 +1,7 @@
 //! The one place that starts children. Dropping a `Process` ends it and its own children.
 
 #[cfg(target_os = "linux")]
-pub mod tether;
+pub mod parent_death;
 
 use std::{
     io,
@@ -22,7 +22,7 @@ use tokio::{
     time::{Instant, sleep_until, timeout},
 };
 
-use crate::secrets::scrub;
+use crate::system::secrets::scrub;
 
 /// A longer line arrives in pieces, so that a flood costs no memory.
 const MAX_LINE_BYTES: u64 = 2 << 20;
@@ -73,7 +73,7 @@ impl Process {
         let mut command = CommandWrap::from(command);
         // The child dies with this thread, so never spawn from a blocking task.
         #[cfg(target_os = "linux")]
-        tether::tie(&mut command)?;
+        parent_death::tie(&mut command)?;
         command
             .command_mut()
             .stdin(Stdio::piped())
