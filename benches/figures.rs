@@ -72,8 +72,9 @@ fn main() {
     );
 
     let reply = json!({"candidates": [{"content": {"parts": [{"text": "One."}]}}]});
-    world.google.state().replies = vec![(200, reply.to_string())];
-    world.google.state().delay = SEARCH;
+    world
+        .web
+        .route("/v1beta/", [Response::json(200, reply).after(SEARCH)]);
     let mut client = Client::connect(
         world
             .command(&["--engine=gemini"])

@@ -1,24 +1,28 @@
-//! Why a search failed, and what a small model should do about it.
+//! Why a call failed, and what its reader should do about it.
+//!
+//! A `Failure` has a `Kind` for programs, a cause in the service's own words, and a `Hint`. The code
+//! that recognises a failure writes its hint, and the hint is phrased for a `Reader` when shown.
 
 use std::{fmt, time::Duration};
+
+use serde::{Deserialize, Serialize};
 
 use crate::text::{clip, one_line};
 
 /// Keeps a stack trace or an HTML page out of the model's context.
 const MAX_CAUSE_CHARS: usize = 500;
-/// Lets a capacity or rate limit clear before the retry.
-const OVERLOAD_PAUSE: Duration = Duration::from_secs(2);
-/// An upgraded plan or another account must work soon, without a restart.
-const MAX_REMEMBERED: Duration = Duration::from_mins(5);
 
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+/// The names are promised: `--json` prints them.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     BadQuery,
+    BadOption,
     Busy,
     Nested,
     Timeout,
     Internal,
+    UnusableFolder,
     AgyMissing,
     AgyOutdated,
     SignedOut,
@@ -40,130 +44,183 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// Whether the same search may work a moment later.
-    pub fn is_passing(self) -> bool {
+    /// Whether the same request may work a moment later.
+    fn is_retryable(self) -> bool {
         use Kind::*;
         matches!(
             self,
-            Busy | Timeout | SignedOut | Eligibility | Overloaded | Network | Denied | Unknown
+            Timeout | SignedOut | Eligibility | Overloaded | Network | Denied | Unknown
         )
     }
+}
 
-    pub fn hint_for_person(self) -> String {
-        self.hint()
-            .replace("Ask the user to", "Please")
-            .replace("ask the user to", "please")
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reader {
+    /// A small model, which must act on the hint or relay it.
+    Model,
+    /// A person who ran a command.
+    Person,
+    /// A person who ran `doctor`, and so needs no advice to run it.
+    DoctorUser,
+}
+
+/// What to do about a failure. An action completes "Ask the user to …", as in `add credit`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Hint {
+    /// Nothing works until the user has taken this action.
+    Fix(String),
+    /// Another try may work, and otherwise this action may.
+    RetryOrFix(String),
+    /// Another try may work, and no fix is known.
+    Retry,
+    /// Whole sentences for each reader.
+    Text { model: String, person: String },
+}
+
+impl Hint {
+    pub fn fix(action: impl Into<String>) -> Self {
+        Self::Fix(action.into())
     }
 
-    pub fn hint(self) -> &'static str {
-        match self {
-            Self::BadQuery => r#"Call again with a short query: {"query": "latest Rust release"}"#,
-            Self::Busy => "Wait for the other searches to finish, then try again.",
-            Self::Nested => "Use agy's own search_web tool. Trying again will not help.",
-            Self::Timeout => {
-                "Trying once more may help. If not, ask the user to run `agy-search doctor`."
+    pub fn retry_or_fix(action: impl Into<String>) -> Self {
+        Self::RetryOrFix(action.into())
+    }
+
+    /// Sentences that suit every reader.
+    pub fn text(sentences: &str) -> Self {
+        Self::Text {
+            model: sentences.into(),
+            person: sentences.into(),
+        }
+    }
+
+    pub fn for_reader(&self, reader: Reader) -> String {
+        match (self, reader) {
+            (Self::Fix(action), Reader::Model) => {
+                format!("Ask the user to {action}. Trying again will not help until then.")
             }
-            Self::Internal => {
-                "This is a bug in agy-search; ask the user to report it. Another query may work."
+            (Self::Fix(action), _) => format!("To fix this, {action}."),
+            (Self::RetryOrFix(action), Reader::Model) => {
+                format!("Trying again may help. If not, ask the user to {action}.")
             }
-            Self::AgyMissing => {
-                "Ask the user to install Google's Antigravity CLI (https://antigravity.google), or \
-                 to set AGY_SEARCH_AGY_PATH to it. Trying again will not help until then."
+            (Self::RetryOrFix(action), _) => format!("Try again. If it keeps failing, {action}."),
+            (Self::Retry, Reader::DoctorUser) => {
+                Self::retry_or_fix("send this output in a bug report").for_reader(reader)
             }
-            Self::AgyOutdated => {
-                "Ask the user to run `agy update`: 1.1.8 or newer is needed. Trying again will not \
-                 help until then."
+            (Self::Retry, _) => {
+                Self::retry_or_fix("run `agy-search doctor --live`").for_reader(reader)
             }
-            Self::SignedOut | Self::WantsBrowser => {
-                "Ask the user to run `agy` in a terminal and sign in, with the keyring unlocked. \
-                 Trying again will not help until then."
-            }
-            Self::Eligibility | Self::Network => {
-                "Trying again may help. If not, ask the user to check the network and HTTPS_PROXY."
-            }
-            Self::Overloaded => "Google is busy or limiting the rate. Try again in a minute.",
-            Self::Denied => "agy may only search, not open pages. Try again with words, not a URL.",
-            Self::ForbiddenTool => "Ask the user to run `agy update`. Do not try this query again.",
-            Self::Quota => "The quota is spent. Trying again will not help until it resets.",
-            Self::Credits => "Ask the user to add credit. Trying again will not help until then.",
-            Self::Suspended => {
-                "Ask the user to run `agy` and read Google's notice; `--engine gemini` is a route \
-                 that Google supports. Trying again will not help."
-            }
-            Self::Region => "Google does not serve this location. Trying again will not help.",
-            Self::BadKey => {
-                "Ask the user to set GEMINI_API_KEY to a valid API key \
-                 (https://aistudio.google.com/apikey). Trying again will not help until then."
-            }
-            Self::Billing => {
-                "This key has no search quota. Ask the user to enable billing for its project. \
-                 Trying again will not help until then."
-            }
-            Self::ApiRejected => {
-                "Ask the user to check --gemini-model, GOOGLE_GEMINI_BASE_URL and that the API is \
-                 enabled for the key. Trying again will not help until then."
-            }
-            Self::Refused => "Reword the query. Trying the same one again will not help.",
-            Self::Unknown => {
-                "Trying again may help. If not, ask the user to run `agy-search doctor --live`."
-            }
+            (Self::Text { model, .. }, Reader::Model) => model.clone(),
+            (Self::Text { person, .. }, _) => person.clone(),
         }
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     pub kind: Kind,
-    /// In agy's or Google's own words where they gave any.
+    /// In the service's own words where it gave any.
     pub cause: String,
+    pub hint: Hint,
     /// How long the service said to wait.
     pub wait: Option<Duration>,
+    /// Whether an immediate second attempt is worth its time.
+    pub is_retryable: bool,
 }
 
 impl Failure {
-    pub fn new(kind: Kind, cause: impl AsRef<str>) -> Self {
+    pub fn new(kind: Kind, cause: impl AsRef<str>, hint: Hint) -> Self {
         Self {
             kind,
             cause: clip(&one_line(cause.as_ref()), MAX_CAUSE_CHARS),
+            hint,
             wait: None,
+            is_retryable: kind.is_retryable(),
         }
     }
 
-    /// Keeps the cause of an `earlier` failure beside this one's.
-    pub fn after(mut self, earlier: Option<Self>) -> Self {
-        if let Some(earlier) = earlier.filter(|earlier| earlier.cause != self.cause) {
-            self.cause += &format!(" (Before that: {})", earlier.cause);
-        }
-        self
-    }
-
-    /// The pause before a retry, if one is worth making.
-    pub fn retry_after(&self) -> Option<Duration> {
-        let usual = if self.kind == Kind::Overloaded {
-            OVERLOAD_PAUSE
-        } else {
-            Duration::ZERO
+    /// A fault of our own.
+    pub fn internal(cause: impl AsRef<str>) -> Self {
+        let hint = Hint::Text {
+            model: "This is a bug in agy-search; ask the user to report it. Another call may work."
+                .into(),
+            person: "This is a bug in agy-search. Please report it.".into(),
         };
-        self.kind.is_passing().then(|| self.wait.unwrap_or(usual))
+        Self::new(Kind::Internal, cause, hint)
     }
 
-    /// How long to give this failure again without asking the engine.
-    pub fn remembered_for(&self) -> Option<Duration> {
-        matches!(self.kind, Kind::Quota | Kind::Suspended)
-            .then(|| self.wait.unwrap_or(MAX_REMEMBERED).min(MAX_REMEMBERED))
+    /// The service is up, but has no capacity for us just now.
+    pub fn overloaded(service: &str, cause: impl AsRef<str>) -> Self {
+        let advice = format!("{service} is busy or limiting the rate. Try again in a minute.");
+        Self::new(Kind::Overloaded, cause, Hint::text(&advice))
+    }
+
+    pub fn with_wait(self, wait: Option<Duration>) -> Self {
+        Self { wait, ..self }
+    }
+
+    pub fn without_retry(self) -> Self {
+        Self {
+            is_retryable: false,
+            ..self
+        }
+    }
+
+    /// The cause on one line, and the hint on the next.
+    pub fn describe(&self, reader: Reader) -> String {
+        format!("{}\n{}", self.cause, self.hint.for_reader(reader))
     }
 }
 
-/// Addresses a model, or with `{:#}` a person.
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let hint = if f.alternate() {
-            self.kind.hint_for_person()
-        } else {
-            self.kind.hint().into()
-        };
-        write!(f, "Search failed: {}\n{hint}", self.cause)
+        f.write_str(&self.describe(Reader::Person))
     }
 }
 
 impl std::error::Error for Failure {}
+
+/// A service's error, prepared for recognising by its wording.
+///
+/// An error can echo the query. A phrase that the query holds therefore proves nothing.
+pub struct ErrorText {
+    error: String,
+    query: String,
+}
+
+impl ErrorText {
+    pub fn new(error: &str, query: &str) -> Self {
+        Self {
+            error: one_line(error).to_lowercase(),
+            query: one_line(query).to_lowercase(),
+        }
+    }
+
+    /// Whether the service itself said one of these lower-case phrases.
+    pub fn mentions(&self, phrases: &[&str]) -> bool {
+        phrases
+            .iter()
+            .any(|phrase| self.error.contains(phrase) && !self.query.contains(phrase))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hint_is_phrased_for_its_reader() {
+        let hint = Hint::fix("add credit");
+        assert!(
+            hint.for_reader(Reader::Model)
+                .starts_with("Ask the user to add credit.")
+        );
+        assert_eq!(hint.for_reader(Reader::Person), "To fix this, add credit.");
+        assert!(Hint::Retry.for_reader(Reader::Person).contains("doctor"));
+        assert!(
+            !Hint::Retry
+                .for_reader(Reader::DoctorUser)
+                .contains("doctor")
+        );
+    }
+}

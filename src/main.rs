@@ -5,84 +5,111 @@ mod claude;
 mod cli;
 mod commands;
 mod config;
+mod diagnosis;
 mod engines;
 mod error;
+mod json;
+mod options;
 mod query;
 mod search;
 mod system;
+#[cfg(test)]
+mod testing;
 mod text;
+mod timings;
 
-use std::{io::Write, process::ExitCode};
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+    sync::Arc,
+};
 
 use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
 
 use crate::{
-    cli::Command,
-    config::Config,
-    error::{Failure, Kind},
-    search::Tool,
-    system::{logging, process},
+    cli::{Command, Invocation},
+    error::Kind,
+    search::SearchError,
+    system::{logging, secrets, shutdown},
 };
+
+const USAGE_ERROR: u8 = 2;
 
 fn main() -> ExitCode {
     #[cfg(target_os = "linux")]
-    process::parent_death::become_child_if_copy();
-    let (command, config) = cli::parse();
-    logging::init(&config);
-    let Err(error) = run(command, config) else {
+    system::process::parent_death::exec_if_launcher();
+    let invocation = cli::parse().unwrap_or_else(|error| error.exit());
+    secrets::init(&invocation.config.secrets);
+    logging::init(&invocation.config);
+    let Err(error) = run(invocation) else {
         return ExitCode::SUCCESS;
     };
-    let failure = error.downcast_ref::<Failure>();
-    _ = writeln!(
-        std::io::stderr(),
-        "{}",
-        failure.map_or(format!("{error:#}"), |f| format!("{f:#}"))
-    );
-    let is_usage = failure.is_some_and(|failure| failure.kind == Kind::BadQuery);
-    ExitCode::from(if is_usage { 2 } else { 1 })
+    _ = writeln!(io::stderr(), "{}", secrets::scrub(format!("{error:#}")));
+    match error.downcast_ref().map(SearchError::kind) {
+        Some(Kind::BadQuery) => ExitCode::from(USAGE_ERROR),
+        _ => ExitCode::FAILURE,
+    }
 }
 
-fn run(command: Option<Command>, config: Config) -> anyhow::Result<()> {
-    // One thread: children are tied to the life of the thread that starts them.
+fn run(invocation: Invocation) -> anyhow::Result<()> {
+    // One thread, because children are tied to the life of the thread that starts them.
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
-    let result = runtime.block_on(until_signal(command, config));
-    runtime.block_on(process::stop_all());
+    let result = runtime.block_on(run_until_signal(invocation));
+    runtime.block_on(shutdown::finish());
     // A pending read of stdin would block an ordinary shutdown.
     runtime.shutdown_background();
     result
 }
 
-async fn until_signal(command: Option<Command>, config: Config) -> anyhow::Result<()> {
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut hangup = signal(SignalKind::hangup())?;
-    let is_server = command.is_none();
-    tokio::select! {
-        result = dispatch(command, config) => return result,
-        _ = interrupt.recv() => {}
-        _ = terminate.recv() => {}
-        _ = hangup.recv() => {}
+async fn run_until_signal(invocation: Invocation) -> anyhow::Result<()> {
+    let is_server = invocation.command.is_none();
+    let signalled = listen_for_signals()?;
+    if is_server || matches!(invocation.command, Some(Command::Hook)) {
+        // A client follows its signal with a kill, which a person does not.
+        let signalled = signalled.clone();
+        tokio::spawn(async move {
+            signalled.cancelled().await;
+            shutdown::hurry();
+        });
     }
-    // A signal is how clients end a server.
-    anyhow::ensure!(is_server, "Interrupted.");
-    Ok(())
+    match signalled.run_until_cancelled(dispatch(invocation)).await {
+        Some(result) => result,
+        None if is_server => Ok(()),
+        None => anyhow::bail!("Interrupted."),
+    }
 }
 
-async fn dispatch(command: Option<Command>, config: Config) -> anyhow::Result<()> {
+/// A token that is cancelled by SIGINT, SIGTERM or SIGHUP.
+fn listen_for_signals() -> io::Result<CancellationToken> {
+    let signalled = CancellationToken::new();
+    for kind in [
+        SignalKind::interrupt(),
+        SignalKind::terminate(),
+        SignalKind::hangup(),
+    ] {
+        let mut signals = signal(kind)?;
+        let signalled = signalled.clone();
+        tokio::spawn(async move {
+            signals.recv().await;
+            signalled.cancel();
+        });
+    }
+    Ok(signalled)
+}
+
+async fn dispatch(Invocation { command, config }: Invocation) -> anyhow::Result<()> {
+    let config = Arc::new(config);
     match command {
-        None => commands::serve::serve(Tool::new(config)).await,
+        None => commands::serve::run(&config).await,
+        Some(Command::Search(arguments)) => commands::search::run(arguments, &config).await,
         Some(Command::Setup(arguments)) => commands::setup::run(arguments, &config).await,
-        Some(Command::Doctor(arguments)) => {
-            commands::doctor::run(arguments, Tool::new(config)).await
-        }
+        Some(Command::Doctor(arguments)) => commands::doctor::run(arguments, &config).await,
         Some(Command::Hook) => {
-            commands::hook::run(Tool::new(config)).await;
+            commands::hook::run(&config).await;
             Ok(())
-        }
-        Some(Command::Search(arguments)) => {
-            commands::search::run(arguments, Tool::new(config)).await
         }
     }
 }

@@ -1,41 +1,97 @@
-//! Small string helpers that never split a character.
+//! String helpers that never split a character.
 
 use std::time::Duration;
 
-pub fn chars(text: &str) -> usize {
+pub fn char_count(text: &str) -> usize {
     text.chars().count()
 }
 
-/// At most `limit` characters, the last an ellipsis if any were cut.
-pub fn clip(text: &str, limit: usize) -> String {
-    if text.chars().nth(limit).is_none() {
-        return text.into();
-    }
-    text.chars()
-        .take(limit.saturating_sub(1))
-        .chain((limit > 0).then_some('…'))
-        .collect()
+/// The byte offset after the first `count` characters, or the text's length if it has fewer.
+pub fn byte_offset(text: &str, count: usize) -> usize {
+    let next = text.char_indices().nth(count);
+    next.map_or(text.len(), |(offset, _)| offset)
 }
 
-/// Runs of white space and control characters become single spaces.
+/// At most `limit` characters, of which the last is an ellipsis if any were cut.
+pub fn clip(text: &str, limit: usize) -> String {
+    if byte_offset(text, limit) == text.len() {
+        return text.into();
+    }
+    if limit == 0 {
+        return String::new();
+    }
+    format!("{}…", &text[..byte_offset(text, limit - 1)])
+}
+
+/// Turns each run of white space and control characters into one space.
 pub fn one_line(text: &str) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
-    words
+    let words: Vec<_> = text
+        .split(|c: char| c.is_whitespace() || c.is_control())
         .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join(" ")
+        .collect();
+    words.join(" ")
+}
+
+/// Removes the control characters other than newline and tab, which could drive a terminal.
+pub fn strip_controls(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "")
+}
+
+/// Writes `1 source` or `2 sources`.
+pub fn plural(count: usize, noun: &str) -> String {
+    let ending = if count == 1 { "" } else { "s" };
+    format!("{count} {noun}{ending}")
 }
 
 /// Reads `90s`, `2m`, `83h48m12s` or bare seconds.
-pub fn duration(text: &str) -> Option<Duration> {
-    match text.parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => text.parse::<jiff::SignedDuration>().ok()?.try_into().ok(),
+pub fn parse_duration(text: &str) -> Option<Duration> {
+    if let Ok(seconds) = text.parse() {
+        return Duration::try_from_secs_f64(seconds).ok();
     }
+    let signed: jiff::SignedDuration = text.parse().ok()?;
+    signed.try_into().ok()
 }
 
-/// Words as a shell would need them typed.
+/// Joins words as a shell would need them typed.
 pub fn shell_line(words: &[String]) -> String {
     // Only a NUL cannot be quoted, and no argument holds one.
     shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clips() {
+        for (text, limit, expected) in [
+            ("tide", 4, "tide"),
+            ("tides", 4, "tid…"),
+            ("潮汐🌊表", 3, "潮汐…"),
+            ("tide", 0, ""),
+            ("", 0, ""),
+        ] {
+            assert_eq!(clip(text, limit), expected, "{text} to {limit}");
+        }
+    }
+
+    #[test]
+    fn controls() {
+        assert_eq!(strip_controls("a\x1b[2J\u{9b}\r\n\tb\0"), "a[2J\n\tb");
+        assert_eq!(one_line(" a\x1b\r\n\tb\u{2028}c "), "a b c");
+    }
+
+    #[test]
+    fn durations() {
+        for (text, seconds) in [
+            ("90", Some(90)),
+            ("2m", Some(120)),
+            ("1h2m3s", Some(3723)),
+            ("-1", None),
+            ("soon", None),
+        ] {
+            let expected = seconds.map(Duration::from_secs);
+            assert_eq!(parse_duration(text), expected, "{text}");
+        }
+    }
 }

@@ -1,147 +1,131 @@
-//! The one text block that the model reads, within its cap.
+//! Writes an answer as the one block of text that the model reads.
 
-use super::{Answer, Source};
-use crate::text::{chars, clip, one_line};
+use super::{Answer, Origin, Part, Source, Visibility};
+use crate::text::{clip, one_line};
 
-const INCOMPLETE: &str = "Incomplete: the answer was cut off.\n";
-const UNSOURCED: &str = "Unsourced: no web source backs this, so it may be wrong.\n";
-const TRUNCATED: &str = " Text truncated.";
-const SOURCES: &str = "\n\nSources:";
-const CLOSING_FENCE: &str = "\n```\n";
-
-/// An answer as it is shown.
-#[derive(Clone, Debug, Default)]
-pub struct Page {
-    /// The whole result: labels, body, sources and last line.
-    pub text: String,
-    /// The answer alone, with its marks.
-    pub body: String,
-    /// `[n]` refers to `sources[n - 1]`.
-    pub sources: Vec<Source>,
-    pub truncated: bool,
-}
+const INCOMPLETE: &str = "Incomplete: the answer was cut off.";
+const UNSOURCED: &str = "Unsourced: no web source backs this, so it may be wrong.";
+const REMOVED: &str = "(removed by the domain filter)";
+const MAX_HEADING_CHARS: usize = 120;
 
 impl Answer {
-    /// `stamp` opens the last line and is never cut.
-    pub fn render(&self, stamp: &str, max_chars: usize) -> Page {
-        let labels = [(self.incomplete, INCOMPLETE), (self.unsourced, UNSOURCED)];
-        let mut head: String = labels
-            .iter()
-            .filter(|label| label.0)
-            .map(|label| label.1)
-            .collect();
-        if !head.is_empty() {
-            head.push('\n');
+    /// The labels, each part with its sources, Google's searches and the last line.
+    pub fn render(&self) -> String {
+        let mut blocks = vec![self.labels()];
+        for (index, part) in self.parts.iter().enumerate() {
+            blocks.push(self.part_text(index));
+            blocks.push(part.source_list());
         }
-        let room = max_chars.saturating_sub(chars(&head) + chars(stamp) + "\n\n".len());
-        let notes: String = self.notes.iter().map(|note| format!(" {note}")).collect();
-        let notes = clip(&notes, room / 3);
-        let searches = match &*one_line(&self.searches.join("; ")) {
-            "" => String::new(),
-            list => clip(&format!("\n\nGoogle searches: {list}"), room / 6),
-        };
-        let room = room - chars(&notes) - chars(&searches);
+        if !self.searches.is_empty() {
+            blocks.push(format!("Google searches: {}", self.searches.join("; ")));
+        }
+        blocks.push(self.last_line());
+        blocks.retain(|block| !block.is_empty());
+        blocks.join("\n\n")
+    }
 
-        let mut page = self.fit(room);
-        if page.truncated {
-            page = self.fit(room.saturating_sub(TRUNCATED.len() + CLOSING_FENCE.len()));
+    /// The text alone, without labels or lists of sources.
+    pub fn text(&self) -> String {
+        let texts: Vec<_> = (0..self.parts.len())
+            .map(|index| self.part_text(index))
+            .collect();
+        texts.join("\n\n")
+    }
+
+    fn labels(&self) -> String {
+        let mut labels = Vec::new();
+        if self.is_incomplete {
+            labels.push(INCOMPLETE);
         }
-        let sources: String = page
+        if self.is_unsourced {
+            labels.push(UNSOURCED);
+        }
+        labels.join("\n")
+    }
+
+    fn part_text(&self, index: usize) -> String {
+        let part = &self.parts[index];
+        if self.origin == Origin::Reply {
+            return part.text_with_addresses();
+        }
+        let count = self.parts.len();
+        if count == 1 {
+            return part.text.clone();
+        }
+        let number = index + 1;
+        let label = if part.sources.is_empty() {
+            " (unsourced)"
+        } else {
+            ""
+        };
+        let query = clip(&one_line(&part.query), MAX_HEADING_CHARS);
+        format!("Search {number} of {count}{label}: {query}\n{}", part.text)
+    }
+
+    fn last_line(&self) -> String {
+        let mut stamp = format!("Searched {}", self.date);
+        if self.names_engine {
+            stamp += &format!(" with {}", self.engine);
+        }
+        if self.is_cached {
+            stamp += " (cached: you already ran this search)";
+        }
+        stamp.push('.');
+        let mut sentences = vec![stamp.as_str()];
+        if self.is_truncated {
+            sentences.push("Text truncated.");
+        }
+        sentences.extend(self.notes.iter().map(String::as_str));
+        sentences.join(" ")
+    }
+}
+
+impl Part {
+    /// The text, with each address that it spells out as that source is now to be shown.
+    fn text_with_addresses(&self) -> String {
+        let mut text = String::new();
+        let mut copied = 0;
+        for source in &self.sources {
+            let is_as_written = source.visibility == Visibility::Address && !source.was_resolved;
+            if let Some(span) = &source.span
+                && !is_as_written
+            {
+                text += &self.text[copied..span.start];
+                text += &source.reference();
+                copied = span.end;
+            }
+        }
+        text + &self.text[copied..]
+    }
+
+    /// Lists the sources whose address is not in the text.
+    fn source_list(&self) -> String {
+        let lines: String = self
             .sources
             .iter()
-            .zip(1..)
-            .map(|(s, n)| s.line(n))
+            .filter(|source| source.span.is_none())
+            .map(|source| format!("\n[{}] {}", source.number, source.reference()))
             .collect();
-        let heading = if sources.is_empty() { "" } else { SOURCES };
-        let truncated = if page.truncated { TRUNCATED } else { "" };
-        let body = &page.body;
-        page.text =
-            format!("{head}{body}{heading}{sources}{searches}\n\n{stamp}{truncated}{notes}");
-        page
-    }
-
-    /// Takes claims, each with the sources that it adds, while they fit in `room` characters.
-    fn fit(&self, room: usize) -> Page {
-        let mut page = Page::default();
-        let mut room = room.saturating_sub(if self.sources.is_empty() {
-            0
+        if lines.is_empty() {
+            lines
         } else {
-            SOURCES.len()
-        });
-        let mut numbers = vec![None; self.sources.len()];
-        for (claim, sources, is_marked) in self.claims() {
-            // When not all of it fits, a claim and its sources share what is left.
-            let allowance = room.saturating_sub(chars(claim)).max(room / 2);
-            let (mut spent, mut marks) = (0, String::new());
-            for &index in &sources {
-                let (source, is_new) = (&self.sources[index], numbers[index].is_none());
-                let number = numbers[index].unwrap_or(page.sources.len() + 1);
-                let mark = if is_marked {
-                    format!("[{number}]")
-                } else {
-                    String::new()
-                };
-                let cost = mark.len()
-                    + if is_new {
-                        chars(&source.line(number))
-                    } else {
-                        0
-                    };
-                if spent + cost > allowance {
-                    page.truncated = true;
-                    continue;
-                }
-                spent += cost;
-                marks += &mark;
-                if is_new {
-                    numbers[index] = Some(number);
-                    page.sources.push(source.clone());
-                }
-            }
-            if is_marked && marks.is_empty() && !page.body.is_empty() {
-                break;
-            }
-            let kept = clip(claim, room - spent);
-            room -= spent + chars(&kept);
-            page.body += &kept;
-            let is_cut = kept != claim;
-            if is_cut && page.body.matches("```").count() % 2 == 1 {
-                page.body += CLOSING_FENCE;
-            }
-            page.body += &marks;
-            page.truncated |= is_cut;
-            if page.truncated {
-                break;
-            }
+            format!("Sources:{lines}")
         }
-        page
-    }
-
-    /// The text up to each run of marks with their sources; last, the rest with the uncited ones.
-    fn claims(&self) -> Vec<(&str, Vec<usize>, bool)> {
-        let (mut claims, mut from) = (Vec::new(), 0);
-        let mut uncited: std::collections::BTreeSet<_> = (0..self.sources.len()).collect();
-        for run in self.marks.chunk_by(|a, b| a.0 == b.0) {
-            let mut sources = Vec::new();
-            for &(_, source) in run {
-                uncited.remove(&source);
-                if !sources.contains(&source) {
-                    sources.push(source);
-                }
-            }
-            claims.push((&self.text[from..run[0].0], sources, true));
-            from = run[0].0;
-        }
-        claims.push((&self.text[from..], uncited.into_iter().collect(), false));
-        claims
     }
 }
 
 impl Source {
-    fn line(&self, number: usize) -> String {
-        match self.site.as_ref().filter(|_| self.is_redirect()) {
-            Some(site) => format!("\n[{number}] {site} {}", self.url),
-            None => format!("\n[{number}] {}", self.url),
+    /// What stands for this source in a list or in the text.
+    pub(super) fn reference(&self) -> String {
+        let is_opaque_list_item = self.is_redirect() && self.span.is_none();
+        match (self.visibility, &self.site) {
+            (Visibility::Removed, _) => REMOVED.into(),
+            (Visibility::SiteOnly, Some(site)) => format!("{site} (link left out)"),
+            (Visibility::SiteOnly, None) => "(link left out)".into(),
+            (Visibility::Address, Some(site)) if is_opaque_list_item => {
+                format!("{site} {}", self.url)
+            }
+            (Visibility::Address, _) => self.url.to_string(),
         }
     }
 }

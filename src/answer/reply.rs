@@ -1,148 +1,212 @@
 //! Finds the sources in a model's reply, which has no fixed form of citation.
+//!
+//! The reply is not split into a text and a list. Each web address in it becomes a source that knows
+//! its place, and is resolved or removed there.
 
 use std::ops::Range;
 
-use pulldown_cmark::{Event, Parser, Tag};
+use super::{Answer, Origin, Part, Source, fit::bracketed_numbers};
+use crate::text::strip_controls;
 
-use super::{Answer, Draft, Origin, Source};
+/// How far before an address its number or label is looked for. It keeps the work linear.
+const MAX_LEAD_IN_BYTES: usize = 300;
+/// A larger number in brackets is a year or a size, and no mark.
+const MAX_MARK: usize = 999;
 
 impl Answer {
     pub fn from_reply(reply: &str) -> Self {
-        let (body, numbered) = split_list(reply.trim()).unwrap_or((reply.trim(), Vec::new()));
-        let mut draft = Draft::new(body);
-        draft.lift_marks(numbered, true);
-        lift_links(&mut draft);
-        let mut answer = Self {
-            origin: Origin::Reply,
-            ..draft.finish()
-        };
+        let text = without_file_targets(&strip_controls(reply));
+        let mut part = Part::new(&text, Vec::new());
+        part.sources = find_sources(&part.text);
+
+        let mut notes = Vec::new();
         // A model cannot make up a working redirect link, but it can any other.
-        if answer.sources.iter().any(|source| !source.is_redirect()) {
-            answer
-                .notes
-                .push("agy's model wrote these links; they are unchecked.".into());
+        if part.sources.iter().any(|source| !source.is_redirect()) {
+            notes.push("agy's model wrote these links; they are unchecked.".into());
         }
-        answer
+        Self {
+            parts: vec![part],
+            origin: Origin::Reply,
+            notes,
+            ..Self::default()
+        }
     }
 }
 
-/// Splits off a closing list of links, if it is headed or numbered as sources.
-fn split_list(reply: &str) -> Option<(&str, Vec<(usize, Source)>)> {
-    let (mut body, mut lines) = (reply, Vec::new());
-    let is_headed = loop {
-        let (front, line) = body.trim_end().rsplit_once('\n')?;
-        let heading = line
-            .trim_matches(|c: char| !c.is_alphanumeric())
-            .to_lowercase();
-        if ["sources", "source", "references"].contains(&&*heading) {
-            body = front;
-            break true;
-        }
-        if !line.contains("://") {
-            break false;
-        }
-        lines.push((front, line.trim_start_matches([' ', '-', '*'])));
-        body = front;
-        if !front.trim_end().contains('\n') {
-            break false;
-        }
-    };
-    let number = |line: &str| {
-        line.trim_start_matches('[')
-            .split([']', '.', ')'])
-            .next()?
-            .parse()
-            .ok()
-    };
-    if !is_headed {
-        let marked = lines
-            .iter()
-            .take_while(|(_, line)| line.starts_with('[') && number(line).is_some());
-        lines.truncate(marked.count());
-        body = lines.last()?.0;
-    }
-    let sources = lines
-        .iter()
-        .rev()
-        .zip(1..)
-        .filter_map(|((_, line), place)| {
-            let address = addresses(line).last()?;
-            let mut words = line[..address.start].split(|c: char| " []():*".contains(c));
-            let title = words
-                .find(|word| crate::query::domain(word).is_some())
-                .unwrap_or_default();
-            Some((
-                number(line).unwrap_or(place),
-                Source::new(&line[address], title)?,
-            ))
-        });
-    Some((body, sources.collect()))
-}
-
-/// Web links and bare redirect addresses become citations; `file:` links keep only their words.
-fn lift_links(draft: &mut Draft) {
-    let (text, mut links) = (draft.text, Vec::new());
-    for (event, range) in Parser::new(text).into_offset_iter() {
-        let Event::Start(Tag::Link { dest_url, .. }) = event else {
-            continue;
-        };
-        let inline = text[range.clone()]
-            .strip_prefix('[')
-            .and_then(|link| link.rsplit_once("]("));
-        let title = inline.map_or("", |(title, _)| title);
-        let source = Source::new(&dest_url, title);
-        let is_file = dest_url.to_lowercase().starts_with("file:");
-        if source.is_none() && !is_file {
-            continue;
-        }
-        let source = source.and_then(|source| draft.add(source));
-        if title.contains(char::is_alphabetic) && !title.contains("://") {
-            draft.cut(range.start..range.start + 1, None);
-            draft.cut(range.start + 1 + title.len()..range.end, source);
+fn find_sources(text: &str) -> Vec<Source> {
+    let mut sources = Vec::new();
+    let mut previous_end = 0;
+    for span in address_spans(text) {
+        let earliest = span
+            .start
+            .saturating_sub(MAX_LEAD_IN_BYTES)
+            .max(previous_end);
+        let before = &text[text.ceil_char_boundary(earliest)..span.start];
+        let lead_in = before.rsplit('\n').next().unwrap_or_default();
+        let starts_line = before.contains('\n') || earliest == 0;
+        let number = if starts_line {
+            list_number(lead_in)
         } else {
-            draft.cut(range.clone(), source);
+            None
+        };
+        previous_end = span.end;
+        let source = Source::new(number.unwrap_or(0), &text[span.clone()], label(lead_in));
+        if let Some(mut source) = source {
+            source.span = Some(span);
+            sources.push(source);
         }
-        links.push(range);
     }
-    for address in addresses(text) {
-        let next = links.partition_point(|link| link.end <= address.start);
-        let is_linked = links
-            .get(next)
-            .is_some_and(|link| link.contains(&address.start));
-        if is_linked || draft.code_at(address.start).is_some() {
+
+    // An address that the reply does not number gets a number that no mark has.
+    let marks = bracketed_numbers(text).into_iter();
+    let listed = sources.iter().map(|source| source.number);
+    let mut highest = marks
+        .chain(listed)
+        .filter(|number| *number <= MAX_MARK)
+        .max()
+        .unwrap_or(0);
+    for source in sources.iter_mut().filter(|source| source.number == 0) {
+        highest += 1;
+        source.number = highest;
+    }
+    sources
+}
+
+/// The number that opens a line such as `- [2] Title` or `2. Title`.
+fn list_number(line: &str) -> Option<usize> {
+    let line = line.trim_start_matches([' ', '\t', '-', '*', '[', '^', '【']);
+    let (number, rest) = line.split_once([']', '.', ')', '、', '】'])?;
+    if rest.starts_with(|c: char| c.is_ascii_digit()) {
+        return None; // It is a version, such as 1.95.
+    }
+    number.parse().ok()
+}
+
+/// The words of the Markdown link that `lead_in` ends in, or else a domain just before the address.
+fn label(lead_in: &str) -> &str {
+    if let Some(link) = lead_in.strip_suffix("](") {
+        return link.rsplit('[').next().unwrap_or_default();
+    }
+    let last_word = lead_in
+        .trim_end_matches([' ', ':', '-', '('])
+        .rsplit(' ')
+        .next();
+    let is_domain = |word: &&str| crate::query::parse_domain(word).is_some();
+    last_word.filter(is_domain).unwrap_or_default()
+}
+
+/// Where `text` spells out a web address. Punctuation after one is no part of it.
+fn address_spans(text: &str) -> Vec<Range<usize>> {
+    let lower_case = text.to_ascii_lowercase();
+    let mut spans = Vec::new();
+    let mut position = 0;
+    while let Some(found) = lower_case[position..].find("http") {
+        let start = position + found;
+        let rest = &lower_case[start..];
+        if !rest.starts_with("http://") && !rest.starts_with("https://") {
+            position = start + "http".len();
             continue;
         }
-        match Source::new(&text[address.clone()], "") {
-            Some(source) if source.is_redirect() => {
-                let source = draft.add(source);
-                draft.cut(address, source);
-            }
-            None if text[address.clone()].starts_with("file:") => draft.cut(address, None),
+        let address = &rest[..len_before(rest, ends_address)];
+        let address = address.trim_end_matches(['.', ',', ';', ':', '!', '?', '*', '\'']);
+        position = start + address.len();
+        spans.push(start..position);
+    }
+    spans
+}
+
+fn ends_address(c: char) -> bool {
+    c.is_whitespace() || "<>\"`[]|，。、；：！？（）「」【】“”".contains(c)
+}
+
+/// The length of `text` up to a character that `is_end` accepts, or a `)` that it did not open.
+fn len_before(text: &str, is_end: impl Fn(char) -> bool) -> usize {
+    let mut depth = 0;
+    for (offset, c) in text.char_indices() {
+        match c {
+            '(' => depth += 1,
+            ')' if depth > 0 => depth -= 1,
+            ')' => return offset,
+            _ if is_end(c) => return offset,
             _ => {}
         }
     }
+    text.len()
 }
 
-/// Where `text` spells out a web or file address. Punctuation after one is no part of it.
-fn addresses(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let ends = |c: char| c.is_whitespace() || "<>\"`[]，。、；：！？（）「」".contains(c);
-    let mut from = 0;
-    text.match_indices("://").filter_map(move |(colon, _)| {
-        let scheme = ["https", "http", "file"]
-            .into_iter()
-            .find(|s| text[..colon].ends_with(s))?;
-        let start = Some(colon - scheme.len()).filter(|start| *start >= from)?;
-        let mut address = text[start..].split(ends).next()?;
-        let mut depth = 0;
-        let unopened = address.find(|c| {
-            depth += i32::from(c == '(') - i32::from(c == ')');
-            depth < 0
-        });
-        address = &address[..unopened.unwrap_or(address.len())];
-        from = start
-            + address
-                .trim_end_matches(['.', ',', ';', ':', '!', '?', '*'])
-                .len();
-        Some(start..from)
-    })
+/// Removes the target of `[words](file:…)` and `<file:…>`. It names a file of agy's, and no source.
+fn without_file_targets(text: &str) -> String {
+    let lower_case = text.to_ascii_lowercase();
+    let mut kept = String::new();
+    let mut copied = 0;
+    for (start, _) in lower_case.match_indices("file:") {
+        if start < copied {
+            continue;
+        }
+        let before = &text[copied..start];
+        let (opener, closer) = if before.ends_with("](") {
+            ("(", ")")
+        } else if before.ends_with("](<") {
+            ("(<", ">)")
+        } else if before.ends_with('<') && text[start..].starts_with("file:/") {
+            ("<", ">")
+        } else {
+            continue;
+        };
+        kept += &before[..before.len() - opener.len()];
+        copied = start + len_before(&text[start..], |c| c == '\n' || c == '>');
+        if text[copied..].starts_with(closer) {
+            copied += closer.len();
+        }
+    }
+    kept + &text[copied..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_and_their_numbers() {
+        for (reply, expected) in [
+            ("No address.[1]", ""),
+            ("See https://a.test/x_(y).", "1 https://a.test/x_(y)"),
+            (
+                "(https://a.test/)<HTTP://b.test/>",
+                "1 https://a.test/, 2 http://b.test/",
+            ),
+            ("见https://a.test/潮。完", "1 https://a.test/%E6%BD%AE"),
+            (
+                "A[2]\n来源：\n2、https://b.test/\n- [1] [A](https://a.test/)",
+                "2 https://b.test/, 1 https://a.test/",
+            ),
+            ("A[3] and [B](https://b.test/)", "4 https://b.test/"),
+            ("[7.2](https://a.test/) is out", "1 https://a.test/"),
+            ("https:// and httpd", ""),
+        ] {
+            let answer = Answer::from_reply(reply);
+            let describe = |source: &Source| format!("{} {}", source.number, source.url);
+            let found: Vec<_> = answer.sources().map(describe).collect();
+            assert_eq!(found.join(", "), expected, "{reply}");
+            assert_eq!(answer.text(), reply);
+        }
+    }
+
+    #[test]
+    fn file_links() {
+        for (reply, expected) in [
+            ("See [notes](file:///a b/(c).md).", "See [notes]."),
+            (
+                "See [notes](<FILE:///a.md>) or <file:///b>.",
+                "See [notes] or .",
+            ),
+            ("[a](file:///open\nnext", "[a]\nnext"),
+            (
+                "Run `curl file:///etc/hosts` on <file: x>",
+                "Run `curl file:///etc/hosts` on <file: x>",
+            ),
+        ] {
+            assert_eq!(without_file_targets(reply), expected, "{reply}");
+        }
+    }
 }

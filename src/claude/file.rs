@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::{Value, json, ser::PrettyFormatter};
 use tempfile::NamedTempFile;
 
-use crate::system::fs as folder;
+use crate::system::fs::create_private_dir;
 
 const BOM: &str = "\u{FEFF}";
 /// Ends the walk along links that form a loop.
@@ -117,7 +117,7 @@ impl JsonFile {
 /// Atomic. An existing file keeps its mode, and a new one is private.
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let parent = path.parent().unwrap_or(path);
-    folder::create_private(parent)?;
+    create_private_dir(parent)?;
     let mut file = NamedTempFile::new_in(parent)?;
     if let Ok(old) = path.metadata() {
         file.as_file().set_permissions(old.permissions())?;

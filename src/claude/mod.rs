@@ -79,3 +79,4 @@ pub fn is_ours(words: &[String]) -> bool {
     is_named(PROGRAM_NAME)
         || (is_named("nix") && words.iter().any(|word| word.contains(PROGRAM_NAME)))
 }
+pub const BUILT_IN_SEARCH: &str = settings::BUILT_IN_TOOL;

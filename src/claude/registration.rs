@@ -8,7 +8,7 @@ use tokio::process::Command;
 
 use super::{Claude, SERVER_NAME, command_line, is_ours};
 use crate::{
-    system::process::Process,
+    system::process::{self, Limits},
     text::{one_line, shell_line},
 };
 
@@ -80,13 +80,15 @@ impl Registration {
                 .args(entry.map(Value::to_string));
             let failed =
                 format!("The settings were left alone, because `claude mcp {verb}` failed");
-            let output = Process::output(command, COMMAND_LIMIT)
+            let output = process::output(command, Vec::new(), Limits::brief(COMMAND_LIMIT))
                 .await
                 .context(failed.clone())?;
             ensure!(
                 output.succeeded,
                 "{failed}: {}",
-                one_line(&(output.stderr + &output.stdout))
+                one_line(&crate::system::secrets::scrub(
+                    [output.stderr, output.stdout].concat()
+                ))
             );
         }
         Ok(())

@@ -1,67 +1,177 @@
 //! `agy-search hook`: replaces the text that a local model made up for the built-in WebSearch.
+//!
+//! Claude Code lets that text through unless the hook exits with 0 and prints exactly this shape, so
+//! a failure is printed as a result too.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    io::{self, Read},
+    sync::Arc,
+    time::Instant,
+};
 
-use serde_json::{Value, json};
-use tokio::io::AsyncReadExt;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::say;
-use crate::{claude::settings::BUILT_IN_TOOL, search::Tool};
+use super::print_json;
+use crate::{
+    claude::BUILT_IN_SEARCH,
+    config::Config,
+    error::{Failure, Reader},
+    json::{self, each_or_default, or_default},
+    search::{Reuse, SearchError, SearchTool, arguments},
+    text::{clip, strip_controls},
+};
 
 const MAX_INPUT_BYTES: u64 = 16 << 20;
 
-/// Never fails: whatever it does not understand, it leaves to Claude Code.
-pub async fn run(tool: Arc<Tool>) {
-    let mut input = Vec::new();
-    _ = tokio::io::stdin()
-        .take(MAX_INPUT_BYTES)
-        .read_to_end(&mut input)
-        .await;
-    let Ok(event) = serde_json::from_str::<Value>(&String::from_utf8_lossy(&input)) else {
-        return tracing::warn!("the hook's input is not JSON");
-    };
-    let (name, arguments) = (&event["hook_event_name"], &event["tool_input"]);
-    let was_refused = name == "PostToolUseFailure" && event["is_interrupt"] != true;
-    let was_made_up = name == "PostToolUse" && !has_searched(&event["tool_response"]);
-    let is_search = event
-        .get("tool_name")
-        .is_none_or(|tool| tool == BUILT_IN_TOOL);
-    if !(is_search && arguments.is_object() && (was_refused || was_made_up)) {
-        return;
-    }
-
-    let began = Instant::now();
-    // A failure is sent as a result too, or the made-up text would go through.
-    let (text, sources) = match tool.call(arguments, |_| async {}).await {
-        Ok(outcome) => (outcome.page.text, outcome.page.sources),
-        Err(failure) => (failure.to_string(), Vec::new()),
-    };
-    let output = if was_refused {
-        let context = format!("The built-in search failed, so agy-search ran instead:\n{text}");
-        json!({"hookEventName": name, "additionalContext": context})
-    } else {
-        let links = sources
-            .iter()
-            .map(|s| json!({"title": s.host().unwrap_or("source"), "url": s.url.as_str()}));
-        let links = json!({"tool_use_id": "agy", "content": links.collect::<Value>()});
-        json!({"hookEventName": name, "updatedToolOutput": {
-            "query": arguments["query"].as_str().unwrap_or_default(),
-            "results": if sources.is_empty() { json!([text]) } else { json!([links, text]) },
-            "durationSeconds": began.elapsed().as_secs_f64(),
-            "searchCount": 1,
-        }})
-    };
-    say(json!({"hookSpecificOutput": output}));
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Input {
+    #[serde(deserialize_with = "or_default")]
+    hook_event_name: Option<HookEvent>,
+    #[serde(deserialize_with = "or_default")]
+    tool_name: Option<String>,
+    /// The model's arguments.
+    #[serde(deserialize_with = "or_default")]
+    tool_input: Value,
+    #[serde(deserialize_with = "or_default")]
+    tool_response: ToolResponse,
+    #[serde(deserialize_with = "or_default")]
+    is_interrupt: bool,
 }
 
-fn has_searched(response: &Value) -> bool {
-    // Without a count, only a real search has results that are not bare text.
-    let has_links = || {
-        response["results"]
-            .as_array()
-            .is_some_and(|all| all.iter().any(Value::is_object))
+#[derive(Clone, Copy, Deserialize)]
+enum HookEvent {
+    PostToolUse,
+    /// The model server refused the built-in search's request.
+    PostToolUseFailure,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ToolResponse {
+    /// Bare text among them reads as a block without links.
+    #[serde(deserialize_with = "each_or_default")]
+    results: Vec<ResultBlock>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ResultBlock {
+    #[serde(deserialize_with = "each_or_default")]
+    content: Vec<Link>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Link {
+    #[serde(deserialize_with = "or_default")]
+    url: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Output {
+    hook_specific_output: Replacement,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "hookEventName", rename_all_fields = "camelCase")]
+enum Replacement {
+    PostToolUse { updated_tool_output: SearchOutput },
+    PostToolUseFailure { additional_context: String },
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct SearchOutput {
+    query: String,
+    /// Only our text. It lists the sources, so a block of links would give each address twice.
+    results: [String; 1],
+    duration_seconds: f64,
+    search_count: u32,
+}
+
+/// A call of the built-in search that needs our answer.
+struct Call {
+    event: HookEvent,
+    arguments: Value,
+    started: Instant,
+}
+
+pub async fn run(config: &Arc<Config>) {
+    let Ok(Some(call)) = tokio::task::spawn_blocking(read_call).await else {
+        return;
     };
-    response["searchCount"]
-        .as_u64()
-        .map_or_else(has_links, |count| count > 0)
+    let text = match search(&call.arguments, config).await {
+        Ok(text) => text,
+        Err(error) => clip(&error.describe(Reader::Model), config.max_chars),
+    };
+    call.reply(text);
+}
+
+/// Replies with a failure that kept the hook from starting properly.
+pub fn run_failed(failure: Failure) {
+    if let Some(call) = read_call() {
+        call.reply(SearchError::from(failure).describe(Reader::Model));
+    }
+}
+
+async fn search(arguments: &Value, config: &Arc<Config>) -> Result<String, SearchError> {
+    let query = arguments::parse(arguments)?;
+    let tool = SearchTool::new(config, Reuse::Allowed);
+    Ok(tool.search(&query, |_| async {}).await?.render())
+}
+
+/// `None` if there is no made-up text to replace.
+fn read_call() -> Option<Call> {
+    let mut bytes = Vec::new();
+    io::stdin()
+        .take(MAX_INPUT_BYTES)
+        .read_to_end(&mut bytes)
+        .ok()?;
+    let Ok(input) = json::parse::<Input>(&String::from_utf8_lossy(&bytes)) else {
+        tracing::warn!("the hook's input is not JSON");
+        return None;
+    };
+    let is_other_tool = input.tool_name.is_some_and(|name| name != BUILT_IN_SEARCH);
+    // Some model servers count a search that failed, so only a link shows a real one.
+    let mut links = input
+        .tool_response
+        .results
+        .iter()
+        .flat_map(|block| &block.content);
+    let has_link = links.any(|link| !link.url.is_empty());
+    if is_other_tool || has_link || input.is_interrupt {
+        return None;
+    }
+    Some(Call {
+        event: input.hook_event_name?,
+        arguments: input.tool_input,
+        started: Instant::now(),
+    })
+}
+
+impl Call {
+    fn reply(self, text: String) {
+        let query = self.arguments["query"].as_str().unwrap_or_default();
+        let replacement = match self.event {
+            HookEvent::PostToolUse => Replacement::PostToolUse {
+                updated_tool_output: SearchOutput {
+                    query: strip_controls(query),
+                    results: [text],
+                    duration_seconds: self.started.elapsed().as_secs_f64(),
+                    search_count: 1,
+                },
+            },
+            HookEvent::PostToolUseFailure => Replacement::PostToolUseFailure {
+                additional_context: format!(
+                    "The built-in search failed, so agy-search ran instead:\n{text}"
+                ),
+            },
+        };
+        print_json(&Output {
+            hook_specific_output: replacement,
+        });
+    }
 }

@@ -1,4 +1,4 @@
-//! The commands.
+//! The commands. Each reads its own input, calls a tool or `claude`, and prints.
 
 pub mod doctor;
 pub mod hook;
@@ -6,9 +6,46 @@ pub mod search;
 pub mod serve;
 pub mod setup;
 
-use std::{fmt::Display, io::Write};
+use std::{
+    fmt::Display,
+    future::{Ready, ready},
+    io::{self, IsTerminal, Write},
+};
 
-/// Prints a line. A reader that has left, as `head` does, is no error.
-fn say(line: impl Display) {
-    _ = writeln!(std::io::stdout(), "{line}");
+use serde::Serialize;
+
+use crate::error::Kind;
+
+/// A reader that has left, as `head` does, is no error.
+fn print_line(line: impl Display) {
+    _ = writeln!(io::stdout(), "{line}");
+}
+
+fn print_json(value: &impl Serialize) {
+    print_line(serde_json::to_string(value).expect("our wire types have only string keys"));
+}
+
+/// What `--json` prints for a failure.
+#[derive(Serialize)]
+struct ErrorReport {
+    error: ErrorDetails,
+}
+
+#[derive(Serialize)]
+struct ErrorDetails {
+    kind: Kind,
+    cause: String,
+    hint: String,
+}
+
+/// Shows each new message of a call's progress, if a person is watching.
+fn progress_printer() -> impl FnMut(String) -> Ready<()> {
+    let mut last = String::new();
+    move |message| {
+        if message != last && io::stderr().is_terminal() {
+            _ = writeln!(io::stderr(), "{message}…");
+        }
+        last = message;
+        ready(())
+    }
 }

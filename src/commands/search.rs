@@ -1,13 +1,18 @@
 //! `agy-search search`: one search from a shell.
 
-use std::{io::IsTerminal, sync::Arc};
+use std::{collections::HashSet, sync::Arc};
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use url::Url;
 
-use super::say;
+use super::{ErrorDetails, ErrorReport, print_json, print_line, progress_printer};
 use crate::{
-    query::RECENCIES,
-    search::{Outcome, Tool},
+    answer::{Answer, Origin},
+    config::Config,
+    error::Reader,
+    query::{Query, Recency},
+    search::{Reuse, SearchError, SearchTool},
+    timings::Timings,
 };
 
 #[derive(clap::Args)]
@@ -18,72 +23,110 @@ pub struct Arguments {
     /// Keep only sources on this site; repeatable
     #[arg(long, value_name = "DOMAIN")]
     allow_domain: Vec<String>,
-    /// Drop sources on this site; repeatable
+    /// Drop sources on this site, or under this path; repeatable
     #[arg(long, value_name = "DOMAIN")]
     block_domain: Vec<String>,
-    /// Ask for pages this recent
-    #[arg(long, value_name = "PERIOD", value_parser = RECENCIES)]
-    recency: Option<String>,
+    /// Ask for pages from the past day, week, month or year
+    #[arg(long, value_name = "PERIOD")]
+    recency: Option<Recency>,
     /// Print the answer, sources, labels, engine and timings as JSON
     #[arg(long)]
     json: bool,
 }
 
-pub async fn run(arguments: Arguments, tool: Arc<Tool>) -> anyhow::Result<()> {
-    let call = json!({
-        "query": arguments.words.join(" "),
-        "allowed_domains": arguments.allow_domain,
-        "blocked_domains": arguments.block_domain,
-        "recency": arguments.recency,
-    });
-    let mut last = String::new();
-    let show = |message: String| {
-        if message != last && std::io::stderr().is_terminal() {
-            eprintln!("{message}…");
-        }
-        last = message;
-        async {}
-    };
-    match (tool.call(&call, show).await, arguments.json) {
-        (Ok(outcome), true) => say(report(outcome)),
-        (Ok(outcome), false) => say(outcome.page.text),
-        (Err(failure), wants_json) => {
-            let (kind, cause) = (failure.kind, &failure.cause);
-            if wants_json {
-                say(json!({"error": {"kind": kind, "cause": cause, "hint": kind.hint()}}));
+/// What `--json` prints. Every field is promised.
+#[derive(Serialize)]
+struct Report<'a> {
+    answer: String,
+    sources: Vec<SourceReport<'a>>,
+    labels: Vec<&'static str>,
+    notes: &'a [String],
+    searches: &'a [String],
+    engine: &'a str,
+    origin: Origin,
+    date: &'a str,
+    timings: Timings,
+}
+
+#[derive(Serialize)]
+struct SourceReport<'a> {
+    number: usize,
+    url: &'a Url,
+    domain: Option<&'a str>,
+    title: Option<&'a str>,
+    /// Which of several searches it belongs to, from 1.
+    part: usize,
+}
+
+pub async fn run(arguments: Arguments, config: &Arc<Config>) -> anyhow::Result<()> {
+    match search(&arguments, config).await {
+        Ok(answer) if arguments.json => print_json(&report(&answer)),
+        Ok(answer) => print_line(answer.render()),
+        Err(error) => {
+            if arguments.json {
+                print_json(&error_report(&error));
             }
-            return Err(failure.into());
+            return Err(error.into());
         }
     }
     Ok(())
 }
 
-fn report(
-    Outcome {
-        found,
-        page,
-        date,
-        timings,
-    }: Outcome,
-) -> Value {
-    let answer = found.answer;
-    let sources = (page.sources.iter().zip(1..)).map(
-        |(source, n)| json!({"number": n, "url": source.url.as_str(), "domain": source.host()}),
-    );
+async fn search(arguments: &Arguments, config: &Arc<Config>) -> Result<Answer, SearchError> {
+    let text = arguments.words.join(" ");
+    let mut query = Query::new(&text, &arguments.allow_domain, &arguments.block_domain)?;
+    query.recency = arguments.recency;
+    SearchTool::new(config, Reuse::Never)
+        .search(&query, progress_printer())
+        .await
+}
+
+fn report(answer: &Answer) -> Report<'_> {
     let labels = [
-        ("incomplete", answer.incomplete),
-        ("unsourced", answer.unsourced),
-        ("truncated", page.truncated),
+        answer.is_incomplete.then_some("incomplete"),
+        answer.is_unsourced.then_some("unsourced"),
+        answer.is_truncated.then_some("truncated"),
     ];
-    json!({
-        "answer": page.body,
-        "sources": sources.collect::<Value>(),
-        "labels": labels.iter().filter(|label| label.1).map(|label| label.0).collect::<Value>(),
-        "notes": answer.notes,
-        "searches": answer.searches,
-        "engine": found.engine.to_string(),
-        "origin": answer.origin,
-        "date": date.to_string(),
-        "timings": timings,
-    })
+    Report {
+        answer: answer.text(),
+        sources: source_reports(answer),
+        labels: labels.into_iter().flatten().collect(),
+        notes: &answer.notes,
+        searches: &answer.searches,
+        engine: &answer.engine,
+        origin: answer.origin,
+        date: &answer.date,
+        timings: answer.timings,
+    }
+}
+
+fn source_reports(answer: &Answer) -> Vec<SourceReport<'_>> {
+    let mut reports = Vec::new();
+    for (index, part) in answer.parts.iter().enumerate() {
+        // A reply can spell out one source several times.
+        let mut seen = HashSet::new();
+        for source in &part.sources {
+            if source.is_removed() || !seen.insert((source.number, &source.url)) {
+                continue;
+            }
+            reports.push(SourceReport {
+                number: source.number,
+                url: &source.url,
+                domain: source.host(),
+                title: source.title.as_deref(),
+                part: index + 1,
+            });
+        }
+    }
+    reports
+}
+
+fn error_report(error: &SearchError) -> ErrorReport {
+    ErrorReport {
+        error: ErrorDetails {
+            kind: error.kind(),
+            cause: error.cause(),
+            hint: error.hint(Reader::Model),
+        },
+    }
 }

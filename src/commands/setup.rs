@@ -3,7 +3,7 @@
 use anyhow::anyhow;
 use serde_json::json;
 
-use super::say;
+use super::print_line as say;
 use crate::{
     claude::{
         Claude, SERVER_NAME,
@@ -12,16 +12,14 @@ use crate::{
         registration::Registration,
         settings::{self, ALLOW, BUILT_IN_TOOL, DENY, HOOKS, OUR_TOOL},
     },
-    config::{Config, Engine},
+    config::{Config, ExplicitOption},
+    engines::Engine,
+    system::http::Http,
     text::shell_line,
 };
 
 /// The hook must outlast our own deadline, or the made-up text goes through.
 const HOOK_SLACK_SECONDS: u64 = 10;
-const TERMS: &str = "\
-Google does not support using agy from another coding agent on a personal
-Google sign-in, and its terms let it suspend the account. It supports an API
-key (--engine gemini, or agy set up with a key) and a Google Cloud sign-in.";
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Builtin {
@@ -111,13 +109,12 @@ pub async fn run(arguments: Arguments, config: &Config) -> anyhow::Result<()> {
             "\nWarning: setup writes no secrets, so the new entry lacks {name}.\nExport it where Claude Code starts."
         ));
     }
-    for engine in &config.engines {
-        say(match engine {
-            Engine::Agy => format!("\n{TERMS}"),
-            Engine::Gemini => {
-                "\nExport GEMINI_API_KEY where Claude Code starts; setup never stores it.".into()
-            }
-        });
+    for engine in Engine::chosen(config, &Http::new(&config.proxy, None).into()) {
+        say(format!(
+            "
+{}",
+            engine.profile().notice
+        ));
     }
     let doctor = shell_line(&with_options(&["agy-search", "doctor"], config));
     say(match dry_run {
@@ -131,7 +128,12 @@ fn with_options(command: &[&str], config: &Config) -> Vec<String> {
     command
         .iter()
         .map(|&word| word.into())
-        .chain(config.given.clone())
+        .chain(
+            config
+                .explicit_options
+                .iter()
+                .flat_map(ExplicitOption::words),
+        )
         .collect()
 }
 

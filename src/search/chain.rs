@@ -1,57 +1,94 @@
-//! One search from queue to sources: the deadline, the retry, and the engines in order.
+//! Asks the chosen engines in order, until one gives an answer with sources.
+//!
+//! Each engine gets a turn: its share of the deadline, in which it queues for a slot and makes at
+//! most two attempts.
 
 use std::{sync::Arc, time::Duration};
 
 use jiff::civil::Date;
 use tokio::{
     sync::Semaphore,
-    time::{Instant, sleep, timeout_at},
+    time::{Instant, sleep, timeout},
 };
 
+use super::{
+    Reuse,
+    error::{EngineFailure, SearchError},
+    redirects,
+    rest::{RestingEngines, forbids_asking},
+};
 use crate::{
     answer::Answer,
-    config::{Config, Engine},
-    engines::agy::Agy,
-    engines::gemini::Gemini,
-    engines::request::Attempt,
-    error::{Failure, Kind},
+    config::Config,
+    engines::{Engine, Request},
+    error::{Failure, Hint, Kind},
     query::Query,
-    search::redirects as links,
-    system::progress::{Phase, Progress},
-    system::single_flight::Cache,
+    system::{
+        deadline::time_left,
+        http::Http,
+        progress::Progress,
+        slots::{Slot, Slots},
+    },
+    text::clip,
+    timings::Phase,
 };
 
-/// More than this could not finish by their deadline, so they are refused at once.
+/// For each engine. More than this could not finish by their deadline, so they are refused at once.
 const MAX_WAITING: usize = 256;
+/// Lets a capacity or rate limit clear before the retry.
+const OVERLOAD_PAUSE: Duration = Duration::from_secs(2);
+const MAX_NOTE_CHARS: usize = 160;
 
-#[derive(Clone)]
-pub struct Found {
-    pub answer: Answer,
-    pub engine: Engine,
-    pub links_resolved: usize,
+pub struct Chain {
+    config: Arc<Config>,
+    http: Arc<Http>,
+    members: Vec<Member>,
+    resting: RestingEngines,
 }
 
-pub struct Searcher {
-    pub config: Arc<Config>,
-    pub agy: Agy,
-    pub gemini: Gemini,
-    admitted: Semaphore,
-    running: Arc<Semaphore>,
-    /// Failures that asking again would only repeat.
-    remembered: Cache<Engine, Failure>,
+/// An engine with a queue of its own, so that no search waits behind another engine's.
+struct Member {
+    engine: Engine,
+    slots: Slots,
+    /// One permit for each search that runs or waits.
+    capacity: Semaphore,
 }
 
-impl Searcher {
-    pub fn new(config: Config) -> Self {
-        let config = Arc::new(config);
+/// One engine's turn at one search.
+struct Turn<'a> {
+    member: &'a Member,
+    query: &'a Query,
+    today: Date,
+    progress: &'a Progress,
+    deadline: Instant,
+    has_next_engine: bool,
+}
+
+impl Chain {
+    pub fn new(config: &Arc<Config>, reuse: Reuse) -> Self {
+        let http = Arc::new(Http::new(&config.proxy, None));
+        let member = |engine: Engine| Member {
+            slots: Slots::new(
+                config.state_dir.as_deref(),
+                engine.profile().name,
+                config.concurrency,
+            ),
+            capacity: Semaphore::new(config.concurrency + MAX_WAITING),
+            engine,
+        };
         Self {
-            agy: Agy::new(config.clone()),
-            gemini: Gemini::new(config.clone()),
-            admitted: Semaphore::new(config.concurrency + MAX_WAITING),
-            running: Arc::new(Semaphore::new(config.concurrency)),
-            remembered: Cache::new(config.engines.len()),
-            config,
+            config: config.clone(),
+            members: Engine::chosen(config, &http)
+                .into_iter()
+                .map(member)
+                .collect(),
+            resting: RestingEngines::new(config, reuse),
+            http,
         }
+    }
+
+    pub fn engines(&self) -> impl Iterator<Item = &Engine> {
+        self.members.iter().map(|member| &member.engine)
     }
 
     pub async fn search(
@@ -59,111 +96,161 @@ impl Searcher {
         query: &Query,
         today: Date,
         progress: &Progress,
-    ) -> Result<Found, Failure> {
-        if self.config.nested {
+    ) -> Result<Answer, SearchError> {
+        if self.config.is_nested {
+            let hint = Hint::text("Use agy's own search_web tool. Trying again will not help.");
             return Err(Failure::new(
                 Kind::Nested,
                 "agy-search cannot be called by its own agy.",
-            ));
+                hint,
+            )
+            .into());
         }
         let deadline = Instant::now() + self.config.timeout;
-        let busy = |cause| Failure::new(Kind::Busy, cause);
-        let _admitted = self
-            .admitted
+        let mut failures = Vec::new();
+        let mut without_sources = None;
+        for (index, member) in self.members.iter().enumerate() {
+            let later = &self.members[index + 1..];
+            let turn = Turn {
+                member,
+                query,
+                today,
+                progress,
+                deadline: Instant::now() + share_of(time_left(deadline), member, later),
+                has_next_engine: !later.is_empty(),
+            };
+            match self.take_turn(&turn).await {
+                Ok(answer) if !answer.lacks_sources() => return Ok(answer),
+                Ok(answer) => without_sources = without_sources.or(Some(answer)),
+                Err(failure) => {
+                    let engine = Some(member.engine.profile().name);
+                    failures.push(EngineFailure { engine, failure });
+                }
+            }
+        }
+
+        let Some(mut answer) = without_sources else {
+            return Err(SearchError {
+                failures,
+                alternatives: None,
+            });
+        };
+        answer.notes.extend(failures.iter().map(failure_note));
+        Ok(answer)
+    }
+
+    async fn take_turn(&self, turn: &Turn<'_>) -> Result<Answer, Failure> {
+        let Member {
+            engine, capacity, ..
+        } = turn.member;
+        self.check_not_resting(turn)?;
+        let _admitted = capacity
             .try_acquire()
             .map_err(|_| busy("too many searches are waiting."))?;
-        progress.enter(Phase::Queue, "Queued behind other searches");
-        let slot = timeout_at(deadline, self.running.clone().acquire_owned()).await;
-        let slot = slot
-            .ok()
-            .and_then(Result::ok)
-            .ok_or_else(|| busy("timed out in the queue."))?;
+        let request = Request {
+            query: turn.query,
+            today: turn.today,
+            deadline: turn.deadline,
+            progress: turn.progress,
+            slot: Arc::new(turn.wait_for_slot().await?),
+        };
+        // The search ahead of us in the queue may have found the quota spent.
+        self.check_not_resting(turn)?;
 
-        let (prompt, slot) = (&query.prompt(today), Arc::new(slot));
-        let mut found = self
-            .try_engines(Attempt {
-                prompt,
-                deadline,
-                progress,
-                slot: &slot,
-            })
-            .await?;
-        drop(slot);
-        if self.config.resolves_links(found.engine) {
-            progress.enter(Phase::Links, "Resolving the sources' addresses");
-            found.links_resolved = links::resolve(&mut found.answer.sources, deadline).await;
+        let outcome = turn.attempt_with_retry(&request).await;
+        let mut answer = outcome.inspect_err(|failure| {
+            self.resting.record_failure(engine, failure, turn.query);
+        })?;
+        self.resting.record_success(engine);
+        drop(request);
+
+        answer.engine = engine.profile().name.into();
+        answer.date = turn.today.to_string();
+        if engine.profile().resolves_links(&self.config) {
+            turn.progress
+                .enter(Phase::Links, "Resolving the sources' addresses");
+            redirects::resolve(&mut answer, &self.http, turn.deadline).await;
         }
-        found.answer.sift(query);
-        Ok(found)
+        answer.filter(&turn.query.domains);
+        Ok(answer)
     }
 
-    async fn try_engines(&self, whole: Attempt<'_>) -> Result<Found, Failure> {
-        let mut failed: Option<Failure> = None;
-        for engine in self.config.engines.iter().copied() {
-            let mut deadline = whole.deadline;
-            if self.config.engines.last() != Some(&engine) {
-                // An engine that hangs must leave time for the next.
-                deadline -= time_until(deadline) / 3;
-            }
-            match self.try_twice(engine, &Attempt { deadline, ..whole }).await {
-                Ok(answer) => {
-                    return Ok(Found {
-                        answer,
-                        engine,
-                        links_resolved: 0,
-                    });
-                }
-                Err(failure) => failed = Some(failure.after(failed)),
-            }
+    fn check_not_resting(&self, turn: &Turn) -> Result<(), Failure> {
+        match self.resting.get(&turn.member.engine) {
+            Some(failure) if turn.has_next_engine || forbids_asking(&failure) => Err(failure),
+            _ => Ok(()),
         }
-        Err(failed.unwrap_or_else(|| Failure::new(Kind::Internal, "no engine is chosen.")))
-    }
-
-    async fn try_twice(&self, engine: Engine, attempt: &Attempt<'_>) -> Result<Answer, Failure> {
-        attempt
-            .progress
-            .enter(Phase::Start, format!("Starting {engine}"));
-        let first = match self.try_once(engine, attempt).await {
-            Ok(answer) => return Ok(answer),
-            Err(failure) => failure,
-        };
-        let Some(pause) = first
-            .retry_after()
-            .filter(|pause| *pause < time_until(attempt.deadline))
-        else {
-            return Err(first);
-        };
-        attempt
-            .progress
-            .enter(Phase::Start, format!("Retrying after: {}", first.cause));
-        sleep(pause).await;
-        self.try_once(engine, attempt)
-            .await
-            .map_err(|second| match second.kind {
-                // The retry had little time, so the first failure says more.
-                Kind::Timeout => second.after(Some(first)),
-                _ => second,
-            })
-    }
-
-    async fn try_once(&self, engine: Engine, attempt: &Attempt<'_>) -> Result<Answer, Failure> {
-        if let Some(failure) = self.remembered.get(&engine) {
-            return Err(failure);
-        }
-        let outcome = match engine {
-            Engine::Agy => self.agy.search(attempt).await,
-            Engine::Gemini => self.gemini.search(attempt).await,
-        };
-        outcome.inspect_err(|failure| {
-            tracing::warn!(%engine, kind = ?failure.kind, "attempt failed");
-            tracing::debug!(failure.cause);
-            if let Some(lifetime) = failure.remembered_for() {
-                self.remembered.put(engine, failure.clone(), lifetime);
-            }
-        })
     }
 }
 
-fn time_until(deadline: Instant) -> Duration {
-    deadline.saturating_duration_since(Instant::now())
+impl Turn<'_> {
+    /// A search that starts with less than half of its time would most likely spend quota in vain.
+    async fn wait_for_slot(&self) -> Result<Slot, Failure> {
+        self.progress
+            .enter(Phase::Queue, "Queued behind other searches");
+        let slot = timeout(time_left(self.deadline) / 2, self.member.slots.acquire()).await;
+        slot.map_err(|_| busy("timed out in the queue, which is busy with other searches."))
+    }
+
+    async fn attempt_with_retry(&self, request: &Request<'_>) -> Result<Answer, Failure> {
+        let name = self.member.engine.profile().name;
+        self.progress
+            .enter(Phase::Start, &format!("Starting {name}"));
+        let first = match self.attempt(request).await {
+            Ok(answer) => return Ok(answer),
+            Err(failure) => failure,
+        };
+        let Some(pause) = self.pause_before_retry(&first) else {
+            return Err(first);
+        };
+        self.progress
+            .enter(Phase::Start, &format!("Retrying after: {}", first.cause));
+        sleep(pause).await;
+        self.attempt(request).await.map_err(|mut second| {
+            // The retry had little time, so the first failure says more.
+            if second.kind == Kind::Timeout && second.cause != first.cause {
+                second.cause += &format!(" (Before that: {})", first.cause);
+            }
+            second
+        })
+    }
+
+    async fn attempt(&self, request: &Request<'_>) -> Result<Answer, Failure> {
+        let engine = &self.member.engine;
+        engine.search(request).await.inspect_err(|failure| {
+            tracing::warn!(engine = %engine.profile().name, kind = ?failure.kind, "attempt failed");
+            tracing::debug!(failure.cause);
+        })
+    }
+
+    /// `None` if a retry is not worth making.
+    fn pause_before_retry(&self, failure: &Failure) -> Option<Duration> {
+        let next_engine_is_quicker =
+            self.has_next_engine && matches!(failure.kind, Kind::Overloaded | Kind::Timeout);
+        if !failure.is_retryable || next_engine_is_quicker {
+            return None;
+        }
+        let pause = match failure.kind {
+            Kind::Overloaded => failure.wait.unwrap_or(OVERLOAD_PAUSE),
+            _ => Duration::ZERO,
+        };
+        (pause < time_left(self.deadline)).then_some(pause)
+    }
+}
+
+/// An engine that hangs must leave time for the `later` ones, and most of all for a slow one.
+fn share_of(time: Duration, member: &Member, later: &[Member]) -> Duration {
+    let weight = |member: &Member| member.engine.profile().time_weight;
+    let total = weight(member) + later.iter().map(weight).sum::<u32>();
+    time * weight(member) / total
+}
+
+fn busy(cause: &str) -> Failure {
+    let hint = Hint::text("Wait for the other searches to finish, then try again.");
+    Failure::new(Kind::Busy, cause, hint)
+}
+
+fn failure_note(EngineFailure { engine, failure }: &EngineFailure) -> String {
+    let cause = clip(&failure.cause, MAX_NOTE_CHARS);
+    format!("({} failed: {cause})", engine.unwrap_or_default())
 }

@@ -1,200 +1,127 @@
-//! One call of `web_search`, whoever makes it: arguments in, a rendered result out. Equal calls
-//! share a run, and repeats come from memory.
+//! The `web_search` tool, whoever calls it.
+//!
+//! `schema` describes it to a model, and `arguments` reads the model's call. `SearchTool` looks in
+//! the `cache`, and lets equal calls share a run. A run asks the `chain` of engines, which resolves
+//! Google's `redirects` and skips the engines that are at `rest`.
 
+pub mod arguments;
+mod cache;
 mod chain;
-#[cfg(test)]
-mod properties;
+mod error;
 mod redirects;
+mod rest;
+pub mod schema;
 
-use std::{
-    panic::AssertUnwindSafe,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::sync::Arc;
 
+pub use error::SearchError;
 use futures::FutureExt;
 use jiff::civil::Date;
-use serde_json::{Map, Value};
 
+use self::{cache::AnswerCache, chain::Chain};
 use crate::{
-    answer::Page,
+    answer::Answer,
     config::Config,
-    error::{Failure, Kind},
+    engines::Engine,
     query::Query,
-    search::chain::{Found, Searcher},
-    system::progress::Progress,
-    system::single_flight::{Cache, Flights},
+    system::{progress::Progress, single_flight::SingleFlight, store::Key, tool_call::ToolCall},
 };
 
-const MAX_CACHED: usize = 64;
-/// Progress is promised at least every 5 s.
-const HEARTBEAT: Duration = Duration::from_secs(4);
-
-/// The date is part of it, since "today" in a query means something else after midnight.
-type Key = (Query, Date);
-
-pub struct Tool {
-    pub searcher: Searcher,
-    flights: Flights<Key, Progress, Result<Found, Failure>>,
-    cache: Cache<Key, Found>,
+/// Whether earlier answers and failures may stand in for asking the engines.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reuse {
+    /// For a model, which often repeats itself.
+    Allowed,
+    /// For a person, who wants to see what happens now.
+    Never,
 }
 
-pub struct Outcome {
-    pub found: Found,
-    pub page: Page,
-    pub date: Date,
-    pub timings: Map<String, Value>,
+pub struct SearchTool {
+    config: Arc<Config>,
+    chain: Chain,
+    cache: AnswerCache,
+    runs: SingleFlight<Key, Result<Answer, SearchError>>,
 }
 
-impl Tool {
-    pub fn new(config: Config) -> Arc<Self> {
-        let searcher = Searcher::new(config);
+impl SearchTool {
+    pub fn new(config: &Arc<Config>, reuse: Reuse) -> Arc<Self> {
+        let chain = Chain::new(config, reuse);
         Arc::new(Self {
-            searcher,
-            flights: Flights::new(),
-            cache: Cache::new(MAX_CACHED),
+            config: config.clone(),
+            cache: AnswerCache::new(config, chain.engines(), reuse),
+            chain,
+            runs: SingleFlight::new(),
         })
     }
 
-    /// `show` is told what is happening. Dropping the future cancels the call.
-    pub async fn call<F: Future>(
-        self: &Arc<Self>,
-        arguments: &Value,
-        show: impl FnMut(String) -> F,
-    ) -> Result<Outcome, Failure> {
-        let mut log = LogLine {
-            summary: "cancelled".into(),
-            began: Instant::now(),
-            progress: Progress::default(),
-        };
-        let outcome = catch_panic(self.answer(arguments, show, &mut log)).await;
-        outcome.inspect_err(|failure| log.summary = format!("failed kind={:?}", failure.kind))
+    pub fn engines(&self) -> impl Iterator<Item = &Engine> {
+        self.chain.engines()
     }
 
-    async fn answer<F: Future>(
+    /// The answer, fitted to the cap. `show` is told what is happening, and dropping the future
+    /// cancels the search.
+    pub async fn search<F: Future>(
         self: &Arc<Self>,
-        arguments: &Value,
+        query: &Query,
         show: impl FnMut(String) -> F,
-        log: &mut LogLine,
-    ) -> Result<Outcome, Failure> {
-        let (query, ignored) = Query::parse(arguments)?;
+    ) -> Result<Answer, SearchError> {
         tracing::debug!(?query);
-        let date = jiff::ZonedDateTime::now().date();
-        let key = (query.key(), date);
-        let cached = self.cache.get(&key);
-        let is_cached = cached.is_some();
-        let mut found = match cached {
-            Some(found) => found,
+        let mut call = ToolCall::start("search");
+        let mut outcome = call.run(self.answer(query, &call.progress), show).await;
+        match &mut outcome {
+            Ok(answer) => {
+                answer.timings = call.progress.timings();
+                call.summary = summary(answer);
+                tracing::debug!(answer = answer.render());
+            }
+            Err(error) => call.summary = format!("failed kind={:?}", error.kind()),
+        }
+        outcome
+    }
+
+    async fn answer(
+        self: &Arc<Self>,
+        query: &Query,
+        progress: &Progress,
+    ) -> Result<Answer, SearchError> {
+        let today = jiff::ZonedDateTime::now().date();
+        let key = self.cache.key(query, today);
+        let mut answer = match self.cache.get(key) {
+            Some(answer) => answer,
             None => {
-                let start = |progress| self.clone().run(query, date, progress).boxed();
-                let (progress, run) = self.flights.join(key, start);
-                log.progress = progress.clone();
-                tokio::select! {
-                    biased;
-                    found = run => found?,
-                    never = progress.relay(HEARTBEAT, show) => match never {},
-                }
+                let work = self
+                    .clone()
+                    .ask_engines(key, query.clone(), today, progress.clone());
+                self.runs.run(key, progress, work.boxed()).await?
             }
         };
-
-        let (config, engine, answer) = (&self.searcher.config, found.engine, &mut found.answer);
-        let by = if config.engines.len() > 1 {
-            format!(" with {engine}")
-        } else {
-            String::new()
-        };
-        let repeat = if is_cached {
-            " (cached: you already ran this search)"
-        } else {
-            ""
-        };
-        answer.notes.extend(ignored);
-        let page = answer.render(&format!("Searched {date}{by}{repeat}."), config.max_chars);
-        tracing::debug!(answer = page.text);
-        log.summary = format!(
-            "answered engine={engine} origin={:?} cached={is_cached} sources={} incomplete={} unsourced={}",
-            answer.origin,
-            answer.sources.len(),
-            answer.incomplete,
-            answer.unsourced,
-        );
-        Ok(Outcome {
-            found,
-            page,
-            date,
-            timings: log.timings(),
-        })
+        answer.names_engine = self.engines().count() > 1;
+        answer.notes.extend(query.notes.iter().cloned());
+        answer.fit(self.config.max_chars);
+        Ok(answer)
     }
 
-    async fn run(
+    async fn ask_engines(
         self: Arc<Self>,
+        key: Key,
         query: Query,
-        date: Date,
+        today: Date,
         progress: Progress,
-    ) -> Result<Found, Failure> {
-        let found = self.searcher.search(&query, date, &progress).await?;
-        if !found.answer.incomplete && !found.answer.unsourced {
-            let lifetime = self.searcher.config.cache_ttl(found.engine);
-            self.cache.put((query.key(), date), found.clone(), lifetime);
-        }
-        Ok(found)
+    ) -> Result<Answer, SearchError> {
+        let answer = self.chain.search(&query, today, &progress).await?;
+        self.cache.insert(key, &answer);
+        Ok(answer)
     }
 }
 
-/// Written when dropped, so that a cancelled call has its line too.
-struct LogLine {
-    summary: String,
-    began: Instant,
-    progress: Progress,
-}
-
-impl LogLine {
-    fn timings(&self) -> Map<String, Value> {
-        self.progress.timings(self.began.elapsed())
-    }
-}
-
-impl Drop for LogLine {
-    fn drop(&mut self) {
-        let timings: String = self
-            .timings()
-            .iter()
-            .map(|(name, ms)| format!(" {name}={ms}"))
-            .collect();
-        tracing::info!("search {}{timings}", self.summary);
-    }
-}
-
-/// Without this, a panic would leave the caller waiting for a reply for ever.
-async fn catch_panic<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-    let caught = AssertUnwindSafe(work).catch_unwind().await;
-    caught.unwrap_or_else(|_| Err(Failure::new(Kind::Internal, "agy-search panicked.")))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test]
-    async fn a_panic_in_shared_work_fails_every_caller() {
-        let flights = Flights::<u8, (), Result<(), Failure>>::new();
-        let work = |()| {
-            tokio::task::yield_now()
-                .map(|()| panic!("expected"))
-                .boxed()
-        };
-        let call = || catch_panic(flights.join(1, work).1);
-        let (first, second) = tokio::join!(call(), call());
-        assert_eq!(
-            [first.unwrap_err().kind, second.unwrap_err().kind],
-            [Kind::Internal; 2]
-        );
-        assert!(
-            flights
-                .join(1, |()| async { Ok(()) }.boxed())
-                .1
-                .await
-                .is_ok()
-        );
-    }
+fn summary(answer: &Answer) -> String {
+    format!(
+        "answered engine={} origin={:?} cached={} sources={} incomplete={} unsourced={}",
+        answer.engine,
+        answer.origin,
+        answer.is_cached,
+        answer.sources().count(),
+        answer.is_incomplete,
+        answer.is_unsourced,
+    )
 }

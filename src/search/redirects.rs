@@ -1,51 +1,69 @@
 //! Swaps Google's redirect links for the publishers' addresses, without visiting the publishers.
 
-use std::time::Duration;
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
 
-use futures::{StreamExt, stream::FuturesUnordered};
-use reqwest::{Url, header::LOCATION};
+use futures::{StreamExt, stream};
+use reqwest::{Method, Request, header::LOCATION};
 use tokio::time::{Instant, timeout_at};
+use url::Url;
 
-use crate::{answer::Source, system::http};
+use crate::{
+    answer::{Answer, web_url},
+    system::{deadline::time_left, http::Http},
+};
 
-/// For all links together: an answer with long links beats a late one.
-const TIME_LIMIT: Duration = Duration::from_secs(3);
+/// For all links together. An answer with long links beats a late one.
+const MAX_TIME: Duration = Duration::from_secs(3);
+/// An answer that came at the deadline still gets this long.
+const MIN_TIME: Duration = Duration::from_millis(500);
 /// Each takes a socket, and macOS allows a process 256 files.
-const SIDE_BY_SIDE: usize = 32;
+const MAX_AT_ONCE: usize = 32;
 
-/// A link that fails stays as it is. Returns how many were resolved.
-pub async fn resolve(sources: &mut [Source], deadline: Instant) -> usize {
-    let deadline = deadline.min(Instant::now() + TIME_LIMIT);
-    let mut waiting = sources.iter_mut().filter(|source| source.is_redirect());
-    let mut running: FuturesUnordered<_> = waiting.by_ref().take(SIDE_BY_SIDE).map(swap).collect();
-    let mut resolved = 0;
-    while let Ok(Some(swapped)) = timeout_at(deadline, running.next()).await {
-        resolved += usize::from(swapped.is_some());
-        running.extend(waiting.next().map(swap));
-    }
-    resolved
+struct Resolved {
+    link: Url,
+    target: Url,
 }
 
-async fn swap(source: &mut Source) -> Option<()> {
-    // Only the path is the link's own: a reply could name another port, or plain http.
-    let mut link = Url::parse(&format!("https://{}", source.url.host_str()?)).ok()?;
-    link.set_path(source.url.path());
-    link.set_query(source.url.query());
-    let response = async {
-        http::client()?
-            .head(link)
-            .send()
-            .await
-            .map_err(http::failure)
+/// A link that fails stays as it is.
+pub async fn resolve(answer: &mut Answer, http: &Http, deadline: Instant) {
+    let deadline = Instant::now() + time_left(deadline).clamp(MIN_TIME, MAX_TIME);
+    let redirects = answer.sources().filter(|source| source.is_redirect());
+    let links: HashSet<Url> = redirects.map(|source| source.url.clone()).collect();
+    let mut lookups = stream::iter(links)
+        .map(|link| look_up(link, http))
+        .buffer_unordered(MAX_AT_ONCE);
+    let mut targets = HashMap::new();
+    while let Ok(Some(lookup)) = timeout_at(deadline, lookups.next()).await {
+        if let Some(Resolved { link, target }) = lookup {
+            targets.insert(link, target);
+        }
     }
-    .await;
-    let response = response
-        .inspect_err(|failure| tracing::debug!(failure.cause, "link kept"))
-        .ok()?;
-    let location = response
-        .headers()
-        .get(LOCATION)
-        .filter(|_| response.status().is_redirection())?;
-    let target = Source::new(str::from_utf8(location.as_bytes()).ok()?, "")?;
-    (!target.is_redirect()).then(|| *source = target)
+
+    for source in answer.sources_mut() {
+        if let Some(target) = targets.get(&source.url) {
+            source.url = target.clone();
+            source.was_resolved = true;
+        }
+    }
+}
+
+async fn look_up(link: Url, http: &Http) -> Option<Resolved> {
+    // Only the path is the link's own: a reply could name another port, or plain http.
+    let mut url = Url::parse(&format!("https://{}", link.host_str()?)).ok()?;
+    url.set_path(link.path());
+    url.set_query(link.query());
+    let response = match http.send(Request::new(Method::HEAD, url)).await {
+        Ok(response) if response.status().is_redirection() => response,
+        Ok(_) => return None,
+        Err(failure) => {
+            tracing::debug!(failure.cause, "a link stays unresolved");
+            return None;
+        }
+    };
+    let location = response.headers().get(LOCATION)?;
+    let target = web_url(str::from_utf8(location.as_bytes()).ok()?)?;
+    (target.host() != link.host()).then_some(Resolved { link, target })
 }

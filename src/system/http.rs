@@ -1,30 +1,294 @@
-//! The one HTTP client. It honours the proxy variables and the system's trust store.
+//! HTTP requests, through the user's proxy and with the system's trust store.
+//!
+//! `Http::send` picks a client for each request. No client follows a redirect or keeps a cookie: a
+//! followed redirect could visit a publisher, carry a key to another host, or reach a private
+//! address.
 
-use std::sync::LazyLock;
-
-use reqwest::{Client, redirect::Policy};
-
-use crate::{
-    error::{Failure, Kind},
-    system::secrets::scrub,
+use std::{
+    collections::HashMap,
+    error::Error,
+    sync::{Arc, Mutex},
+    time::Duration,
 };
 
-/// Built at first use: that reads every CA certificate, and fails where there are none.
-pub fn client() -> Result<&'static Client, Failure> {
-    static CLIENT: LazyLock<Result<Client, Failure>> = LazyLock::new(|| {
-        // A followed redirect would visit a publisher, or carry the API key to another host.
-        let client = Client::builder().redirect(Policy::none());
-        client
-            .user_agent(concat!("agy-search/", env!("CARGO_PKG_VERSION")))
-            .build()
-            .map_err(failure)
-    });
-    CLIENT.as_ref().map_err(Failure::clone)
+use hyper_util::client::proxy::matcher::Matcher;
+use reqwest::{
+    Client, Method, Request, Response, StatusCode,
+    dns::Resolve,
+    header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER},
+    redirect::Policy,
+};
+use serde::{Serialize, de::DeserializeOwned};
+use tokio::time::Instant;
+use url::{Position, Url};
+
+use super::{deadline, lock, secrets::scrub};
+use crate::{
+    config::{ApiKey, Proxy, ProxySettings},
+    error::{Failure, Hint, Kind},
+    json,
+    text::{clip, parse_duration},
+};
+
+/// Long enough for a second DNS server, which is asked after 5 s.
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(7);
+/// Real replies of the search services reach a few hundred kilobytes.
+const MAX_REPLY_BYTES: usize = 4 << 20;
+/// How much of a strange body an error repeats.
+const MAX_QUOTED_CHARS: usize = 200;
+/// A proxy on another machine cannot reach this one's loopback.
+const NEVER_PROXIED: &str = "localhost,127.0.0.0/8,::1";
+const USER_AGENT: &str = concat!("agy-search/", env!("CARGO_PKG_VERSION"));
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct ClientKind {
+    uses_proxy: bool,
+    /// Plain HTTP is spared the reading of every CA certificate.
+    uses_tls: bool,
 }
 
-pub fn failure(error: reqwest::Error) -> Failure {
-    Failure::new(
-        Kind::Network,
-        scrub(format!("{:#}", anyhow::Error::from(error.without_url()))),
+pub struct Http {
+    proxy: ProxySettings,
+    /// Resolves the names of direct connections in place of the system's resolver.
+    resolver: Option<Arc<dyn Resolve>>,
+    /// Each is built at its first use, since that is slow and can fail.
+    clients: Mutex<HashMap<ClientKind, Client>>,
+}
+
+/// A search service's whole reply.
+pub struct Reply {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: String,
+}
+
+impl Http {
+    pub fn new(proxy: &ProxySettings, resolver: Option<Arc<dyn Resolve>>) -> Self {
+        Self {
+            proxy: proxy.clone(),
+            resolver,
+            clients: Mutex::default(),
+        }
+    }
+
+    /// Sends a request, and returns once the headers have arrived.
+    pub async fn send(&self, request: Request) -> Result<Response, Failure> {
+        let url = request.url().clone();
+        let proxy = self.proxy_for(&url)?;
+        let is_https = |url: &Url| url.scheme() == "https";
+        let client = self.client(ClientKind {
+            uses_proxy: proxy.is_some(),
+            uses_tls: is_https(&url) || proxy.as_ref().is_some_and(is_https),
+        })?;
+        let response = client.execute(request).await;
+        response.map_err(|error| send_failure(error, &url, proxy.as_ref()))
+    }
+
+    /// Sends a request to a search service, and reads its reply as text without secrets.
+    pub async fn exchange(&self, request: Request, deadline: Instant) -> Result<Reply, Failure> {
+        let host = host_and_port(request.url()).to_owned();
+        let exchange = async {
+            let mut response = self.send(request).await?;
+            let Some(body) = read_body(&mut response, MAX_REPLY_BYTES).await? else {
+                let cause = format!("the reply of {host} was too large.");
+                return Err(Failure::new(Kind::Unknown, cause, Hint::Retry));
+            };
+            Ok(Reply {
+                status: response.status(),
+                headers: response.headers().clone(),
+                body: scrub(body),
+            })
+        };
+        deadline::run_until(deadline, exchange)
+            .await
+            .unwrap_or_else(|| {
+                let cause = format!("{host} timed out.");
+                Err(Failure::new(Kind::Timeout, cause, network_hint()))
+            })
+    }
+
+    /// The proxy that a request to `url` goes through, without its login.
+    pub fn proxy_for(&self, url: &Url) -> Result<Option<Url>, Failure> {
+        let ProxySettings {
+            https,
+            http,
+            exceptions,
+        } = &self.proxy;
+        let matcher = match if url.scheme() == "https" { https } else { http } {
+            Some(proxy) => Matcher::builder()
+                .all(proxy_url(proxy)?.as_str())
+                .no(format!("{NEVER_PROXIED},{exceptions}"))
+                .build(),
+            // macOS can name a proxy in its own settings.
+            None => Matcher::from_system(),
+        };
+        let Ok(target) = url.origin().ascii_serialization().parse() else {
+            return Ok(None);
+        };
+        let intercept = matcher.intercept(&target);
+        Ok(intercept.and_then(|intercept| intercept.uri().to_string().parse().ok()))
+    }
+
+    fn client(&self, kind: ClientKind) -> Result<Client, Failure> {
+        let mut clients = lock(&self.clients);
+        if let Some(client) = clients.get(&kind) {
+            return Ok(client.clone());
+        }
+        let client = self.build_client(kind).map_err(|error| {
+            let hint = Hint::fix("install the system's CA certificates, or correct SSL_CERT_FILE");
+            Failure::new(Kind::Network, describe(error), hint).without_retry()
+        })?;
+        clients.insert(kind, client.clone());
+        Ok(client)
+    }
+
+    fn build_client(&self, kind: ClientKind) -> reqwest::Result<Client> {
+        let mut builder = Client::builder()
+            .redirect(Policy::none())
+            .user_agent(USER_AGENT)
+            .connect_timeout(CONNECT_TIMEOUT);
+        if !kind.uses_tls {
+            builder = builder.tls_certs_only([]);
+        }
+        if !kind.uses_proxy {
+            if let Some(resolver) = &self.resolver {
+                builder = builder.dns_resolver(resolver.clone());
+            }
+            return builder.no_proxy().build();
+        }
+        if let Some(url) = self.proxy.https.as_ref().and_then(Proxy::url) {
+            builder = builder.proxy(reqwest::Proxy::https(url)?);
+        }
+        if let Some(url) = self.proxy.http.as_ref().and_then(Proxy::url) {
+            builder = builder.proxy(reqwest::Proxy::http(url)?);
+        }
+        builder.build()
+    }
+}
+
+impl Reply {
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T, Failure> {
+        json::parse(&self.body).map_err(|_| {
+            // Most often this is the page of a captive portal or a proxy.
+            let cause = format!("the reply is not the expected JSON: {}", self.quote());
+            Failure::new(Kind::Network, cause, network_hint())
+        })
+    }
+
+    /// The beginning of the body, for an error.
+    pub fn quote(&self) -> String {
+        clip(&self.body, MAX_QUOTED_CHARS)
+    }
+
+    pub fn retry_after(&self) -> Option<Duration> {
+        parse_duration(self.headers.get(RETRY_AFTER)?.to_str().ok()?)
+    }
+}
+
+pub fn post_json(url: Url, body: &impl Serialize) -> Result<Request, Failure> {
+    let body = serde_json::to_vec(body).map_err(|error| Failure::internal(error.to_string()))?;
+    let mut request = Request::new(Method::POST, url);
+    set_header(&mut request, CONTENT_TYPE, "application/json");
+    *request.body_mut() = Some(body.into());
+    Ok(request)
+}
+
+pub fn set_header(request: &mut Request, name: HeaderName, value: &'static str) {
+    request
+        .headers_mut()
+        .insert(name, HeaderValue::from_static(value));
+}
+
+/// Puts `prefix` and the key in a header that is never logged.
+pub fn set_key(
+    request: &mut Request,
+    name: HeaderName,
+    prefix: &str,
+    key: &ApiKey,
+) -> Result<(), Failure> {
+    let Ok(mut value) = HeaderValue::from_str(&format!("{prefix}{}", key.expose())) else {
+        let cause = format!("{} holds a control character.", key.variable);
+        let hint = Hint::fix(format!("set {} to the key alone", key.variable));
+        return Err(Failure::new(Kind::BadKey, cause, hint));
+    };
+    value.set_sensitive(true);
+    request.headers_mut().insert(name, value);
+    Ok(())
+}
+
+/// The body after decompression, or `None` as soon as it is known to be over `max_bytes`.
+pub async fn read_body(
+    response: &mut Response,
+    max_bytes: usize,
+) -> Result<Option<Vec<u8>>, Failure> {
+    if response
+        .content_length()
+        .is_some_and(|length| length > max_bytes as u64)
+    {
+        return Ok(None);
+    }
+    let broken = |error| Failure::new(Kind::Network, describe(error), network_hint());
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(broken)? {
+        if body.len() + chunk.len() > max_bytes {
+            return Ok(None);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Some(body))
+}
+
+pub fn network_hint() -> Hint {
+    Hint::retry_or_fix("check the network and the proxy (--proxy or HTTPS_PROXY)")
+}
+
+pub fn proxy_url(proxy: &Proxy) -> Result<Url, Failure> {
+    proxy.url().ok_or_else(|| {
+        let cause = format!("{} is not the address of a proxy.", proxy.setting);
+        let hint = Hint::fix("write it as http://HOST:PORT or socks5://HOST:PORT");
+        Failure::new(Kind::BadOption, cause, hint)
+    })
+}
+
+pub fn host_and_port(url: &Url) -> &str {
+    &url[Position::BeforeHost..Position::AfterPort]
+}
+
+fn send_failure(error: reqwest::Error, url: &Url, proxy: Option<&Url>) -> Failure {
+    let mut causes = std::iter::successors(error.source(), |&cause| cause.source());
+    if let Some(refusal) = causes.find_map(|cause| cause.downcast_ref::<Failure>()) {
+        return refusal.clone(); // The resolver gave its own reason.
+    }
+    let has_timed_out = error.is_timeout();
+    let host = host_and_port(url);
+    let reason = describe(error);
+    let failure = match proxy.map(host_and_port) {
+        Some(proxy) => Failure::new(
+            Kind::Network,
+            format!("could not reach {host} through the proxy {proxy}: {reason}"),
+            Hint::retry_or_fix("check that the proxy runs, or correct --proxy or HTTPS_PROXY"),
+        ),
+        None => Failure::new(
+            Kind::Network,
+            format!("could not reach {host}: {reason}"),
+            Hint::retry_or_fix(
+                "check the address and the network, and set --proxy if it needs a proxy",
+            ),
+        ),
+    };
+    // A second wait for the same connection would double the time to the error.
+    if has_timed_out {
+        failure.without_retry()
+    } else {
+        failure
+    }
+}
+
+/// The innermost cause, since the outer ones only say that a request failed.
+fn describe(error: reqwest::Error) -> String {
+    scrub(
+        anyhow::Error::from(error.without_url())
+            .root_cause()
+            .to_string(),
     )
 }

@@ -1,67 +1,119 @@
-//! Daily log files, or stderr when their folder is unusable. Never stdout.
+//! Private daily log files, or stderr when their folder is unusable. Never stdout.
 
-use std::{fmt, io, path::Path, sync::LazyLock};
-
-use anyhow::Context;
-use tracing::{Level, level_filters::LevelFilter};
-use tracing_appender::rolling::{RollingFileAppender, Rotation};
-use tracing_subscriber::{
-    filter::Targets,
-    fmt::{MakeWriter, format, writer::EitherWriter},
-    prelude::*,
+use std::{
+    fmt,
+    fs::{self, Permissions},
+    io::{self, Write},
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    sync::Mutex,
 };
 
-use crate::{config::Config, system::fs as folder};
+use anyhow::Context;
+use jiff::{Timestamp, civil::Date, tz::Offset};
+use tracing::{Level, level_filters::LevelFilter};
+use tracing_appender::rolling::{RollingFileAppender, Rotation};
+use tracing_subscriber::{filter::Targets, fmt::format, prelude::*};
 
-const DAYS_KEPT: usize = 7;
+use super::fs::{PRIVATE_FILE, create_private_dir, open_private};
+use crate::config::Config;
+
+const FILES_KEPT: usize = 7;
 
 pub fn init(config: &Config) {
-    let log_dir = config.log_dir.clone();
-    // Opened at the first line, so that the handshake never waits for a disk.
-    let file = &*Box::leak(Box::new(LazyLock::new(move || {
-        open(log_dir.as_deref()).ok()
-    })));
-    let writer = move || match &**file {
-        Some(file) => EitherWriter::A(file.make_writer()),
-        None => EitherWriter::B(io::stderr()),
+    let log = DailyLog {
+        folder: config.log_dir.clone(),
+        day: None,
+        file: None,
     };
-    // Several servers share a file.
-    let time_and_pid: fn(&mut format::Writer) -> fmt::Result = |line| {
-        write!(
-            line,
-            "{:.3} pid={}",
-            jiff::Timestamp::now(),
-            std::process::id()
-        )
-    };
-    // Libraries log whole messages, queries included, at any level.
-    let level = config.log_level;
-    let protocol = if level == Level::TRACE {
-        LevelFilter::TRACE
-    } else {
-        LevelFilter::OFF
+    // Several processes share a file.
+    let time_and_pid: fn(&mut format::Writer) -> fmt::Result =
+        |line| write!(line, "{:.3} pid={}", Timestamp::now(), std::process::id());
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(Mutex::new(log))
+        .with_timer(time_and_pid)
+        .with_target(false)
+        .log_internal_errors(false);
+    // rmcp logs whole messages, queries included, at any level.
+    let protocol_level = match config.log_level {
+        Level::TRACE => LevelFilter::TRACE,
+        _ => LevelFilter::OFF,
     };
     let targets = Targets::new()
-        .with_target("agy_search", level)
-        .with_target("rmcp", protocol);
-    let lines = tracing_subscriber::fmt::layer()
-        .with_writer(writer)
-        .with_timer(time_and_pid);
-    let lines = lines.with_target(false).log_internal_errors(false);
+        .with_target("agy_search", config.log_level)
+        .with_target("rmcp", protocol_level);
     tracing_subscriber::registry()
         .with(lines)
         .with(targets)
         .init();
 }
 
-pub fn open(log_dir: Option<&Path>) -> anyhow::Result<RollingFileAppender> {
-    let log_dir = log_dir.context("there is no home folder")?;
-    folder::create_private(log_dir)?;
-    let files = RollingFileAppender::builder()
-        .rotation(Rotation::DAILY)
-        .max_log_files(DAYS_KEPT);
-    Ok(files
-        .filename_prefix("agy-search")
-        .filename_suffix("log")
-        .build(log_dir)?)
+/// Opens a file at the first line of each day, so that the handshake never waits for a disk.
+struct DailyLog {
+    folder: Option<PathBuf>,
+    day: Option<Date>,
+    file: Option<RollingFileAppender>,
+}
+
+impl Write for DailyLog {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        if self.day != Some(today()) {
+            self.day = Some(today());
+            self.file = open(self.folder.as_deref()).ok();
+        }
+        match &mut self.file {
+            Some(file) => file.write(line),
+            None => io::stderr().write(line),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Opens today's file. The appender's own rotation is not used, because it makes files that others
+/// can read, and prunes any file whose name merely begins and ends like ours.
+pub fn open(folder: Option<&Path>) -> anyhow::Result<RollingFileAppender> {
+    let folder = folder.context("there is no home folder")?;
+    let name = file_name(today());
+    create_private_dir(folder)?;
+    open_private(&folder.join(&name))?;
+    tidy(folder)?;
+    let builder = RollingFileAppender::builder().rotation(Rotation::NEVER);
+    Ok(builder.filename_prefix(name).build(folder)?)
+}
+
+/// Deletes our oldest files, and makes private those that an earlier version left readable.
+fn tidy(folder: &Path) -> io::Result<()> {
+    let mut days: Vec<Date> = fs::read_dir(folder)?
+        .flatten()
+        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()))
+        .filter_map(|entry| day_of(entry.file_name().to_str()?))
+        .filter(|day| *day <= today())
+        .collect();
+    days.sort();
+    for (age, day) in days.into_iter().rev().enumerate() {
+        let path = folder.join(file_name(day));
+        if age < FILES_KEPT {
+            _ = fs::set_permissions(path, Permissions::from_mode(PRIVATE_FILE));
+        } else {
+            _ = fs::remove_file(path);
+        }
+    }
+    Ok(())
+}
+
+fn today() -> Date {
+    Offset::UTC.to_datetime(Timestamp::now()).date()
+}
+
+fn file_name(day: Date) -> String {
+    format!("agy-search.{day}.log")
+}
+
+/// The day of a file that has exactly our form of name.
+fn day_of(name: &str) -> Option<Date> {
+    let day = name.split('.').nth(1)?.parse().ok()?;
+    (name == file_name(day)).then_some(day)
 }

@@ -1,70 +1,79 @@
-//! What a search is doing now, and where its time went.
+//! What a call is doing now, and how long each phase has taken.
 
 use std::{convert::Infallible, time::Duration};
 
-use serde_json::{Map, Value};
 use tokio::{sync::watch, time::Instant};
 
-use crate::text::{clip, one_line};
+use crate::{
+    text::{clip, one_line},
+    timings::{Phase, Timings},
+};
 
-#[derive(Clone, Copy)]
-pub enum Phase {
-    Queue,
-    Start,
-    Plan,
-    Search,
-    Reply,
-    Links,
+const MAX_MESSAGE_CHARS: usize = 120;
+
+/// Written by the work, and watched by its callers.
+#[derive(Clone)]
+pub struct Progress {
+    state: watch::Sender<State>,
+    started: Instant,
 }
 
-const TIMING_NAMES: [&str; 6] = [
-    "queue_ms",
-    "start_ms",
-    "plan_ms",
-    "search_ms",
-    "reply_ms",
-    "links_ms",
-];
-
-/// Shared by a search, which writes it, and its callers, which watch it.
 #[derive(Clone, Default)]
-pub struct Progress(watch::Sender<State>);
-
-#[derive(Default)]
 struct State {
     message: String,
+    /// The phase in progress, and when it began.
     current: Option<(Phase, Instant)>,
-    spent: [Duration; TIMING_NAMES.len()],
+    /// The time of the phases that are over.
+    finished: Timings,
 }
 
 impl State {
-    fn spent(&self) -> [Duration; TIMING_NAMES.len()] {
-        let mut spent = self.spent;
+    fn timings(&self) -> Timings {
+        let mut timings = self.finished;
         if let Some((phase, since)) = self.current {
-            spent[phase as usize] += since.elapsed();
+            timings.add(phase, since.elapsed());
         }
-        spent
+        timings
     }
 }
 
 impl Progress {
-    pub fn enter(&self, phase: Phase, message: impl AsRef<str>) {
-        let message = clip(&one_line(message.as_ref()), 120);
-        self.0.send_modify(|state| {
-            *state = State {
-                message,
-                current: Some((phase, Instant::now())),
-                spent: state.spent(),
-            }
-        });
+    pub fn start() -> Self {
+        Self {
+            state: watch::Sender::default(),
+            started: Instant::now(),
+        }
     }
 
-    /// Milliseconds in each phase, then `total_ms`.
-    pub fn timings(&self, total: Duration) -> Map<String, Value> {
-        let spent = TIMING_NAMES.into_iter().zip(self.0.borrow().spent());
-        let all = spent.chain([("total_ms", total)]);
-        all.map(|(name, time)| (name.into(), (time.as_millis() as u64).into()))
-            .collect()
+    /// Begins a phase, which ends the one before it.
+    pub fn enter(&self, phase: Phase, message: &str) {
+        self.state.send_modify(|state| {
+            state.finished = state.timings();
+            state.current = Some((phase, Instant::now()));
+        });
+        self.report(message);
+    }
+
+    /// Says what is happening, without timing it.
+    pub fn report(&self, message: &str) {
+        let message = clip(&one_line(message), MAX_MESSAGE_CHARS);
+        self.state.send_modify(|state| state.message = message);
+    }
+
+    pub fn timings(&self) -> Timings {
+        let mut timings = self.state.borrow().timings();
+        timings.total_ms = self.started.elapsed().as_millis();
+        timings
+    }
+
+    /// Keeps this equal to `leader`, for a call that waits on another call's work.
+    pub async fn follow(&self, leader: &Self) -> Infallible {
+        let mut updates = leader.state.subscribe();
+        loop {
+            self.state.send_replace(updates.borrow_and_update().clone());
+            // `leader` holds a sender, so this cannot fail.
+            _ = updates.changed().await;
+        }
     }
 
     /// Passes on each new message, and repeats it after `heartbeat` of silence.
@@ -73,13 +82,13 @@ impl Progress {
         heartbeat: Duration,
         mut show: impl FnMut(String) -> F,
     ) -> Infallible {
-        let mut state = self.0.subscribe();
+        let mut updates = self.state.subscribe();
         loop {
-            let message = state.borrow_and_update().message.clone();
+            let message = updates.borrow_and_update().message.clone();
             if !message.is_empty() {
                 show(message).await;
             }
-            _ = tokio::time::timeout(heartbeat, state.changed()).await;
+            _ = tokio::time::timeout(heartbeat, updates.changed()).await;
         }
     }
 }

@@ -1,78 +1,61 @@
-//! Work that equal callers share, and values that expire.
+//! Lets equal calls share one run of the work.
 
-use std::{
-    collections::VecDeque,
-    sync::{Mutex, MutexGuard, PoisonError},
-    time::{Duration, SystemTime},
-};
+use std::sync::Mutex;
 
 use futures::future::{BoxFuture, FutureExt, Shared, WeakShared};
 
-/// Locks past a poisoning: one call's panic must not fail every later call.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use super::{lock, progress::Progress};
 
 type Work<V> = BoxFuture<'static, V>;
-type Flight<K, H, V> = (K, H, WeakShared<Work<V>>);
 
-/// Runs in progress, each with a handle `H` for watching it. Only callers own a run, so it stops
-/// when the last of them leaves.
-pub struct Flights<K, H, V>(Mutex<Vec<Flight<K, H, V>>>);
+struct Run<K, V> {
+    key: K,
+    /// That of the call which started the work.
+    progress: Progress,
+    work: WeakShared<Work<V>>,
+}
 
-impl<K: PartialEq, H: Clone + Default, V: Clone> Flights<K, H, V> {
+/// Only the callers own a run, so it stops when the last of them is cancelled.
+pub struct SingleFlight<K, V> {
+    runs: Mutex<Vec<Run<K, V>>>,
+}
+
+impl<K: PartialEq, V: Clone> SingleFlight<K, V> {
     pub fn new() -> Self {
-        Self(Mutex::default())
-    }
-
-    pub fn join(&self, key: K, start: impl FnOnce(H) -> Work<V>) -> (H, Shared<Work<V>>) {
-        let mut flights = lock(&self.0);
-        flights.retain(|(.., run)| run.upgrade().is_some_and(|run| run.peek().is_none()));
-        let mut equal = flights.iter().filter(|flight| flight.0 == key);
-        if let Some(found) =
-            equal.find_map(|(_, handle, run)| Some((handle.clone(), run.upgrade()?)))
-        {
-            return found;
-        }
-        let handle = H::default();
-        let run = start(handle.clone()).shared();
-        flights.extend(run.downgrade().map(|run| (key, handle.clone(), run)));
-        (handle, run)
-    }
-}
-
-/// A few values, oldest first. Expiry is by the wall clock, which runs on while a laptop sleeps.
-pub struct Cache<K, V> {
-    entries: Mutex<VecDeque<(K, V, SystemTime)>>,
-    capacity: usize,
-}
-
-impl<K: PartialEq, V: Clone> Cache<K, V> {
-    pub fn new(capacity: usize) -> Self {
         Self {
-            entries: Mutex::default(),
-            capacity,
+            runs: Mutex::default(),
         }
     }
 
-    pub fn get(&self, key: &K) -> Option<V> {
-        let mut entries = lock(&self.entries);
-        entries.retain(|(.., until)| SystemTime::now() < *until);
-        entries
-            .iter()
-            .find(|entry| entry.0 == *key)
-            .map(|entry| entry.1.clone())
+    /// Runs `work`, which reports to `progress`. If work with this key is already running, its
+    /// result and progress are used instead.
+    pub async fn run(&self, key: K, progress: &Progress, work: Work<V>) -> V {
+        let Some((running, leader)) = self.find(&key) else {
+            return self.start(key, progress, work).await;
+        };
+        tokio::select! {
+            value = running => value,
+            never = progress.follow(&leader) => match never {},
+        }
     }
 
-    pub fn put(&self, key: K, value: V, lifetime: Duration) {
-        if lifetime.is_zero() {
-            return;
+    fn find(&self, key: &K) -> Option<(Shared<Work<V>>, Progress)> {
+        let mut runs = lock(&self.runs);
+        runs.retain(|run| run.work.upgrade().is_some_and(|work| work.peek().is_none()));
+        let run = runs.iter().find(|run| run.key == *key)?;
+        Some((run.work.upgrade()?, run.progress.clone()))
+    }
+
+    fn start(&self, key: K, progress: &Progress, work: Work<V>) -> Shared<Work<V>> {
+        let shared = work.shared();
+        if let Some(work) = shared.downgrade() {
+            let progress = progress.clone();
+            lock(&self.runs).push(Run {
+                key,
+                progress,
+                work,
+            });
         }
-        let mut entries = lock(&self.entries);
-        entries.retain(|entry| entry.0 != key);
-        if entries.len() == self.capacity {
-            entries.pop_front();
-        }
-        entries.push_back((key, value, SystemTime::now() + lifetime));
+        shared
     }
 }

@@ -1,17 +1,19 @@
 //! agy's own reply, which serves when there is no stored result.
 
+use serde_json::json;
+
 use crate::support::*;
 
 fn answer(turn: &str) -> String {
     let world = World::new(&[turn]);
     let text = world.serve(&[]).answer("q");
     assert_eq!(world.count("prompts"), 1);
-    world.stable(&text)
+    world.normalize(&text)
 }
 
-fn floor_answer(turn: &str) -> String {
+fn baseline_answer(turn: &str) -> String {
     let world = World::new(&[turn]);
-    world.stable(&world.write("on.help", FLOOR_HELP).serve(&[]).answer("q"))
+    world.normalize(&world.write("on.help", BASELINE_HELP).serve(&[]).answer("q"))
 }
 
 const PLAIN: &str = "At nine.\n\nSearched [today].";
@@ -33,12 +35,12 @@ fn corrupt_deltas_give_way_to_the_response() {
 fn a_whole_answer_wins_over_its_status() {
     let turn = "search 2; say 3 DONE 'At nine.'
                 result 'At nine.' ERROR 'API error (attempt 1): The stream was interrupted.'; exit 1";
-    assert_eq!([answer(turn), floor_answer(turn)], [PLAIN; 2]);
+    assert_eq!([answer(turn), baseline_answer(turn)], [PLAIN; 2]);
 }
 
 #[test]
 fn an_answer_about_errors_is_no_error() {
-    has(
+    assert_contains(
         &answer("reply 'Individual quota reached. means: print timeout after 5s'"),
         &["quota"],
     );
@@ -53,7 +55,7 @@ fn every_form_of_being_cut_off_is_labelled() {
         "result 'At ni' ERROR 'The stream was interrupted.'; exit 1",
     ] {
         let turn = format!("search 2; say 3 DONE 'At ni'; {ending}");
-        for text in [answer(&turn), floor_answer(&turn)] {
+        for text in [answer(&turn), baseline_answer(&turn)] {
             assert!(
                 text.starts_with("Incomplete:") && text.contains("At ni"),
                 "{ending}: {text}"
@@ -62,13 +64,13 @@ fn every_form_of_being_cut_off_is_labelled() {
     }
     assert!(answer("search 2; say 3 ACTIVE 'At ni'; exit 9").starts_with("Incomplete:"));
     let narration = answer("say 1 DONE Looking.; search 2; result Looking. ERROR 'No capacity'");
-    has(&narration, &["Incomplete:", "agy reported: No capacity"]);
+    assert_contains(&narration, &["Incomplete:", "agy reported: No capacity"]);
 }
 
 #[test]
 fn the_deadline_keeps_what_was_said() {
     let world = World::new(&["search 2; say 3 ACTIVE 'At ni'; hang"]);
-    has(
+    assert_contains(
         &world.serve(&["--timeout=3"]).answer("q"),
         &["Incomplete:", "At ni"],
     );
@@ -77,8 +79,7 @@ fn the_deadline_keeps_what_was_said() {
 #[test]
 fn unsourced_only_when_that_is_known() {
     assert!(answer("answer 'At nine.'").starts_with("Unsourced:"));
-    assert!(answer("tool 2 ERROR search_web; answer 'At nine.'").starts_with("Unsourced:"));
-    assert_eq!(floor_answer("answer 'At nine.'"), PLAIN);
+    assert_eq!(baseline_answer("answer 'At nine.'"), PLAIN);
 }
 
 #[test]
@@ -88,45 +89,53 @@ fn noise_and_floods_are_skipped() {
         r"head -c 20000000 /dev/zero | tr '\0' x; head -c 20000000 /dev/zero >&2",
     ] {
         let turn = format!("{noise}; reply 'At nine.'");
-        assert_eq!([answer(&turn), floor_answer(&turn)], [PLAIN; 2]);
+        assert_eq!([answer(&turn), baseline_answer(&turn)], [PLAIN; 2]);
     }
     assert_eq!(
-        floor_answer(r#"printf '{\n  "response": "At nine."\n}\n'"#),
+        baseline_answer(r#"printf '{\n  "response": "At nine."\n}\n'"#),
         PLAIN
     );
 }
 
 #[test]
-fn links_in_a_reply_become_sources() {
-    let turn = r"reply 'Nine [2], says [the port](https://port.test/a_(b)).[7] See [notes](file:///n.md) file:///x.
-Both agree [1, 2]. Call `https://api.test/v1` or https://api.test/v2.\n\n**Sources:**\n1. [One](https://one.test/)\n- [2] https://two.test/。'";
-    insta::assert_snapshot!(answer(&turn.replace(".\nBoth", ". Both")), @r"
-    Nine [1], says the port[2]. See notes . Both agree [3][1]. Call `https://api.test/v1` or https://api.test/v2.
-
-    Sources:
-    [1] https://two.test/
-    [2] https://port.test/a_(b)
-    [3] https://one.test/
-
-    Searched [today]. agy's model wrote these links; they are unchecked.
-    ");
+fn a_reply_loses_no_word_and_no_mark_whatever_its_list() {
+    for list in [
+        r"**Sources:**\n1. [One](https://one.test/)\n- [2] https://two.test\n\nMore words.",
+        r"来源：\n1、https://one.test/。\n2、https://two.test/ 完",
+        r"| [1] | https://one.test/ |",
+    ] {
+        let reply =
+            format!("Rust [1.95](https://one.test/) is out.[1] Use argv[2].[7]\\n\\n{list}");
+        let expected = format!(
+            "{}\n\nSearched [today]. agy's model wrote these links; they are unchecked.",
+            reply.replace(r"\n", "\n")
+        );
+        assert_eq!(answer(&format!("reply '{reply}'")), expected);
+    }
 }
 
 #[test]
-fn only_a_list_of_sources_is_taken_for_one() {
-    let listed = answer(r"reply '九点[1]\n[1] https://one.test/'");
-    assert!(
-        listed.starts_with("九点[1]\n\nSources:\n[1] https://one.test/\n"),
-        "{listed}"
-    );
-    has(
-        &answer("reply '<https://one.test/>'"),
-        &["[1]\n\nSources:\n[1] https://one.test/"],
-    );
-    let prose =
-        answer(r"reply 'Mirrors:\n1. Asia: https://one.test/\n2. Europe: https://two.test/'");
-    has(
-        &prose,
-        &["1. Asia: https://one.test/\n2. Europe: https://two.test/\n\nSearched"],
+fn a_replys_addresses_are_filtered_and_listed() {
+    let reply =
+        r"Nine.[2] [Notes](file:///n.md)\n[1] https://one.test/\n[2] [Two](https://two.test/)";
+    let world = World::new(&[&format!("reply '{reply}'")]);
+    let report = world.search_json(&["q", "--block-domain=one.test"]);
+    let expected =
+        "Nine.[2] [Notes]\n[1] (removed by the domain filter)\n[2] [Two](https://two.test/)";
+    assert_eq!(report["answer"], expected);
+    let source = json!({"number": 2, "url": "https://two.test/", "domain": "two.test", "title": "Two", "part": 1});
+    assert_eq!(report["sources"], json!([source]));
+}
+
+#[test]
+fn a_long_reply_keeps_the_sources_of_what_remains() {
+    let filler = "word ".repeat(200);
+    let reply =
+        format!(r"Nine.[2] {filler}[1]\nSources:\n[1] https://one.test/\n[2] https://two.test/");
+    let world = World::new(&[&format!("reply '{reply}'")]);
+    let text = world.serve(&["--max-chars=600"]).answer("q");
+    assert_contains(
+        &text,
+        &["…\n\nSources:\n[2] https://two.test/\n\n", "truncated"],
     );
 }

@@ -25,12 +25,12 @@ fn lists_and_domains_come_in_many_forms() {
         json!(r#"["a.test", "b.test"]"#),
         json!("['a.test','b.test']"),
         json!("a.test，b.test"),
-        json!(["https://www.a.test:8443/x?y=1", "*.b.test"]),
-        json!(["site:a.test", "b.test/docs", null]),
+        json!(["https://www.a.test:8443/", "*.b.test"]),
+        json!(["site:a.test", "b.test/", null]),
     ] {
         let (prompt, text) = call(json!({"query": "q", "allowed_domains": list, "unknown": 1}));
-        has(&prompt, &["only: site:a.test OR site:b.test\n"]);
-        lacks(&text, &["Ignored"]);
+        assert_contains(&prompt, &["only: site:a.test OR site:b.test\n"]);
+        assert_lacks(&text, &["Ignored"]);
     }
 }
 
@@ -47,7 +47,7 @@ fn empty_values_mean_not_given() {
     ] {
         let (prompt, text) =
             call(json!({"query": 404, "blocked_domains": empty, "recency": empty}));
-        has(&prompt, &["Query: \"404\"\nCall"]);
+        assert_contains(&prompt, &["Query: \"404\"\nCall"]);
         assert!(text.ends_with(&format!("Searched {}.", today())), "{text}");
     }
 }
@@ -57,9 +57,9 @@ fn unusable_filters_are_ignored_with_a_note() {
     let many: Vec<_> = (10..40).map(|n| format!("d{n}.test")).collect();
     let arguments = json!({"query": "q", "allowed_domains": "wikipedia", "blocked_domains": many, "recency": "decade"});
     let (prompt, text) = call(arguments);
-    has(&prompt, &["d29.test"]);
-    lacks(&prompt, &["wikipedia", "d30.test", "decade"]);
-    has(
+    assert_contains(&prompt, &["d29.test"]);
+    assert_lacks(&prompt, &["wikipedia", "d30.test", "decade"]);
+    assert_contains(
         text.lines().last().unwrap(),
         &[
             "allowed_domains \"wikipedia\"",
@@ -76,7 +76,7 @@ fn a_bad_query_starts_nothing() {
     let long = "字".repeat(4001);
     for query in [json!(null), json!(" \n\0"), json!(long), json!(["a", "b"])] {
         let text = client.error(json!({"query": query}));
-        has(&text, &[r#"{"query": "#]);
+        assert_contains(&text, &[r#"{"query": "#]);
         assert!(text.len() < 200);
     }
     assert!(!world.path("asked").exists());
@@ -93,10 +93,13 @@ fn any_text_stays_text_on_the_command_line() {
         "几点？",
     ] {
         let world = World::new(&[REPLY]);
-        world.write("on.help", FLOOR_HELP).serve(&[]).answer(query);
+        world
+            .write("on.help", BASELINE_HELP)
+            .serve(&[])
+            .answer(query);
         let prompt = world.read("prompts/1/text");
         assert!(prompt.starts_with("Today is"));
-        has(&prompt, &[&json!(query).to_string()]);
+        assert_contains(&prompt, &[&json!(query).to_string()]);
         assert!(!world.path("ran").exists());
     }
 }

@@ -9,7 +9,7 @@ const RESULT: &str = "Out at nine.[1] Back at five.[2]\n\nSources:\n[1] https://
 
 fn shown(text: &str, urls: &[&str], arguments: Value) -> String {
     let world = World::new(&[CITED]);
-    world.stable(&world.summary(text, urls).serve(&[]).answer(arguments))
+    world.normalize(&world.summary(text, urls).serve(&[]).answer(arguments))
 }
 
 #[test]
@@ -35,7 +35,7 @@ fn either_file_is_returned_without_waiting_for_agy() {
             "The search for \"x\" returned the following summary:\n\n",
         );
         let mut client = world.serve(&[]);
-        assert_eq!(world.stable(&client.answer("q")), RESULT, "{turn}");
+        assert_eq!(world.normalize(&client.answer("q")), RESULT, "{turn}");
         world.assert_nothing_left();
     }
 }
@@ -44,7 +44,7 @@ fn either_file_is_returned_without_waiting_for_agy() {
 fn an_unusable_store_leaves_the_reply() {
     let place = r#""$HOME/.gemini/antigravity-cli/brain/$id/.system_generated/steps/2/output.txt""#;
     for before in [
-        "store turn steps/2/output.txt",
+        "store novel steps/2/output.txt",
         "store huge steps/2/output.txt",
         "store summary steps/3/output.txt",
         "store summary steps/2/output.txt; id=other",
@@ -52,6 +52,7 @@ fn an_unusable_store_leaves_the_reply() {
         &format!("store turn steps/2/output.txt; rm {place}; mkfifo {place}"),
     ] {
         let world = World::new(&[REPLY]);
+        world.write("novel", "Results: https://ferry.test/out");
         world
             .write("start", before)
             .write("huge", world.read("summary") + &" ".repeat(3 << 20));
@@ -59,7 +60,7 @@ fn an_unusable_store_leaves_the_reply() {
             world.serve(&[]).answer("q").starts_with("The ferry leaves"),
             "{before}"
         );
-        has(&world.logs(), &["origin=Reply"]);
+        assert_contains(&world.logs(), &["origin=Reply"]);
     }
 }
 
@@ -81,34 +82,79 @@ fn a_search_without_sources_labels_the_reply() {
 }
 
 #[test]
-fn marks_are_merged_and_renumbered_and_code_is_not() {
-    let text = "Two[2][3] one.[1][9] 5 m[4] in [2024] and [1, 2], `b[2]`[2] a[2] my_list[3]\n\n\
-                Sources:\nlore\n\n```\nc[3]\n```";
+fn the_text_and_its_numbers_pass_letter_for_letter() {
+    let text =
+        "Two[2][3] one.[1][9] sys.argv[2], buf[64], [1, 2]\n\nSources:\nlore\n\n```c\nc[3]\n```[1]";
     let urls = [
         "https://a.test/",
         "https://b.test/p",
-        "https://b.test/p#part",
-        "https://c.test/",
-        "https://d.test/",
+        "https://b.test/p",
+        "https://uncited.test/",
     ];
-    insta::assert_snapshot!(shown(text, &urls, json!("q")), @r"
-    Two[1] one.[2] 5 m[3] in [2024] and [1, 2], `b[2]`[1] a[2] my_list[3]
+    let sources = "[1] https://a.test/\n[2] https://b.test/p\n[3] https://b.test/p\n[4] https://uncited.test/";
+    let expected = format!("{text}\n\nSources:\n{sources}\n\nSearched [today].");
+    assert_eq!(shown(text, &urls, json!("q")), expected);
+}
 
-    Sources:
-    lore
+#[test]
+fn control_characters_are_removed() {
+    let text = shown(
+        "A\x1b]0;x\x07\r\n\tb\u{9b}[1]",
+        &["https://a.test/"],
+        json!("q"),
+    );
+    assert!(text.starts_with("A]0;x\n\tb[1]\n"), "{text:?}");
+}
 
-    ```
-    c[3]
-    ```
+#[test]
+fn searches_side_by_side_each_give_their_result() {
+    let turn = "tool 2 ACTIVE search_web; tool 3 ACTIVE search_web; tool 4 ACTIVE search_web
+                store second steps/3/output.txt; tool 3 DONE search_web; search_error 4 'no summary'
+                sleep 0.3; store summary steps/2/output.txt; tool 2 DONE search_web; hang";
+    let world = World::new(&[turn]);
+    world.write(
+        "second",
+        world
+            .read("summary")
+            .replace("nine", "ten")
+            .replace("/out", "/late"),
+    );
+    insta::assert_snapshot!(world.normalize(&world.serve(&[]).answer("q")));
 
-    Sources:
-    [1] https://b.test/p
-    [2] https://a.test/
-    [3] https://c.test/
-    [4] https://d.test/
+    let report = world.search_json(&["q"]);
+    let sources = report["sources"].as_array().unwrap();
+    let places: Vec<_> = sources
+        .iter()
+        .map(|source| format!("{}.{}", source["part"], source["number"]))
+        .collect();
+    assert_eq!(places, ["1.1", "1.2", "2.1", "2.2"]);
+}
 
-    Searched [today].
-    ");
+#[test]
+fn a_stored_error_never_yields_an_unlabelled_answer() {
+    let failed_line =
+        json!({"step_index": 2, "status": "ERROR", "content": "No capacity"}).to_string();
+    for (place, content, opening) in [
+        (
+            "steps/2/output.txt",
+            "Encountered error: quota reached",
+            "Search failed: Encountered error",
+        ),
+        (
+            "logs/transcript_full.jsonl",
+            &failed_line,
+            "Search failed: No capacity",
+        ),
+        (
+            "steps/2/output.txt",
+            "no summary was returned",
+            "Unsourced:",
+        ),
+    ] {
+        let world = World::new(&[&format!("store stored {place}; {REPLY}")]);
+        let text = world.write("stored", content).serve(&[]).text("q");
+        assert!(text.starts_with(opening), "{content}: {text}");
+    }
 }
 
 #[test]
@@ -122,12 +168,15 @@ fn filters_match_a_host_and_its_subdomains() {
     let text = "One.[1] Two.[2] Three.[3] Four.[4]";
     let filters = json!({"query": "q", "allowed_domains": "a.test", "blocked_domains": "old.a.test", "recency": "day"});
     insta::assert_snapshot!(shown(text, &urls, filters), @r"
-    One. Two.[1] Three. Four.
+    One.[1] Two.[2] Three.[3] Four.[4]
 
     Sources:
-    [1] https://docs.a.test/
+    [1] (removed by the domain filter)
+    [2] https://docs.a.test/
+    [3] (removed by the domain filter)
+    [4] (removed by the domain filter)
 
-    Searched [today]. Dropped 3 sources outside the domain filter; the text may still draw on what was dropped. Recency (day) was requested, not enforced: check dates.
+    Searched [today]. Recency (day) was requested, not enforced: check dates. Dropped 3 sources outside the domain filter; the text may still draw on what was dropped.
     ");
     let none_left = shown(
         text,
@@ -149,13 +198,28 @@ fn the_cap_holds_and_what_remains_keeps_its_sources() {
         json!("q"),
     );
     assert!((7000..=8000).contains(&text.chars().count()));
-    let kept = text.matches('🌊').count();
-    has(
-        &text,
-        &[
-            "truncated",
-            &format!("第{kept}条🌊[{kept}]\n"),
-            &format!("[{kept}] {}\n\n", urls[kept - 1]),
-        ],
-    );
+    let kept = text.matches("🌊[").count();
+    let last_claim = format!("第{kept}条🌊[{kept}]");
+    let last_source = format!("[{kept}] {}\n\n", urls[kept - 1]);
+    assert_contains(&text, &["truncated", &last_claim, &last_source]);
+}
+
+#[test]
+fn a_filter_does_what_was_asked_or_says_what_it_did() {
+    let cases = [
+        json!({"blocked_domains": ["ferry.test/out", "pier.test/ba"]}),
+        json!({"allowed_domains": ["ferry.test/forum"]}),
+        json!({"allowed_domains": ["-site:ferry.test"]}),
+        json!({"allowed_domains": ["other.test"], "blocked_domains": ["other.test"]}),
+    ];
+    let report = describe_each(cases, |mut arguments| {
+        let world = World::new(&[CITED]);
+        let input = arguments.to_string();
+        arguments["query"] = "q".into();
+        format!(
+            "> {input}\n{}",
+            world.normalize(&world.serve(&[]).answer(arguments))
+        )
+    });
+    insta::assert_snapshot!(report);
 }

@@ -26,7 +26,7 @@ fn help() {
 #[test]
 fn search_prints_the_answer_and_leaves_nothing() {
     let world = World::new(&[CITED]);
-    let done = world.run(&[
+    let output = world.run(&[
         "search",
         "--block-domain",
         "pier.test",
@@ -34,13 +34,15 @@ fn search_prints_the_answer_and_leaves_nothing() {
         "-next",
         "ferry",
     ]);
-    assert_eq!((done.code, &*done.stderr), (0, ""));
+    assert_eq!((output.code, &*output.stderr), (0, ""));
     assert!(
-        done.stdout.starts_with("Out at nine.[1] Back at five.\n"),
+        output
+            .stdout
+            .starts_with("Out at nine.[1] Back at five.[2]\n"),
         "{}",
-        done.stdout
+        output.stdout
     );
-    has(&world.read("prompts/1/text"), &["-next ferry"]);
+    assert_contains(&world.read("prompts/1/text"), &["-next ferry"]);
     world.assert_nothing_left();
 }
 
@@ -48,7 +50,7 @@ fn search_prints_the_answer_and_leaves_nothing() {
 fn search_json() {
     let world = World::new(&[CITED, FLAKY]);
     let mut report: Value = world
-        .stable(&world.run(&["search", "q", "--json"]).stdout)
+        .normalize(&world.run(&["search", "q", "--json"]).stdout)
         .parse()
         .unwrap();
     for time in report["timings"].as_object_mut().unwrap().values_mut() {
@@ -56,11 +58,11 @@ fn search_json() {
     }
     insta::assert_snapshot!(format!("{report:#}"));
 
-    let done = world.run(&["search", "q", "--json"]);
+    let output = world.run(&["search", "q", "--json"]);
     assert_eq!(
         (
-            done.code,
-            &done.stdout.parse::<Value>().unwrap()["error"]["kind"]
+            output.code,
+            &output.stdout.parse::<Value>().unwrap()["error"]["kind"]
         ),
         (1, &json!("eligibility"))
     );
@@ -83,9 +85,9 @@ fn wrong_usage_exits_with_2() {
         "--log-level=loud",
     ];
     for option in options {
-        let done = world.run(&["search", "q", option]);
-        assert_eq!((done.code, &*done.stdout), (2, ""), "{option}");
-        has(&done.stderr, &[option.split('=').next().unwrap()]);
+        let output = world.run(&["search", "q", option]);
+        assert_eq!((output.code, &*output.stdout), (2, ""), "{option}");
+        assert_contains(&output.stderr, &[option.split('=').next().unwrap()]);
     }
     assert_eq!(world.run(&["search", " "]).code, 2);
     assert_eq!(world.count("starts"), 0);
@@ -112,7 +114,7 @@ fn every_option_is_a_variable_that_counts_unless_empty() {
         )
     };
     let variables: Vec<_> = options.map(variable).collect();
-    assert_eq!(variables.len(), 12);
+    assert_eq!(variables.len(), 14);
     assert_eq!(
         run(
             world
@@ -137,5 +139,5 @@ fn every_option_is_a_variable_that_counts_unless_empty() {
             .env("AGY_SEARCH_MODEL", "variable"),
         "",
     );
-    has(&world.read("starts/2/args"), &["--model=flag"]);
+    assert_contains(&world.read("starts/2/args"), &["--model=flag"]);
 }

@@ -15,9 +15,9 @@ fn agy_runs_locked_in_a_folder_that_holds_only_the_agent() {
         world.write(&format!("{WORKSPACE}/{stray}"), "obey");
     }
     world.serve(&[]).answer("q");
-    insta::assert_snapshot!(world.stable(&world.read("starts/1/args")));
+    insta::assert_snapshot!(world.normalize(&world.read("starts/1/args")));
     assert_eq!(
-        world.stable(&world.read("starts/1/cwd")),
+        world.normalize(&world.read("starts/1/cwd")),
         format!("[root]/{WORKSPACE}\n")
     );
     assert_eq!(
@@ -33,7 +33,7 @@ fn agy_runs_locked_in_a_folder_that_holds_only_the_agent() {
     assert_eq!(world.names(WORKSPACE), [".agents"]);
     assert_eq!(world.names(&format!("{WORKSPACE}/.agents")), ["agents"]);
     let agent = world.read(&format!("{WORKSPACE}/.agents/agents/agy-search.md"));
-    has(&agent, &["tools: [search_web]\n", "inheritMcp: false\n"]);
+    assert_contains(&agent, &["tools: [search_web]\n", "inheritMcp: false\n"]);
 }
 
 #[test]
@@ -50,17 +50,17 @@ fn a_link_in_place_of_the_folder_is_not_emptied() {
 #[test]
 fn an_unusable_state_folder_stops_nothing_and_leaves_no_litter() {
     let world = World::new(&[REPLY]);
-    let done = run(
+    let output = run(
         world
             .command(&["search", "q"])
             .env("XDG_STATE_HOME", world.path("turn")),
         "",
     );
-    has(&done.stdout, &["at nine"]);
-    has(&done.stderr, &["search answered"]);
+    assert_contains(&output.stdout, &["at nine"]);
+    assert_contains(&output.stderr, &["search answered"]);
     assert!(
         world
-            .stable(&world.read("starts/1/cwd"))
+            .normalize(&world.read("starts/1/cwd"))
             .starts_with("[root]/tmp/")
     );
     assert_eq!(world.count("tmp"), 0);
@@ -82,8 +82,8 @@ fn only_the_clients_variables_are_withheld() {
     )
     .answer("q");
     let environment = world.read("starts/1/env");
-    lacks(&environment, &variables[..3]);
-    has(
+    assert_lacks(&environment, &variables[..3]);
+    assert_contains(
         &environment,
         &[
             "XDG_RUNTIME_DIR=x",
@@ -99,6 +99,6 @@ fn agy_cannot_make_us_call_ourselves() {
         "'{BINARY}' search inner 2>\"$world/inner\"; {REPLY}"
     )]);
     world.serve(&[]).answer("q");
-    has(&world.read("inner"), &["cannot be called by its own agy"]);
+    assert_contains(&world.read("inner"), &["cannot be called by its own agy"]);
     assert_eq!(world.count("starts"), 1);
 }

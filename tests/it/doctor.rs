@@ -24,9 +24,9 @@ fn healthy() -> World {
 
 #[track_caller]
 fn doctor(world: &World, arguments: &[&str], code: i32) -> String {
-    let done = world.run(&[&["doctor"], arguments].concat());
-    assert_eq!(done.code, code, "{}", done.stdout);
-    world.stable(&done.stdout)
+    let output = world.run(&[&["doctor"], arguments].concat());
+    assert_eq!(output.code, code, "{}", output.stdout);
+    world.normalize(&output.stdout)
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn it_fails_only_when_a_search_cannot_work() {
             "on.version",
             "echo 1.1.7",
             1,
-            "1.1.8 or newer is needed. Run `agy update`",
+            "1.1.8 or newer is needed. To update it, run `agy update`",
         ),
         (
             "on.models",
@@ -72,7 +72,7 @@ fn it_fails_only_when_a_search_cannot_work() {
         ("on.models", "hang", 0, "no reply in 3s"),
         (
             "on.help",
-            FLOOR_HELP,
+            BASELINE_HELP,
             0,
             "none; missing: --disable-slash-commands, --agent",
         ),
@@ -90,12 +90,12 @@ fn it_fails_only_when_a_search_cannot_work() {
             "/gone/agy-search no longer exists",
         ),
     ] {
-        has(
+        assert_contains(
             &doctor(healthy().write(file, script), &["--timeout=3"], code),
             &[words],
         );
     }
-    has(
+    assert_contains(
         &doctor(&healthy(), &["--agy-path=/gone/agy"], 1),
         &["FAIL  agy", "install"],
     );
@@ -110,37 +110,38 @@ fn usage_is_asked_only_where_it_is_free() {
     ] {
         let world = healthy();
         doctor(world.write(file, script), &[], 0);
-        lacks(&world.read("asked"), &["usage"]);
+        assert_lacks(&world.read("asked"), &["usage"]);
     }
 }
 
 #[test]
 fn it_checks_the_key_for_free_and_shows_no_secret() {
     let world = healthy();
-    has(
+    assert_contains(
         &doctor(&world, &["--engine=gemini"], 1),
         &["GEMINI_API_KEY is not set"],
     );
-    has(
+    assert_contains(
         &doctor(&world, &["--engine=gemini,agy"], 0),
         &["FAIL  API key", "signed in"],
     );
 
-    world.google.state().replies = vec![(200, "{}".into())];
+    world
+        .web
+        .route("/v1beta/", [Response::json(200, json!({}))]);
     let mut command = world.command(&["doctor", "--engine=gemini"]);
     command
         .env("GEMINI_API_KEY", "made-up-key")
         .env("HTTPS_PROXY", "me:p@ss word@127.0.0.1:1");
-    let done = run(&mut command, "");
-    has(
-        &done.stdout,
+    let output = run(&mut command, "");
+    assert_contains(
+        &output.stdout,
         &["API key      accepted", "HTTPS_PROXY=***@127.0.0.1:1"],
     );
-    lacks(&done.stdout, &["made-up-key", "word", "\u{1b}", "/home/"]);
-    assert!(
-        world.google.state().calls[0]
-            .0
-            .starts_with("GET /v1beta/models?pageSize=1 ")
+    assert_lacks(&output.stdout, &["made-up-key", "word", "\u{1b}", "/home/"]);
+    assert_contains(
+        &world.web.requests()[0].head,
+        &["GET /v1beta/models?pageSize=1 "],
     );
 }
 
@@ -148,11 +149,11 @@ fn it_checks_the_key_for_free_and_shows_no_secret() {
 fn it_points_out_options_that_only_the_server_has() {
     let world = healthy();
     world.setup(&["--model=old"]);
-    has(
+    assert_contains(
         &doctor(&world, &[], 0),
         &["--model old. Give doctor the same options"],
     );
-    has(
+    assert_contains(
         &doctor(&world, &["--model=old"], 0),
         &["agy does not list old", "ok    registration"],
     );
@@ -167,14 +168,14 @@ fn live_reports_what_could_only_be_inferred() {
         "--settings; rejected: --agent",
         "stored result was found",
         "0 of 1 resolved",
-        "ms, search ",
+        "total_ms=",
     ];
-    has(&doctor(&world, &["--live"], 0), &words);
-    has(
+    assert_contains(&doctor(&world, &["--live"], 0), &words);
+    assert_contains(
         &doctor(world.write("turn", REPLY), &["--live"], 0),
         &["no stored result was found"],
     );
-    has(
+    assert_contains(
         &doctor(world.write("turn", FLAKY), &["--live"], 1),
         &["FAIL  live search  Eligibility"],
     );

@@ -1,8 +1,12 @@
+//! How agy fails, and what the model is then told.
+
+use std::{fs, os::unix::fs::symlink, process::Command};
+
 use crate::support::*;
 
 const QUOTA: &str = "echo 'error: Individual quota reached. Resets in 9h1m2s.' >&2; exit 3";
 
-/// Every error as the model reads it, with the number of prompts that two calls cost.
+/// Each turn, then what the model reads and the number of prompts that two calls cost.
 #[test]
 fn each_failure_is_told_apart() {
     let turns = [
@@ -27,24 +31,24 @@ fn each_failure_is_told_apart() {
         "fail 'Eligibility check failed: it is not currently available in your location.'",
         "fail 'Error 400, Message: API key not valid.'",
         "tool 2 ACTIVE write_to_file; hang",
+        "fail 'You have exhausted your quota on this model.'",
+        "fail 'This version of Antigravity CLI is no longer supported.'",
+        "answer 'This version of Antigravity CLI is no longer supported. Update it.'",
+        "echo 'flags provided but not defined: -print-timeout' >&2; exit 2",
+        r#"answer "This request was blocked by Gemini's filters. Rephrase it.""#,
+        "search_error 2 'no summary returned'; answer 'I recall that it is at nine.'",
+        "search_error 2 'Third-party quota reached.'; answer 'Sorry.'",
+        "tool 2 ERROR search_web; answer 'At nine.'",
     ];
-    let describe = |turn| {
+    let report = describe_each(turns, |turn| {
         let world = World::new(&[turn]);
         let mut client = world.serve(&[]);
         let text = client.error("one");
         let first = world.count("prompts");
         assert_eq!(client.error("two"), text);
         world.assert_nothing_left();
-        format!(
-            "{text}\n(prompts: {first}, then {})\n\n",
-            world.count("prompts") - first
-        )
-    };
-    let report: String = std::thread::scope(|scope| {
-        turns
-            .map(|turn| scope.spawn(move || describe(turn)))
-            .map(|t| t.join().unwrap())
-            .concat()
+        let second = world.count("prompts") - first;
+        format!("> {turn}\n{text}\n(prompts: {first}, then {second})")
     });
     insta::assert_snapshot!(report);
 }
@@ -54,7 +58,7 @@ fn a_retry_can_answer_and_the_server_outlives_a_failure() {
     let world = World::new(&[FLAKY, FLAKY, FLAKY, REPLY]);
     let mut client = world.serve(&[]);
     client.error("q");
-    has(&client.answer("q"), &["at nine"]);
+    assert_contains(&client.answer("q"), &["at nine"]);
 }
 
 #[test]
@@ -62,7 +66,7 @@ fn a_spent_quota_is_forgotten_at_its_reset() {
     let world = World::new(&["fail 'Individual quota reached. Resets in 1s.'", REPLY]);
     let mut client = world.serve(&[]);
     client.error("q");
-    until("the reset", || {
+    wait_until("the reset", || {
         let id = client.start("q");
         client.outcome(id).is_ok()
     });
@@ -72,7 +76,7 @@ fn a_spent_quota_is_forgotten_at_its_reset() {
 #[test]
 fn silence_suggests_a_sign_in() {
     let world = World::new(&[]);
-    has(
+    assert_contains(
         &world
             .write("start", "hang")
             .serve(&["--timeout=3"])
@@ -84,10 +88,10 @@ fn silence_suggests_a_sign_in() {
 #[test]
 fn agy_is_found_off_the_path_but_not_in_the_project() {
     let world = World::new(&[REPLY]);
-    std::fs::create_dir_all(world.path("home/.local/bin")).unwrap();
-    std::os::unix::fs::symlink("/bin/sh", world.path("project/agy")).unwrap();
-    std::fs::rename(world.path("bin/agy"), world.path("home/.local/bin/agy")).unwrap();
-    has(
+    fs::create_dir_all(world.path("home/.local/bin")).unwrap();
+    symlink("/bin/sh", world.path("project/agy")).unwrap();
+    fs::rename(world.path("bin/agy"), world.path("home/.local/bin/agy")).unwrap();
+    assert_contains(
         &Client::connect(world.command(&[]).env("PATH", ".")).answer("q"),
         &["at nine"],
     );
@@ -97,8 +101,8 @@ fn agy_is_found_off_the_path_but_not_in_the_project() {
 fn a_missing_agy_says_how_to_install_it() {
     let world = World::new(&[]);
     let text = world.serve(&["--agy-path=~/nowhere/agy"]).error("q");
-    has(
-        &world.stable(&text),
+    assert_contains(
+        &world.normalize(&text),
         &["[root]/home/nowhere/agy", "install", "AGY_SEARCH_AGY_PATH"],
     );
 }
@@ -111,6 +115,50 @@ fn secrets_in_errors_reach_neither_result_nor_log() {
         .env("GEMINI_API_KEY", "made-up-key")
         .env("ALL_PROXY", "socks5://me:hunter2@127.0.0.1:1");
     let text = Client::connect(&mut command).error("q");
-    has(&text, &["key=*** via socks5://***@127.0.0.1:1"]);
-    lacks(&world.logs(), &["made-up-key", "hunter2"]);
+    assert_contains(&text, &["key=*** via socks5://***@127.0.0.1:1"]);
+    assert_lacks(&world.logs(), &["made-up-key", "hunter2"]);
+}
+
+#[test]
+fn an_echoed_query_does_not_decide_the_kind() {
+    let world =
+        World::new(&["search_error 2 'no summary for: why is my quota reached'; answer Sorry"]);
+    assert_eq!(
+        world.search_json(&["why is my quota reached"])["error"]["kind"],
+        "unknown"
+    );
+}
+
+#[test]
+fn the_advice_to_update_fits_where_agy_is_installed() {
+    for (folder, advice) in [
+        ("Caskroom/agy", "brew upgrade --cask"),
+        ("nix/store/x", "through Nix"),
+        ("opt", "`agy update`"),
+    ] {
+        let world = World::new(&["fail 'This version of Antigravity CLI is no longer supported.'"]);
+        world.write(&format!("{folder}/other"), "");
+        let installed = world.path(folder).join("agy");
+        // Copied by another process, since a file that a thread here has open for writing cannot run.
+        let copied = Command::new("cp")
+            .arg(world.path("bin/agy"))
+            .arg(&installed)
+            .status();
+        assert!(copied.unwrap().success());
+        fs::remove_file(world.path("bin/agy")).unwrap();
+        symlink(installed, world.path("bin/agy")).unwrap();
+        assert_contains(&world.serve(&[]).error("q"), &[advice]);
+    }
+}
+
+#[test]
+fn an_unusable_folder_is_not_a_missing_agy() {
+    let world = World::new(&[REPLY]);
+    let mut command = world.command(&["search", "q"]);
+    command
+        .env("XDG_STATE_HOME", world.path("turn"))
+        .env("TMPDIR", world.path("gone"));
+    let output = run(&mut command, "");
+    assert_contains(&output.stderr, &["no folder for agy", "TMPDIR"]);
+    assert_lacks(&output.stderr, &["install"]);
 }

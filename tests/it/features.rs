@@ -1,4 +1,4 @@
-//! What is passed to agy above the floor command.
+//! What is passed to agy above the baseline command.
 
 use crate::support::*;
 
@@ -12,10 +12,10 @@ fn flags(world: &World, n: usize) -> Vec<String> {
 }
 
 #[test]
-fn the_floor_serves_when_help_lists_nothing_more_or_fails() {
-    for help in [FLOOR_HELP, "exit 1"] {
+fn the_baseline_serves_when_help_lists_nothing_more_or_fails() {
+    for help in [BASELINE_HELP, "exit 1"] {
         let world = World::new(&[REPLY]);
-        has(
+        assert_contains(
             &world.write("on.help", help).serve(&[]).answer("q"),
             &["at nine"],
         );
@@ -38,7 +38,7 @@ fn help_is_read_once_for_each_binary() {
 
     std::fs::create_dir_all(world.path("home/.local/bin")).unwrap();
     std::fs::rename(world.path("bin/agy"), world.path("home/.local/bin/agy")).unwrap();
-    world.write("on.help", FLOOR_HELP);
+    world.write("on.help", BASELINE_HELP);
     client.answer("three");
     assert_eq!(
         flags(&world, 3),
@@ -84,7 +84,7 @@ fn only_the_rejected_option_is_dropped_and_the_retry_remains() {
         let (mut gone, last) = (flags(&world, 1), flags(&world, starts + 1));
         gone.retain(|flag| !last.contains(flag));
         assert_eq!(gone, [flag]);
-        has(&world.logs(), &["WARN agy rejected an option", flag]);
+        assert_contains(&world.logs(), &["WARN agy rejected an option", flag]);
     }
 }
 
@@ -92,7 +92,7 @@ fn only_the_rejected_option_is_dropped_and_the_retry_remains() {
 fn a_query_that_a_tool_echoes_drops_no_lock() {
     let echo = r#"step 2 ERROR '"tool","tool_name":"search_web","tool_info":{"error":{"message":"no hits for unknown agent"}}'"#;
     let world = World::new(&[&format!("{echo}; result ''")]);
-    has(&world.serve(&[]).error("unknown agent"), &["no hits"]);
+    assert_contains(&world.serve(&[]).error("unknown agent"), &["no hits"]);
     assert_eq!(
         (world.count("starts"), flags(&world, 2)),
         (2, flags(&world, 1))
@@ -110,7 +110,7 @@ fn a_rejected_stream_falls_back_to_one_object() {
         )
         .serve(&[])
         .answer("q");
-    has(
+    assert_contains(
         &world.read("starts/2/args"),
         &["--prompt\n", "--output-format\njson\n", "--settings="],
     );
@@ -120,18 +120,48 @@ fn a_rejected_stream_falls_back_to_one_object() {
 fn a_slug_with_its_own_effort_gets_no_other() {
     let world = World::new(&[REPLY]);
     world.serve(&["--model", "swift-high"]).answer("q");
-    has(&world.read("starts/1/args"), &["--model=swift-high\n"]);
-    lacks(&world.read("starts/1/args"), &["--effort"]);
+    assert_contains(&world.read("starts/1/args"), &["--model=swift-high\n"]);
+    assert_lacks(&world.read("starts/1/args"), &["--effort"]);
 }
 
 #[test]
-fn an_agy_below_the_floor_is_called_old() {
+fn an_agy_below_the_baseline_is_called_old() {
     let world = World::new(&[]);
     world.write("on.help", "echo '  --prompt'");
     world.write(
         "start",
         "echo 'flag provided but not defined: -output-format' >&2; exit 2",
     );
-    has(&world.serve(&[]).error("q"), &["agy update", "1.1.8"]);
+    assert_contains(&world.serve(&[]).error("q"), &["agy update", "1.1.8"]);
     assert_eq!(world.count("starts"), 1);
+}
+
+#[test]
+fn a_failed_help_is_tried_again_before_agy_runs_unconfined() {
+    let world = World::new(&[REPLY]);
+    world.write(
+        "on.help",
+        format!("if mkdir \"$world/once\"; then exit 1; fi; {HELP}"),
+    );
+    assert_lacks(&world.serve(&[]).answer("q"), &["confine"]);
+    assert_contains(&world.read("starts/1/args"), &["--settings="]);
+
+    world.write("on.help", "exit 1");
+    assert_contains(&world.serve(&[]).answer("other"), &["so it ran unconfined"]);
+}
+
+#[test]
+fn the_last_line_names_each_rejected_confinement_option() {
+    let world = World::new(&[REPLY]);
+    let rejection = "echo 'flags provided but not defined: -effort -agent -settings' >&2; exit 2";
+    world.write("start", format!("if given --agent; then {rejection}; fi"));
+    let mut client = world.serve(&[]);
+    for query in ["one", "two"] {
+        let text = client.answer(query);
+        assert!(
+            text.ends_with("agy rejected --agent, --settings, so it ran with less confinement."),
+            "{text}"
+        );
+    }
+    assert_eq!(world.count("starts"), 3);
 }

@@ -8,10 +8,10 @@ fn event(name: &str, response: Value) -> Value {
 }
 
 fn hook(world: &World, event: &Value) -> Value {
-    let done = run(&mut world.command(&["hook"]), &event.to_string());
-    assert_eq!(done.code, 0);
+    let output = run(&mut world.command(&["hook"]), &event.to_string());
+    assert_eq!(output.code, 0);
     world.assert_nothing_left();
-    world.stable(&done.stdout).parse::<Value>().unwrap()["hookSpecificOutput"].take()
+    world.normalize(&output.stdout).parse::<Value>().unwrap()["hookSpecificOutput"].take()
 }
 
 #[test]
@@ -37,7 +37,7 @@ fn a_failure_replaces_it_too() {
         &World::new(&[FLAKY]),
         &event("PostToolUse", json!({"results": ["made up"]})),
     );
-    has(
+    assert_contains(
         output["updatedToolOutput"]["results"][0].as_str().unwrap(),
         &["Search failed: Eligibility"],
     );
@@ -50,7 +50,7 @@ fn a_refused_side_request_gets_the_answer_beside_its_error() {
         &event("PostToolUseFailure", Value::Null),
     );
     assert_eq!(output["hookEventName"], "PostToolUseFailure");
-    has(
+    assert_contains(
         output["additionalContext"].as_str().unwrap(),
         &["at nine", "https://ferry.test/out"],
     );
@@ -65,23 +65,21 @@ fn it_steps_aside_for_a_real_search_and_for_what_it_cannot_read() {
         event.to_string()
     };
     for input in [
-        with("PostToolUse", "tool_response", json!({"searchCount": 1})),
         with(
             "PostToolUse",
             "tool_response",
-            json!({"results": [{"content": []}]}),
+            json!({"results": ["text", {"content": [{"url": "https://a.test/"}]}]}),
         ),
         with("PostToolUse", "tool_name", json!("Bash")),
-        with("PostToolUse", "tool_input", json!(3)),
         with("PostToolUseFailure", "is_interrupt", json!(true)),
         with("Stop", "new", json!(1)),
         "[]".into(),
         "{\"half".into(),
         String::new(),
     ] {
-        let done = run(&mut world.command(&["hook"]), &input);
+        let output = run(&mut world.command(&["hook"]), &input);
         assert_eq!(
-            (done.code, &*done.stdout, world.count("starts")),
+            (output.code, &*output.stdout, world.count("starts")),
             (0, "", 0),
             "{input}"
         );

@@ -27,8 +27,8 @@ fn a_broken_proxy_or_trust_store_costs_only_the_resolution() {
         ("SSL_CERT_FILE", "/dev/null"),
     ] {
         let world = world(&["https://a.test/"]);
-        let done = run(world.command(&["search", "q"]).env(name, value), "");
-        has(&done.stdout, &[&format!("[1] site1.test {REDIRECT}")]);
+        let output = run(world.command(&["search", "q"]).env(name, value), "");
+        assert_contains(&output.stdout, &[&format!("[1] site1.test {REDIRECT}")]);
     }
 }
 
@@ -37,15 +37,16 @@ fn links_left_alone_are_filtered_by_the_site_that_google_names() {
     let world = world(&["a", "b", "c"]);
     let arguments = json!({"query": "q", "allowed_domains": ["site1.test", "docs.site2.test"]});
     let text = world.serve(&["--resolve-links=false"]).answer(arguments);
-    has(
+    assert_contains(
         &text,
         &[
-            "Claim2.[2]Claim3.\n",
+            "[2] site2.test",
+            "[3] (removed",
             "Dropped 1 source ",
             "Could not check 1 source ",
         ],
     );
-    assert!(world.google.state().hosts.is_empty());
+    assert!(world.web.tunnels().is_empty());
 }
 
 /// macOS takes its trust from the keychain alone, so it cannot be shown a test certificate.
@@ -63,21 +64,19 @@ mod resolved {
             "https://a.test/p%23top",
         ]);
         let text = world.serve(&[]).answer("q");
-        insta::assert_snapshot!(world.stable(&text).replace(REDIRECT, "[redirect]/"), @r"
-        Claim1.[1]Claim2.[2]Claim3.[3]Claim4.[4]Claim5.[2]
+        insta::assert_snapshot!(world.normalize(&text), @r"
+        Claim1.[1]Claim2.[2]Claim3.[3]Claim4.[4]Claim5.[5]
 
         Sources:
         [1] site1.test [redirect]/stall
         [2] https://a.test/p
         [3] site3.test [redirect]/gone
         [4] site4.test [redirect]/javascript:x
+        [5] https://a.test/p#top
 
         Searched [today].
         ");
-        assert_eq!(
-            world.google.state().hosts,
-            ["vertexaisearch.cloud.google.com"; 5]
-        );
+        assert_eq!(world.web.tunnels(), ["vertexaisearch.cloud.google.com"; 5]);
     }
 
     #[test]
@@ -86,8 +85,8 @@ mod resolved {
         let mut command = world.command(&["search", "q"]);
         command
             .env_remove("HTTPS_PROXY")
-            .env("ALL_PROXY", world.google.url.replace("http", "socks5h"));
-        has(&run(&mut command, "").stdout, &["[1] https://a.test/p\n"]);
+            .env("ALL_PROXY", world.web.url.replace("http", "socks5h"));
+        assert_contains(&run(&mut command, "").stdout, &["[1] https://a.test/p\n"]);
     }
 
     #[test]
@@ -98,14 +97,8 @@ mod resolved {
         );
         let world = World::new(&[&turn]);
         let text = world.serve(&[]).answer("q");
-        has(
-            &text,
-            &[
-                "九点[1]，[2]。假[3]\n",
-                "[1] https://a.test/\n[2] https://b.test/\n",
-                fake,
-            ],
-        );
-        assert_eq!(world.google.state().hosts.len(), 2);
+        let expected = format!("[九点](https://a.test/)，https://b.test/。[假]({fake})");
+        assert_contains(&text, &[&expected]);
+        assert_eq!(world.web.tunnels().len(), 2);
     }
 }

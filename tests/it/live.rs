@@ -12,9 +12,9 @@ fn a_real_search_has_sources() {
         "--json",
         "latest stable Rust release",
     ];
-    let done = run(std::process::Command::new(BINARY).args(arguments), "");
-    assert_eq!(done.code, 0, "{}", done.stderr);
-    let report: Value = done.stdout.parse().unwrap();
-    has(report["answer"].as_str().unwrap(), &["1."]);
+    let output = run(std::process::Command::new(BINARY).args(arguments), "");
+    assert_eq!(output.code, 0, "{}", output.stderr);
+    let report: Value = output.stdout.parse().unwrap();
+    assert_contains(report["answer"].as_str().unwrap(), &["1."]);
     assert!(report["sources"][0]["url"].is_string(), "{report:#}");
 }

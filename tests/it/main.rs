@@ -9,6 +9,7 @@ mod doctor;
 mod failures;
 mod features;
 mod gemini;
+mod history;
 mod hook;
 mod links;
 mod live;

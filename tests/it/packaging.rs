@@ -52,7 +52,7 @@ fn each_snippet_starts_a_server_that_answers_before_its_client_gives_up() {
             continue;
         }
         let arguments = arguments(&snippet).unwrap_or_else(|| panic!("{name} does not run us"));
-        has(&world.serve(&arguments).answer("q"), &["at nine"]);
+        assert_contains(&world.serve(&arguments).answer("q"), &["at nine"]);
         let gives_up_at_60s = ["claude-desktop", "opencode", "zed"]
             .iter()
             .any(|client| name.starts_with(client));

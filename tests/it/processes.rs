@@ -16,13 +16,13 @@ fn a_cancel_leaves_nothing() {
     client.cancel(id);
     world.assert_nothing_left();
     client.answer("q");
-    has(&world.logs(), &["search cancelled"]);
+    assert_contains(&world.logs(), &["search cancelled"]);
 }
 
 #[test]
 fn the_deadline_leaves_nothing() {
     let (world, mut client, id) = hanging(&["--timeout=3s"]);
-    has(&client.outcome(id).unwrap_err(), &["timed out"]);
+    assert_contains(&client.outcome(id).unwrap_err(), &["timed out"]);
     world.assert_nothing_left();
     assert_eq!(world.count("starts"), 1);
 }
@@ -35,7 +35,7 @@ fn signals_and_the_end_of_stdin_leave_nothing() {
             Some(name) => assert!(signal(name, client.process.id())),
             None => client.process.stdin = None,
         }
-        until("the exit", || client.process.try_wait().unwrap().is_some());
+        wait_until("the exit", || client.process.try_wait().unwrap().is_some());
         assert!(client.process.wait().unwrap().success());
         world.assert_nothing_left();
         assert_eq!(world.count("starts"), 1);
@@ -83,11 +83,11 @@ fn four_run_256_wait_and_the_next_is_refused() {
     let world = World::new(&[&format!("await go; {REPLY}")]);
     let mut client = world.serve(&[]);
     let ids: Vec<_> = (0..261).map(|n| client.start(format!("q{n}"))).collect();
-    has(
+    assert_contains(
         &client.outcome(ids[260]).unwrap_err(),
         &["too many searches"],
     );
-    until("four prompts", || world.count("prompts") == 4);
+    wait_until("four prompts", || world.count("prompts") == 4);
     ids[8..260].iter().for_each(|&id| client.cancel(id));
     assert_eq!(world.count("starts"), 4);
     world.write("go", "");
@@ -99,7 +99,7 @@ fn the_deadline_covers_the_queue() {
     let world = World::new(&[STUBBORN]);
     let mut client = world.serve(&["--timeout=2", "--concurrency=1"]);
     let ids: Vec<_> = (0..30).map(|n| client.start(format!("q{n}"))).collect();
-    has(
+    assert_contains(
         &client.outcome(ids[29]).unwrap_err(),
         &["timed out in the queue"],
     );

@@ -21,7 +21,7 @@ fn discovery_needs_no_handshake() {
         "io.modelcontextprotocol/clientCapabilities": {},
     });
     let mut client = Client::spawn(&mut world.command(&[]));
-    has(
+    assert_contains(
         &client
             .request("server/discover", json!({"_meta": meta}))
             .to_string(),
@@ -31,7 +31,7 @@ fn discovery_needs_no_handshake() {
         "tools/call",
         json!({"name": "web_search", "arguments": {"query": "q"}, "_meta": meta}),
     );
-    has(&client.outcome(id).unwrap(), &["at nine"]);
+    assert_contains(&client.outcome(id).unwrap(), &["at nine"]);
 }
 
 #[test]
@@ -49,9 +49,9 @@ fn requests_piped_in_are_answered_before_the_exit() {
     let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "t", "version": "0"}});
     let world = World::new(&[]);
     let request = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello});
-    let done = run(&mut world.command(&[]), &format!("{request}\n"));
-    assert_eq!(done.code, 0);
-    has(&done.stdout, &["agy-search"]);
+    let output = run(&mut world.command(&[]), &format!("{request}\n"));
+    assert_eq!(output.code, 0);
+    assert_contains(&output.stdout, &["agy-search"]);
     assert_eq!(world.run(&[]).code, 0);
 }
 
@@ -85,7 +85,7 @@ fn each_search_logs_one_line_without_its_words() {
     client.error("my other question");
     let logs = world.logs();
     assert_eq!(logs.matches(" search ").count(), 2, "{logs}");
-    has(
+    assert_contains(
         &logs,
         &[
             "answered engine=agy origin=Search",
@@ -94,10 +94,10 @@ fn each_search_logs_one_line_without_its_words() {
             "pid=",
         ],
     );
-    lacks(&logs, &["question", "nine"]);
+    assert_lacks(&logs, &["question", "nine"]);
 
     world
         .serve(&["--log-level=debug"])
         .error("my loud question");
-    has(&world.logs(), &["my loud question"]);
+    assert_contains(&world.logs(), &["my loud question"]);
 }

@@ -8,7 +8,7 @@ const WARM: &[&str] = &["--keep-warm=2m"];
 
 fn await_spare(world: &World, n: usize) -> String {
     let file = world.path(&format!("starts/{n}/pid"));
-    until("a spare", || {
+    wait_until("a spare", || {
         std::fs::read_to_string(&file).is_ok_and(|pid| pid.ends_with('\n'))
     });
     std::fs::read_to_string(&file).unwrap().trim().into()
@@ -18,14 +18,14 @@ fn await_spare(world: &World, n: usize) -> String {
 fn a_repeat_comes_from_memory_and_says_so() {
     let world = World::new(&[REPLY]);
     let mut client = world.serve(&[]);
-    lacks(
+    assert_lacks(
         &client.answer(json!({"query": "next ferry", "recency": "?"})),
         &["cached"],
     );
     let repeat = client.answer(" next\n ferry ");
-    has(&repeat, &["at nine", "cached"]);
-    lacks(&repeat, &["Ignored"]);
-    lacks(
+    assert_contains(&repeat, &["at nine", "cached"]);
+    assert_lacks(&repeat, &["Ignored"]);
+    assert_lacks(
         &client.answer(json!({"query": "next ferry", "recency": "day"})),
         &["cached"],
     );
@@ -37,12 +37,12 @@ fn the_cache_expires_and_is_bounded() {
     let world = World::new(&[REPLY]);
     let mut client = world.serve(&["--cache-ttl=0.2"]);
     client.answer("q");
-    until("the expiry", || !client.answer("q").contains("cached"));
+    wait_until("the expiry", || !client.answer("q").contains("cached"));
 
     let mut client = world.serve(&[]);
     (0..=64).for_each(|n| drop(client.answer(format!("q{n}"))));
-    has(&client.answer("q1"), &["cached"]);
-    lacks(&client.answer("q0"), &["cached"]);
+    assert_contains(&client.answer("q1"), &["cached"]);
+    assert_lacks(&client.answer("q0"), &["cached"]);
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn a_shared_run_lasts_until_its_last_caller_cancels() {
     let ids = ["one", "one"].map(|query| client.start(query));
     client.await_progress(ids[1], "agy is preparing");
     client.cancel(ids[0]);
-    until("the cancel", || {
+    wait_until("the cancel", || {
         world.path("home/.local/state/agy-search/logs").exists()
             && world.logs().contains("cancelled")
     });
@@ -108,7 +108,7 @@ fn a_dead_or_stale_spare_leaves_the_retry() {
     client.answer("one");
     let spare = await_spare(&world, 2);
     assert!(signal("KILL", &spare));
-    until("its death", || !is_alive(&spare));
+    wait_until("its death", || !is_alive(&spare));
     client.answer("two");
     client.answer("three");
     assert_eq!(world.count("prompts"), 6);

@@ -30,7 +30,7 @@ fn an_empty_one_is_accepted() {
     for before in ["", " \r\n", "\u{FEFF}"] {
         let world = World::installed();
         world.write(SETTINGS, before).setup(&[]);
-        has(&world.read(SETTINGS), &["mcp__agy__web_search"]);
+        assert_contains(&world.read(SETTINGS), &["mcp__agy__web_search"]);
     }
 }
 
@@ -44,7 +44,7 @@ fn it_is_written_through_its_link_with_its_mode_after_a_backup() {
     fs::set_permissions(world.path(SETTINGS), Permissions::from_mode(0o640)).unwrap();
     world.setup(&[]);
     world.setup(&["--builtin=deny"]);
-    has(&world.read("project/dot.json"), &["deny"]);
+    assert_contains(&world.read("project/dot.json"), &["deny"]);
     assert_eq!(
         world
             .path(SETTINGS)
@@ -89,10 +89,10 @@ fn a_broken_or_read_only_one_changes_nothing_anywhere() {
             Permissions::from_mode(mode),
         )
         .unwrap();
-        let done = world.run(&["setup"]);
-        assert_eq!(done.code, 1);
-        has(
-            &done.stderr,
+        let output = world.run(&["setup"]);
+        assert_eq!(output.code, 1);
+        assert_contains(
+            &output.stderr,
             &[
                 "settings.json",
                 cause,
@@ -113,5 +113,5 @@ fn a_read_only_one_that_is_already_right_is_no_obstacle() {
         r#"{"permissions": {"allow": ["mcp__agy__web_search"]}}"#,
     );
     fs::set_permissions(world.path(SETTINGS), Permissions::from_mode(0o444)).unwrap();
-    has(&world.setup(&["--builtin=keep"]), &["add the MCP server"]);
+    assert_contains(&world.setup(&["--builtin=keep"]), &["add the MCP server"]);
 }

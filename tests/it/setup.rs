@@ -23,7 +23,7 @@ fn a_first_run_a_second_and_an_undo() {
     assert_eq!(world.count("home"), 0);
     let first = world.setup(&[]);
     let stored = [SETTINGS, RECORD]
-        .map(|file| world.stable(&world.read(file)))
+        .map(|file| world.normalize(&world.read(file)))
         .concat();
     let second = world.setup(&[]);
     assert_eq!(
@@ -135,14 +135,14 @@ fn options_carry_over_as_text_and_keys_do_not() {
         "../bin/agy",
         "--model=-a 'b' $(c)",
     ]);
-    let done = run(
+    let output = run(
         setup
             .env("AGY_SEARCH_ENGINE", "agy,gemini")
             .env("GEMINI_API_KEY", "made-up-key"),
         "",
     );
-    has(
-        &done.stdout,
+    assert_contains(
+        &output.stdout,
         &[
             "replace the MCP server",
             "lacks GEMINI_API_KEY",
@@ -162,7 +162,7 @@ fn options_carry_over_as_text_and_keys_do_not() {
         (&server(&world)["args"], &server(&world)["env"]),
         (&json!(options), &json!({"NO_PROXY": "lan"}))
     );
-    lacks(
+    assert_lacks(
         &[SETTINGS, SERVERS, RECORD]
             .map(|file| world.read(file))
             .concat(),
@@ -177,8 +177,8 @@ fn options_carry_over_as_text_and_keys_do_not() {
         "/bin/sh".as_ref(),
         &["-c", hook["command"].as_str().unwrap()],
     );
-    has(&run(&mut shell, &event).stdout, &["at nine"]);
-    has(&world.read("starts/1/args"), &["--model=-a 'b' $(c)\n"]);
+    assert_contains(&run(&mut shell, &event).stdout, &["at nine"]);
+    assert_contains(&world.read("starts/1/args"), &["--model=-a 'b' $(c)\n"]);
 }
 
 #[test]
@@ -187,14 +187,14 @@ fn the_link_on_path_is_registered_not_the_cellar_behind_it() {
     fs::create_dir_all(world.path("Cellar/1.0")).unwrap();
     symlink(BINARY, world.path("Cellar/1.0/agy-search")).unwrap();
     let path = std::env::join_paths([world.path("Cellar/1.0"), world.path("bin")]).unwrap();
-    lacks(
+    assert_lacks(
         &run(world.command(&["setup"]).env("PATH", path), "").stdout,
         &["Warning"],
     );
     assert_eq!(server(&world)["command"], "[root]/bin/agy-search");
 
     fs::remove_file(world.path("bin/agy-search")).unwrap();
-    has(&world.setup(&[]), &["Warning: no link on PATH"]);
+    assert_contains(&world.setup(&[]), &["Warning: no link on PATH"]);
     assert_eq!(
         server(&world)["command"],
         json!(fs::canonicalize(BINARY).unwrap())
@@ -205,9 +205,12 @@ fn the_link_on_path_is_registered_not_the_cellar_behind_it() {
 fn trouble_with_claude_leaves_the_settings_alone() {
     let world = World::installed();
     let refusal = |words| {
-        let done = world.run(&["setup"]);
-        assert_eq!((done.code, world.path("home/.claude").exists()), (1, false));
-        has(&done.stderr, &[words]);
+        let output = world.run(&["setup"]);
+        assert_eq!(
+            (output.code, world.path("home/.claude").exists()),
+            (1, false)
+        );
+        assert_contains(&output.stderr, &[words]);
     };
     world.write("claude.fails", "");
     refusal("`claude mcp add-json` failed: it broke");
@@ -235,7 +238,7 @@ fn claude_config_dir_is_honoured() {
         .stdout
     };
     setup();
-    has(&setup(), &["Already set up"]);
+    assert_contains(&setup(), &["Already set up"]);
     assert_eq!(
         world.names("tmp"),
         [".claude.json", "agy-search-setup.json", "settings.json"]

@@ -1,14 +1,21 @@
-//! `agy-search doctor`: one line for each link of the chain, at no cost in quota.
+//! `agy-search doctor`: one line for each thing that a search depends on.
+//!
+//! Each engine diagnoses itself. `machine` checks the proxy and the logs, `claude` checks Claude Code,
+//! and `live` runs a real search. All of them return `Check`s, which `report` prints.
 
-mod agy;
 mod claude;
 mod live;
+mod machine;
 mod report;
 
 use std::{sync::Arc, time::Duration};
 
 use self::report::Report;
-use crate::{config::Engine, search::Tool, system::logging, system::secrets::PROXY_VARIABLES};
+use crate::{
+    config::Config,
+    diagnosis::{Check, all_pass},
+    search::{Reuse, SearchTool},
+};
 
 /// For each check. agy's start-up alone can take 9 s.
 const CHECK_LIMIT: Duration = Duration::from_secs(15);
@@ -20,57 +27,31 @@ pub struct Arguments {
     live: bool,
 }
 
-pub async fn run(arguments: Arguments, tool: Arc<Tool>) -> anyhow::Result<()> {
-    let (searcher, config) = (&tool.searcher, &*tool.searcher.config);
-    let (report, limit) = (
-        &Report::new(config.home.as_deref()),
-        CHECK_LIMIT.min(config.timeout),
-    );
-    let (os, arch) = (std::env::consts::OS, std::env::consts::ARCH);
-    report.ok(
-        "agy-search",
-        format!("{} on {os} {arch}", env!("CARGO_PKG_VERSION")),
-    );
+pub async fn run(arguments: Arguments, config: &Arc<Config>) -> anyhow::Result<()> {
+    let report = Report::new(config.home.as_deref());
+    let tool = SearchTool::new(config, Reuse::Never);
+    let limit = CHECK_LIMIT.min(config.timeout);
+    report.print(&[machine::version()]);
 
     let mut can_search = false;
-    for engine in &config.engines {
-        can_search |= match engine {
-            Engine::Agy => agy::check(report, &searcher.agy, config, limit).await,
-            Engine::Gemini => match searcher.gemini.check_key(limit).await {
-                Ok(()) => report.ok(
-                    "API key",
-                    "accepted; only --live shows whether it has search quota",
-                ),
-                Err(failure) => {
-                    report.fail("API key", &failure.cause, &failure.kind.hint_for_person())
-                }
-            },
-        };
+    for engine in tool.engines() {
+        let checks = engine.diagnose(limit).await;
+        can_search |= all_pass(&checks);
+        report.print(&checks);
     }
-    let mut proxies = PROXY_VARIABLES
-        .iter()
-        .filter_map(|name| Some((name, std::env::var(name).ok()?)));
-    match proxies.find(|(_, address)| !address.is_empty()) {
-        Some((name, address)) => report.ok("proxy", format!("{name}={address}")),
-        None => report.ok("proxy", "no proxy variable is set"),
-    };
-    match (logging::open(config.log_dir.as_deref()), &config.log_dir) {
-        (Err(error), _) => report.warn(
-            "logs",
-            format!("going to stderr: {error:#}"),
-            "Set --log-dir to a writable folder.",
-        ),
-        (Ok(_), folder) => report.ok("logs", folder.clone().unwrap_or_default().display()),
-    };
-    if let Err(error) = claude::check(report, config) {
-        report.warn(
-            "Claude Code",
-            format!("{error:#}"),
-            "Mend that, then run `agy-search setup`.",
-        );
+    report.print(&machine::proxies(&config.proxy).await);
+    report.print(&[machine::logs(config)]);
+    match claude::check(config) {
+        Ok(checks) => report.print(&checks),
+        Err(error) => {
+            let advice = "Mend that, then run `agy-search setup`.";
+            report.print(&[Check::warn("Claude Code", format!("{error:#}"), advice)]);
+        }
     }
     if arguments.live {
-        can_search = live::check(report, &tool).await;
+        let checks = live::check(&tool, config).await;
+        can_search = all_pass(&checks);
+        report.print(&checks);
     }
     anyhow::ensure!(
         can_search,

@@ -1,80 +1,99 @@
-//! The doctor's lines, made safe to paste into a bug report.
+//! Prints the doctor's lines, made safe to paste into a bug report.
 
-use std::{fmt::Display, io::IsTerminal, path::Path};
+use std::{io::Write, path::Path};
 
-use clap::builder::styling::{AnsiColor, Style};
+use clap::builder::styling::AnsiColor;
 
-use crate::{commands::say, error::Failure, system::secrets::scrub, text::one_line};
+use crate::{
+    diagnosis::{Check, Status},
+    system::secrets::scrub,
+    text::one_line,
+};
 
 pub struct Report {
+    /// With a closing slash.
     home: Option<String>,
-    is_coloured: bool,
 }
 
-/// Each method prints a line, and returns whether a search can still work.
 impl Report {
     pub fn new(home: Option<&Path>) -> Self {
-        let wants_plain = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-        let home = home
-            .map(|home| home.join("").to_string_lossy().into_owned())
-            .filter(|home| home != "/");
+        let home = home.filter(|home| home.parent().is_some());
         Self {
-            home,
-            is_coloured: std::io::stdout().is_terminal() && !wants_plain,
+            home: home.map(|home| home.join("").to_string_lossy().into_owned()),
         }
     }
 
-    pub fn ok(&self, name: &str, detail: impl Display) -> bool {
-        self.line("ok", AnsiColor::Green, name, &detail.to_string(), "");
-        true
+    pub fn print(&self, checks: &[Check]) {
+        for check in checks {
+            let (label, colour) = match check.status {
+                Status::Ok => ("ok", AnsiColor::Green),
+                Status::Warn => ("warn", AnsiColor::Yellow),
+                Status::Fail => ("FAIL", AnsiColor::Red),
+            };
+            let style = colour.on_default();
+            let name = check.name;
+            let text = self.text_of(check);
+            // anstream removes the colour where it is not wanted.
+            _ = writeln!(
+                anstream::stdout(),
+                "{style}{label:4}{style:#}  {name:13}{text}"
+            );
+        }
     }
 
-    pub fn warn(&self, name: &str, detail: impl Display, fix: &str) -> bool {
-        self.line("warn", AnsiColor::Yellow, name, &detail.to_string(), fix);
-        true
-    }
-
-    pub fn fail(&self, name: &str, detail: impl Display, fix: &str) -> bool {
-        self.line("FAIL", AnsiColor::Red, name, &detail.to_string(), fix);
-        false
-    }
-
-    /// A passing failure of a free check proves nothing about a search.
-    pub fn failure(&self, name: &str, failure: &Failure) -> bool {
-        let show = if failure.kind.is_passing() {
-            Self::warn
-        } else {
-            Self::fail
-        };
-        show(self, name, &failure.cause, &failure.kind.hint_for_person())
-    }
-
-    fn line(&self, status: &str, colour: AnsiColor, name: &str, detail: &str, fix: &str) {
-        let mut text = match fix {
-            "" => scrub(detail),
-            _ => scrub(format!(
-                "{}. {fix}",
-                detail.trim_end().trim_end_matches('.')
-            )),
-        };
+    fn text_of(&self, check: &Check) -> String {
+        let mut text = check.detail.clone();
+        if !check.advice.is_empty() {
+            text = format!(
+                "{}. {}",
+                text.trim_end().trim_end_matches('.'),
+                check.advice
+            );
+        }
+        text = one_line(&scrub(text));
         if let Some(home) = &self.home {
             text = text.replace(home, "~/");
         }
         // agy's errors can name the account.
-        let is_address = |word: &str| word.contains('@') && !word.contains("***@");
-        let text = one_line(&text);
-        let words: Vec<_> = text
-            .split(' ')
-            .map(|word| if is_address(word) { "***" } else { word })
-            .collect();
-        let style = if self.is_coloured {
-            colour.on_default()
-        } else {
-            Style::new()
-        };
-        say(format!(
-            "{style}{status:4}{style:#}  {name:13}{}",
-            words.join(" ")
-        ));
+        let words: Vec<_> = text.split(' ').map(hide_mail_address).collect();
+        words.join(" ")
+    }
+}
+
+fn hide_mail_address(word: &str) -> String {
+    let Some((before, after)) = word.split_once('@') else {
+        return word.into();
+    };
+    let prefix = before.trim_end_matches(|c: char| c.is_alphanumeric() || "._%+-".contains(c));
+    let domain = after
+        .split(|c: char| !c.is_alphanumeric() && c != '.' && c != '-')
+        .next();
+    let domain = domain.unwrap_or_default().trim_end_matches('.');
+    let ending = domain.rsplit_once('.').map_or("", |(_, ending)| ending);
+    let has_domain = ending.len() >= 2 && ending.chars().all(char::is_alphabetic);
+    let suffix = hide_mail_address(&after[domain.len()..]);
+    if has_domain && prefix.len() < before.len() {
+        format!("{prefix}***{suffix}")
+    } else {
+        format!("{before}@{domain}{suffix}")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn mail_addresses() {
+        for (word, expected) in [
+            ("me@mail.test.", "***."),
+            ("(a.b+c@mail.test,d@mail.test)", "(***,***)"),
+            ("/opt/node@22/bin", "/opt/node@22/bin"),
+            ("python@3.11", "python@3.11"),
+            ("lib/@scope/x.js", "lib/@scope/x.js"),
+            ("http://***@proxy.test", "http://***@proxy.test"),
+        ] {
+            assert_eq!(hide_mail_address(word), expected);
+        }
     }
 }

@@ -1,33 +1,33 @@
-//! What agy said went wrong in one run. Never the answer's text, which the web can steer.
+//! What agy itself said went wrong in one run. It never holds the answer, which the web can steer.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, process::ExitStatus};
 
-use serde_json::Value;
-
-use super::errors::classify;
-use crate::{
-    error::{Failure, Kind},
-    text::clip,
-};
+use super::events::TurnResult;
+use crate::text::clip;
 
 // These bound what a flood can make us keep.
 const MAX_LINES: usize = 32;
 const MAX_LINE_CHARS: usize = 2000;
+const USAGE_ERROR: i32 = 2;
+const TIMEOUT_MARKER: &str = "print timeout after";
 
 #[derive(Default)]
-pub struct Complaints {
+pub struct ErrorLog {
     /// The result's `error` field.
-    pub error: String,
+    pub result_error: String,
     stderr: VecDeque<String>,
-    /// Kept apart, since it can echo the query.
-    tool_error: Option<String>,
-    denied_action: Option<String>,
-    timed_out: bool,
+    /// The last error of a tool other than the search.
+    pub tool_error: Option<String>,
+    /// What agy gave up on for lack of permission.
+    pub denied_action: Option<String>,
+    /// agy's own `--print-timeout` expired.
+    pub has_timed_out: bool,
+    pub exit_status: Option<ExitStatus>,
 }
 
-impl Complaints {
+impl ErrorLog {
     pub fn read_stderr(&mut self, line: &str) {
-        self.timed_out |= line.contains("print timeout after");
+        self.has_timed_out |= line.contains(TIMEOUT_MARKER);
         // Indented lines are the usage text, which names every flag.
         if line.starts_with(char::is_whitespace) || line.starts_with("warning:") {
             return;
@@ -40,67 +40,37 @@ impl Complaints {
     }
 
     pub fn read_tool_error(&mut self, message: &str) {
-        self.tool_error = Some(clip(message, MAX_LINE_CHARS));
+        if !message.is_empty() {
+            self.tool_error = Some(clip(message, MAX_LINE_CHARS));
+        }
     }
 
-    pub fn read_result(&mut self, result: &Value) {
-        self.error = result["error"].as_str().unwrap_or_default().trim().into();
-        self.timed_out |= result["finished_reason"] == "print_timeout"
-            || self.error.contains("print timeout after");
-        let denied = result["denied_actions"].get(0);
-        self.denied_action =
-            denied.map(|denied| denied["action"].as_str().unwrap_or("a tool").into());
+    pub fn read_result(&mut self, result: &TurnResult) {
+        self.result_error = clip(result.error.trim(), MAX_LINE_CHARS);
+        self.has_timed_out |= result.finished_reason == "print_timeout";
+        self.has_timed_out |= result.error.contains(TIMEOUT_MARKER);
+        self.denied_action = result
+            .denied_actions
+            .first()
+            .map(|denied| denied.action.clone());
     }
 
-    pub fn was_cut_off(&self) -> bool {
-        let has_recovered = self.error.starts_with("API error (attempt");
-        self.timed_out || (classify(&self.error).kind == Kind::Network && !has_recovered)
-    }
-
-    /// agy's own errors, the most telling first.
+    /// The errors of agy itself, the most telling first.
     pub fn lines(&self) -> Vec<&str> {
         let mut stderr: Vec<&str> = self.stderr.iter().map(String::as_str).collect();
         stderr.sort_by_key(|line| !line.to_lowercase().starts_with("error:"));
-        let stderr = stderr
-            .into_iter()
-            .map(|line| line.strip_prefix("error: ").unwrap_or(line));
-        [&*self.error]
-            .into_iter()
-            .chain(stderr)
-            .filter(|line| !line.is_empty())
-            .collect()
+        let mut lines = vec![self.result_error.as_str()];
+        lines.extend(stderr.iter().map(|line| line.trim_start_matches("error: ")));
+        lines.retain(|line| !line.is_empty());
+        lines
     }
 
-    /// `silence` is the failure if agy names none.
-    pub fn failure(&self, silence: Failure) -> Failure {
-        let mut failures = self
-            .lines()
-            .into_iter()
-            .chain(self.tool_error.as_deref())
-            .map(classify);
-        let is_vague = |kind| matches!(kind, Kind::Unknown | Kind::Timeout | Kind::Denied);
-        if let Some(failure) = failures.clone().find(|failure| !is_vague(failure.kind)) {
-            return failure;
-        }
-        let was_denied = failures.clone().any(|failure| failure.kind == Kind::Denied);
-        if let Some(action) = self
-            .denied_action
-            .as_deref()
-            .or(was_denied.then_some("a tool"))
-        {
-            // Not agy's own words, which advise switching its permissions off.
-            return Failure::new(
-                Kind::Denied,
-                format!("agy gave up after it was denied {action}."),
-            );
-        }
-        match failures.next() {
-            Some(failure) if self.timed_out => Failure {
-                kind: Kind::Timeout,
-                ..failure
-            },
-            Some(failure) if silence.kind != Kind::Timeout => failure,
-            _ => silence,
-        }
+    pub fn is_usage_error(&self) -> bool {
+        self.exit_status.and_then(|status| status.code()) == Some(USAGE_ERROR)
+    }
+
+    pub fn names_unknown_flag(&self) -> bool {
+        let names_one = |line: &String| line.contains("provided but not defined");
+        self.is_usage_error() && self.stderr.iter().any(names_one)
     }
 }

@@ -1,15 +1,37 @@
-//! Tells agy's failures apart by the words of its errors.
+//! Tells agy's failures apart by the words of its errors, and writes their hints.
 
+use std::{path::Path, time::Duration};
+
+use super::{error_log::ErrorLog, install::update_action, stream::Abort};
 use crate::{
-    error::{Failure, Kind},
-    text::duration,
+    error::{ErrorText, Failure, Hint, Kind},
+    system::http::network_hint,
+    text::parse_duration,
 };
 
-/// In order: an eligibility error can hold a lasting cause or a rate limit's words, and a timeout
-/// can name the earlier, real cause.
-const SIGNS: [(Kind, &[&str]); 11] = [
-    (Kind::Quota, &["quota reached"]),
-    (Kind::Credits, &["credits balance"]),
+/// The first match wins. An eligibility error can hold a lasting cause or a rate limit's words, and a
+/// timeout can name the earlier, real cause. With an API key, the Gemini API's errors come through.
+const WORDINGS: [(Kind, &[&str]); 14] = [
+    (
+        Kind::AgyOutdated,
+        &["antigravity cli is no longer supported"],
+    ),
+    (Kind::Refused, &["blocked by gemini's filters"]),
+    (
+        Kind::Quota,
+        &[
+            "quota reached",
+            "you have exhausted your",
+            "quota will reset",
+            "upgrade your subscription",
+            "perday",
+            "limit: 0",
+        ],
+    ),
+    (
+        Kind::Credits,
+        &["credits balance", "spending cap", "prepayment credits"],
+    ),
     (
         Kind::Suspended,
         &["violation of terms", "verify your account"],
@@ -18,7 +40,23 @@ const SIGNS: [(Kind, &[&str]); 11] = [
         Kind::Region,
         &["available in your location", "location is not supported"],
     ),
-    (Kind::BadKey, &["api key not valid", "api key expired"]),
+    (
+        Kind::BadKey,
+        &[
+            "api key not valid",
+            "api key expired",
+            "api_key_invalid",
+            "gemini_api_key environment variable is not set",
+        ],
+    ),
+    (
+        Kind::ApiRejected,
+        &[
+            "has not been used in project",
+            "service_disabled",
+            "is no longer available",
+        ],
+    ),
     (
         Kind::SignedOut,
         &[
@@ -36,31 +74,264 @@ const SIGNS: [(Kind, &[&str]); 11] = [
             "no capacity",
             "resource has been exhausted",
             "resource_exhausted",
+            "model is overloaded",
         ],
     ),
-    (Kind::Network, &["stream was interrupted", "network issue"]),
+    (
+        Kind::Network,
+        &[
+            "stream was interrupted",
+            "network issue",
+            "request failed: post",
+        ],
+    ),
     (Kind::Denied, &["auto-denied", "denied permission"]),
     (Kind::Timeout, &["print timeout"]),
 ];
 
-pub fn classify(error: &str) -> Failure {
-    let lower = error.to_lowercase();
-    let known = SIGNS
-        .iter()
-        .find(|(_, signs)| signs.iter().any(|sign| lower.contains(sign)));
-    let kind = known.map_or(Kind::Unknown, |(kind, _)| *kind);
-    let reset = lower
+/// Messages that agy prints as if they were the model's reply.
+const BANNERS: [(Kind, &str); 2] = [
+    (
+        Kind::Refused,
+        "This request was blocked by Gemini's filters",
+    ),
+    (
+        Kind::AgyOutdated,
+        "This version of Antigravity CLI is no longer supported",
+    ),
+];
+
+/// Makes failures of what one agy says about one query.
+#[derive(Clone)]
+pub struct Classifier {
+    update_action: &'static str,
+    /// The words that an error may echo.
+    query: String,
+}
+
+impl Classifier {
+    pub fn new(program: &Path, query: &str) -> Self {
+        Self {
+            update_action: update_action(program),
+            query: query.into(),
+        }
+    }
+
+    pub fn classify(&self, error: &str) -> Failure {
+        self.failure(kind_of(&ErrorText::new(error, &self.query)), error)
+    }
+
+    /// A search step's error can also echo the words that agy's model searched for.
+    pub fn classify_search(&self, error: &str, searched_for: &str) -> Failure {
+        if error.is_empty() {
+            return self.failure(Kind::Unknown, "agy's search failed without a reason.");
+        }
+        let queries = format!("{} {searched_for}", self.query);
+        self.failure(kind_of(&ErrorText::new(error, &queries)), error)
+    }
+
+    pub fn banner(&self, reply: &str) -> Option<Failure> {
+        let reply = reply.trim_start();
+        let (kind, banner) = BANNERS
+            .iter()
+            .find(|(_, banner)| reply.starts_with(banner))?;
+        Some(self.failure(*kind, &format!("{banner}.")))
+    }
+
+    pub fn aborted(&self, abort: &Abort) -> Failure {
+        match abort {
+            Abort::WantsBrowser => self.failure(
+                Kind::WantsBrowser,
+                "agy is signed out, and asked for a browser.",
+            ),
+            Abort::ForbiddenTool(tool) => {
+                let cause = format!("agy was stopped because it began to use the tool {tool}.");
+                self.failure(Kind::ForbiddenTool, &cause)
+            }
+        }
+    }
+
+    /// The most telling of a run's errors and its failed searches, if it has any.
+    pub fn most_telling(&self, log: &ErrorLog, searches: Vec<Failure>) -> Option<Failure> {
+        let has_failed_search = !searches.is_empty();
+        let messages = log.lines().into_iter().chain(log.tool_error.as_deref());
+        let mut failures = searches;
+        failures.extend(messages.map(|message| self.classify(message)));
+
+        let is_vague = |kind| matches!(kind, Kind::Unknown | Kind::Timeout | Kind::Denied);
+        if let Some(specific) = failures.iter().find(|failure| !is_vague(failure.kind)) {
+            return Some(specific.clone());
+        }
+        let was_denied = log.denied_action.is_some()
+            || failures.iter().any(|failure| failure.kind == Kind::Denied);
+        if was_denied && !has_failed_search {
+            let action = log
+                .denied_action
+                .as_deref()
+                .filter(|action| !action.is_empty());
+            // Not agy's own words, which advise switching its permissions off.
+            let cause = format!(
+                "agy gave up after it was denied {}.",
+                action.unwrap_or("a tool")
+            );
+            return Some(self.failure(Kind::Denied, &cause));
+        }
+        let first = failures.into_iter().next()?;
+        if log.has_timed_out {
+            return Some(self.failure(Kind::Timeout, &first.cause));
+        }
+        Some(first)
+    }
+
+    /// Whether agy stopped while the model was still writing.
+    pub fn was_cut_off(&self, log: &ErrorLog) -> bool {
+        let has_recovered = log.result_error.starts_with("API error (attempt");
+        let lost_connection = self.classify(&log.result_error).kind == Kind::Network;
+        log.has_timed_out || (lost_connection && !has_recovered)
+    }
+
+    pub fn failure(&self, kind: Kind, cause: &str) -> Failure {
+        let update = self.update_action;
+        let hint = match kind {
+            Kind::Overloaded => return Failure::overloaded("Google", cause),
+            Kind::AgyOutdated => Hint::fix(format!(
+                "{update}: a current agy is needed, and at least 1.1.8"
+            )),
+            Kind::SignedOut | Kind::WantsBrowser => {
+                Hint::fix("run `agy` in a terminal and sign in, with the keyring unlocked")
+            }
+            Kind::Eligibility | Kind::Network => network_hint(),
+            Kind::Denied => {
+                Hint::text("agy may only search, not open pages. Try again with words, not a URL.")
+            }
+            Kind::ForbiddenTool => Hint::Text {
+                model: format!("Ask the user to {update}. Do not try this query again."),
+                person: format!("This agy ignored its confinement, so {update}."),
+            },
+            Kind::Quota => {
+                Hint::text("The quota is spent. Trying again will not help until it resets.")
+            }
+            Kind::Credits => Hint::fix("add credit"),
+            Kind::Suspended => Hint::fix("run `agy` and read Google's notice"),
+            Kind::Region => {
+                Hint::text("Google does not serve this location. Trying again will not help.")
+            }
+            Kind::BadKey => Hint::fix(
+                "give agy a valid API key in GEMINI_API_KEY (https://aistudio.google.com/apikey)",
+            ),
+            Kind::ApiRejected => {
+                Hint::fix("check --model, and that the Gemini API is enabled for agy's key")
+            }
+            Kind::Refused => {
+                Hint::text("Reword the query. Trying the same one again will not help.")
+            }
+            _ => Hint::Retry,
+        };
+        let wait = if kind == Kind::Quota {
+            time_to_reset(cause)
+        } else {
+            None
+        };
+        Failure::new(kind, cause, hint).with_wait(wait)
+    }
+}
+
+fn kind_of(error: &ErrorText) -> Kind {
+    let known = WORDINGS.iter().find(|(_, phrases)| error.mentions(phrases));
+    known.map_or(Kind::Unknown, |(kind, _)| *kind)
+}
+
+/// Reads "Resets in 83h48m12s." and "will reset after 1h2m3s."
+fn time_to_reset(error: &str) -> Option<Duration> {
+    let error = error.to_lowercase();
+    let (_, rest) = error
         .split_once("resets in ")
-        .filter(|_| kind == Kind::Quota);
-    let wait = reset.and_then(|(_, rest)| {
-        duration(
-            rest.split([' ', '"', '\n'])
-                .next()?
-                .trim_end_matches(['.', ',', ')']),
-        )
-    });
-    Failure {
-        wait,
-        ..Failure::new(kind, error)
+        .or_else(|| error.split_once("reset after "))?;
+    let time = rest.split([' ', '"', '\n']).next()?;
+    parse_duration(time.trim_end_matches(['.', ',', ')']))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn classify(error: &str, query: &str) -> Failure {
+        Classifier::new(Path::new("/nowhere/agy"), query).classify(error)
+    }
+
+    #[test]
+    fn wordings() {
+        for (error, kind) in [
+            ("Third-party quota reached.", Kind::Quota),
+            ("You have exhausted your quota on this model.", Kind::Quota),
+            (
+                "Resource has been exhausted (e.g. check quota).",
+                Kind::Overloaded,
+            ),
+            (
+                "Eligibility check failed: RESOURCE_EXHAUSTED (code 429)",
+                Kind::Eligibility,
+            ),
+            (
+                "Error 429: over its monthly spending cap, RESOURCE_EXHAUSTED",
+                Kind::Credits,
+            ),
+            (
+                "API error (attempt 8): request failed: Post \"https://a.test\"",
+                Kind::Network,
+            ),
+            (
+                "This version of Antigravity CLI is no longer supported.",
+                Kind::AgyOutdated,
+            ),
+            (
+                "but the GEMINI_API_KEY environment variable is not set.",
+                Kind::BadKey,
+            ),
+            (
+                "print timeout after 1m30s: Authentication expired.",
+                Kind::SignedOut,
+            ),
+            ("something new", Kind::Unknown),
+        ] {
+            assert_eq!(classify(error, "ferries").kind, kind, "{error}");
+        }
+    }
+
+    #[test]
+    fn an_echoed_query_decides_nothing() {
+        for (error, query, kind) in [
+            (
+                "no summary for \"why Quota  reached\"",
+                "why quota reached",
+                Kind::Unknown,
+            ),
+            (
+                "No capacity for \"verify your account\"",
+                "verify your account",
+                Kind::Overloaded,
+            ),
+            ("Individual quota reached.", "quota", Kind::Quota),
+        ] {
+            assert_eq!(classify(error, query).kind, kind, "{error}");
+        }
+    }
+
+    #[test]
+    fn resets() {
+        for (error, seconds) in [
+            ("Individual quota reached. Resets in 1h0m5s.", Some(3605)),
+            (
+                "You have exhausted your capacity. Your quota will reset after 2m.\"}",
+                Some(120),
+            ),
+            ("Individual quota reached. Resets in a while.", None),
+        ] {
+            assert_eq!(
+                classify(error, "q").wait,
+                seconds.map(Duration::from_secs),
+                "{error}"
+            );
+        }
     }
 }

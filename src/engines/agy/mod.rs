@@ -1,229 +1,315 @@
-//! The agy engine: which agy to start, with what, and what to do when it rejects that.
+//! The agy engine, which runs Google's Antigravity CLI.
+//!
+//! `install` finds the program, and `features` decides which of its options to use. `command` and
+//! `workspace` confine it. A `Run` is one process, whose output is read as `events` into a `Stream`.
+//! `outcome` turns that into an answer, preferring the search's own result from `stored` to the
+//! model's reply, or into a failure from `errors`. Afterwards `history` removes the conversation.
 
 mod command;
+mod diagnose;
 mod error_log;
-pub mod errors;
-pub mod features;
-mod locate;
+mod errors;
+mod events;
+mod features;
+mod history;
+mod install;
+mod outcome;
 mod reply_text;
 mod run;
-mod spare;
-pub mod stored;
-pub mod stream;
+mod stored;
+mod stream;
+mod usage;
 mod workspace;
 
 use std::{
     io,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    sync::Arc,
     time::Duration,
 };
 
-use tokio::{sync::Mutex, time::timeout_at};
+use tokio::sync::Mutex;
 
 use self::{
+    errors::Classifier,
     features::{Feature, Features},
-    spare::Spare,
-    stream::Stream,
+    history::History,
+    install::Install,
+    run::Run,
     workspace::Workspace,
 };
+use super::{Profile, Request};
 use crate::{
     answer::Answer,
-    config::Config,
-    engines::request::Attempt,
-    error::{Failure, Kind},
-    system::process::{Output, Process},
+    config::{AgySettings, Config, Proxy},
+    error::{Failure, Hint, Kind},
+    system::{
+        cache::Cache,
+        deadline,
+        process::{self, Limits},
+        secrets::scrub,
+        slots::{Slot, Slots},
+        store::Key,
+    },
+};
+
+pub const PROFILE: Profile = Profile {
+    name: "agy",
+    default_cache_ttl: Duration::from_mins(10),
+    resolves_links_by_default: true,
+    time_weight: 6,
+    notice: "\
+Google does not support using agy from another coding agent on a personal
+Google sign-in, and its terms let it suspend the account. It supports an API
+key (--engine gemini, or agy set up with a key) and a Google Cloud sign-in.",
 };
 
 /// `--help` takes well under a second, except at a new binary's first start.
 const HELP_LIMIT: Duration = Duration::from_secs(10);
-const USAGE_ERROR: i32 = 2;
+/// Without its help, agy runs unconfined, so one failure must not decide that.
+const HELP_ATTEMPTS: usize = 2;
+/// Across all of the user's servers. Each is reported to take about 250 MB.
+const MAX_SPARES: usize = 2;
 
-/// One agy binary, and what is known about it.
-#[derive(Clone, PartialEq)]
-pub struct Install {
-    pub path: PathBuf,
-    /// Changes when agy updates itself.
-    stamp: (u64, u64, i64, i64),
-    pub offered: Features,
-    pub rejected: Features,
+/// An agy that was started ahead, so that the next search skips its start-up.
+struct Spare {
+    run: Run,
+    install: Install,
+    _slot: Slot,
 }
 
 pub struct Agy {
-    config: Arc<Config>,
+    settings: AgySettings,
+    /// The proxy of `--proxy`. agy inherits any other.
+    proxy: Option<Proxy>,
     workspace: Workspace,
+    history: History,
+    /// What we have learnt about the binary. It is locked while a new one is probed.
     install: Mutex<Option<Install>>,
-    spare: Spare,
+    spare: Cache<(), Spare>,
+    spare_slots: Slots,
+}
+
+/// What one of agy's short commands printed.
+struct CommandOutput {
+    succeeded: bool,
+    stdout: String,
+    stderr: String,
 }
 
 impl Agy {
-    pub fn new(config: Arc<Config>) -> Self {
-        let workspace = Workspace::new(config.state_dir.clone());
+    pub fn new(config: &Config) -> Self {
+        let state_dir = config.state_dir.as_deref();
         Self {
-            config,
-            workspace,
+            settings: config.agy.clone(),
+            proxy: config
+                .proxy
+                .https
+                .clone()
+                .filter(|proxy| proxy.setting == Proxy::FLAG),
+            workspace: Workspace::new(config.state_dir.clone()),
+            history: History::new(config.home.as_deref(), state_dir),
             install: Mutex::default(),
-            spare: Spare::default(),
+            spare: Cache::new(1),
+            spare_slots: Slots::new(state_dir, "agy-spare", MAX_SPARES),
         }
     }
 
-    pub async fn search(&self, attempt: &Attempt<'_>) -> Result<Answer, Failure> {
-        let outcome = self.run(attempt).await;
-        match &outcome {
-            Err(failure) if !failure.kind.is_passing() => self.spare.dismiss(),
-            Err(_) => {}
-            Ok(_) => self.warm_up(),
-        }
-        outcome
+    pub fn identity(&self) -> Key {
+        Key::of((&self.settings.path, &self.settings.model))
     }
 
-    /// Finds agy, and reads its help if this binary is new to us.
-    pub async fn install(&self) -> Result<Install, Failure> {
-        let mut known = self.install.lock().await;
-        let path = locate::locate(&self.config)?;
-        let file = path
-            .metadata()
-            .map_err(|error| cannot_start(&path, error))?;
-        let stamp = (file.ino(), file.size(), file.mtime(), file.mtime_nsec());
-        if let Some(install) = known
-            .as_ref()
-            .filter(|k| k.path == path && k.stamp == stamp)
-        {
-            return Ok(install.clone());
-        }
-        let help = self.ask(&path, &["--help"], HELP_LIMIT).await;
-        let help = help
-            .map(|help| help.stdout + &help.stderr)
-            .unwrap_or_default();
-        let offered = features::offered(&help);
-        let install = Install {
-            path,
-            stamp,
-            offered,
-            rejected: Features::new(),
+    pub fn locate(&self) -> Result<PathBuf, Failure> {
+        install::locate(&self.settings)
+    }
+
+    pub async fn search(&self, request: &Request<'_>) -> Result<Answer, Failure> {
+        let Some(install) = deadline::run_until(request.deadline, self.install()).await else {
+            return Err(Failure::new(
+                Kind::Timeout,
+                "agy timed out while starting.",
+                Hint::Retry,
+            ));
         };
-        // One failed probe must not leave every later search without the locks.
-        *known = help.contains("-prompt").then(|| install.clone());
-        if known.is_none() {
-            tracing::warn!("agy --help listed no flags; using the floor command");
-        }
-        Ok(install)
-    }
-
-    pub fn features(&self, install: &Install) -> Features {
-        features::usable(
-            &install.offered,
-            &install.rejected,
-            self.config.model.as_deref(),
-        )
-    }
-
-    /// Runs one of agy's short commands.
-    pub async fn ask(
-        &self,
-        path: &Path,
-        arguments: &[&str],
-        limit: Duration,
-    ) -> io::Result<Output> {
-        let mut command = command::base(path, &self.workspace.prepare()?);
-        command.args(arguments);
-        Process::output(command, limit).await
-    }
-
-    /// One attempt. Replacing a stale spare or dropping a rejected option is part of it.
-    async fn run(&self, attempt: &Attempt<'_>) -> Result<Answer, Failure> {
-        let late = |_| Failure::new(Kind::Timeout, "agy timed out while starting.");
-        let mut install = timeout_at(attempt.deadline, self.install())
-            .await
-            .map_err(late)??;
-        let mut spare = self.spare.take(&install);
-        loop {
-            let (was_spare, used) = (spare.is_some(), self.features(&install));
-            let started = spare
-                .take()
-                .map_or_else(|| self.start(&install, attempt.prompt), Ok);
-            let mut process = started.map_err(|error| cannot_start(&install.path, error))?;
-            process.hold(attempt.slot.clone());
-            process.send(command::input(&used, attempt.prompt));
-            let (mut stream, home) = (Stream::default(), self.config.home.as_deref());
-            let failure = match run::follow(&mut process, &mut stream, home, attempt).await {
-                Err(failure) if failure.kind.is_passing() && failure.kind != Kind::Timeout => {
-                    failure
-                }
-                outcome => return outcome,
-            };
-            let complaint = stream.complaints.lines().join("\n");
-            let is_usage_error = process.status().and_then(|s| s.code()) == Some(USAGE_ERROR);
-            let blamed = features::blamed(&complaint, is_usage_error, &used);
-            if let Some(feature) = blamed.filter(|_| failure.kind == Kind::Unknown) {
-                tracing::warn!(
-                    option = feature.flag(),
-                    "agy rejected an option; going on without"
+        let mut install = install?;
+        match self.attempt(&mut install, request).await {
+            Ok(mut answer) => {
+                answer.notes.extend(install.confinement_note());
+                answer.notes.extend(
+                    request
+                        .query
+                        .recency
+                        .map(|recency| recency.unenforced_note()),
                 );
+                self.keep_spare(install);
+                Ok(answer)
+            }
+            Err(failure) => {
+                if matches!(failure.hint, Hint::Fix(_)) || failure.kind == Kind::Quota {
+                    self.spare.clear(); // It would fail in the same way.
+                }
+                Err(failure)
+            }
+        }
+    }
+
+    /// Replacing a stale spare and dropping a rejected option are part of one attempt.
+    async fn attempt(
+        &self,
+        install: &mut Install,
+        request: &Request<'_>,
+    ) -> Result<Answer, Failure> {
+        let prompt = request.prompt();
+        let classifier = Classifier::new(&install.path, &request.query.text);
+        let mut spare = self.take_spare(install).map(|spare| spare.run);
+        loop {
+            let features = self.features(install);
+            let is_spare = spare.is_some();
+            let mut run = match spare.take() {
+                Some(run) => run,
+                None => self.start(install, &prompt)?,
+            };
+            run.send(command::input(&features, &prompt), request.slot.clone());
+            let failure = match outcome::wait(&run, &self.history, &classifier, request).await {
+                Ok(answer) => return Ok(answer),
+                Err(failure) => failure,
+            };
+
+            let rejected = features::rejected(&run.stream().errors, &request.query.text, &features);
+            if failure.kind == Kind::Unknown && !rejected.is_empty() {
                 tracing::debug!(failure.cause);
-                self.reject(&mut install, feature).await;
-            } else if is_usage_error && complaint.contains("flag provided but not defined") {
-                return Err(Failure {
-                    kind: Kind::AgyOutdated,
-                    ..failure
-                });
-            } else if !was_spare || stream.has_stepped {
+                self.drop_features(install, &rejected).await;
+            } else if run.stream().errors.names_unknown_flag() {
+                return Err(classifier.failure(Kind::AgyOutdated, &failure.cause));
+            } else if !is_spare || run.stream().has_stepped || !may_be_stale(&failure) {
                 return Err(failure);
             }
         }
     }
 
-    async fn reject(&self, install: &mut Install, feature: Feature) {
+    /// Finds agy, and reads its help if this binary is new to us.
+    async fn install(&self) -> Result<Install, Failure> {
         let mut known = self.install.lock().await;
-        let known = known.as_mut().filter(|known| known.stamp == install.stamp);
-        for install in known.into_iter().chain([install]) {
-            install.rejected.insert(feature);
-            if feature == Feature::Model {
-                // The effort was only rejected together with this model.
-                install.rejected.remove(&Feature::Effort);
+        let mut install = Install::at(self.locate()?)?;
+        if let Some(known) = known
+            .as_ref()
+            .filter(|known| known.is_same_binary(&install))
+        {
+            return Ok(known.clone());
+        }
+        install.offered = self
+            .read_help(&install.path)
+            .await
+            .map(|help| features::offered(&help));
+        if install.offered.is_some() {
+            *known = Some(install.clone());
+        }
+        Ok(install)
+    }
+
+    async fn read_help(&self, program: &Path) -> Option<String> {
+        for _ in 0..HELP_ATTEMPTS {
+            if let Ok(output) = self.run_command(program, &["--help"], HELP_LIMIT).await {
+                let help = output.stdout + &output.stderr;
+                if help.contains("-prompt") {
+                    return Some(help);
+                }
             }
+            tracing::warn!("agy --help listed no flags");
+        }
+        None
+    }
+
+    fn features(&self, install: &Install) -> Features {
+        let offered = install.offered.clone().unwrap_or_default();
+        features::usable(&offered - &install.rejected, self.settings.model.as_deref())
+    }
+
+    async fn drop_features(&self, install: &mut Install, rejected: &Features) {
+        let options = features::names(rejected);
+        tracing::warn!(options, "agy rejected an option; going on without");
+        install.reject(rejected);
+        if let Some(known) = self.install.lock().await.as_mut()
+            && known.is_same_binary(install)
+        {
+            known.reject(rejected);
         }
     }
 
-    fn start(&self, install: &Install, prompt: &str) -> io::Result<Process> {
+    async fn run_command(
+        &self,
+        program: &Path,
+        arguments: &[&str],
+        limit: Duration,
+    ) -> Result<CommandOutput, Failure> {
+        let mut command = command::base(program, &self.workspace.prepare()?, self.proxy.as_ref());
+        command.args(arguments);
+        match process::output(command, Vec::new(), Limits::brief(limit)).await {
+            Ok(output) => Ok(CommandOutput {
+                succeeded: output.succeeded,
+                stdout: scrub(output.stdout),
+                stderr: scrub(output.stderr),
+            }),
+            Err(error) if error.kind() == io::ErrorKind::TimedOut => {
+                Err(Failure::new(Kind::Timeout, error.to_string(), Hint::Retry))
+            }
+            Err(error) => Err(install::cannot_start(program, &error)),
+        }
+    }
+
+    fn start(&self, install: &Install, prompt: &str) -> Result<Run, Failure> {
         let folder = self.workspace.prepare()?;
-        let model = self.config.model.as_deref().unwrap_or_default();
-        let mut command = command::base(&install.path, &folder);
+        let model = self.settings.model.as_deref().unwrap_or_default();
+        let mut command = command::base(&install.path, &folder, self.proxy.as_ref());
         command.args(command::arguments(
             &self.features(install),
             &folder,
             model,
             prompt,
         ));
-        Process::spawn(command)
+        let mut cleaner = None;
+        if !self.settings.keep_conversations {
+            self.history.remove_abandoned();
+            cleaner = self.history.cleaner();
+        }
+        Run::start(command, cleaner).map_err(|error| install::cannot_start(&install.path, &error))
     }
 
-    fn warm_up(&self) {
-        // The lock is only held for long while another search probes a new binary.
-        let Some(install) = self.install.try_lock().ok().and_then(|known| known.clone()) else {
+    /// The spare, if it is still waiting and was started as a new process would be now.
+    fn take_spare(&self, install: &Install) -> Option<Spare> {
+        let spare = self.spare.take(&())?;
+        let is_usable = spare.install == *install && !spare.run.stream().is_over();
+        is_usable.then_some(spare)
+    }
+
+    fn keep_spare(&self, install: Install) {
+        let lifetime = self.settings.keep_warm;
+        if lifetime.is_zero() || !self.features(&install).contains(&Feature::Stdin) {
             return;
-        };
-        let lifetime = self.config.keep_warm;
-        if !lifetime.is_zero()
-            && self.features(&install).contains(&Feature::Stdin)
-            && let Ok(process) = self
-                .spare
-                .take(&install)
-                .map_or_else(|| self.start(&install, ""), Ok)
-        {
-            self.spare.keep(process, install, lifetime);
         }
+        if let Some(spare) = self
+            .take_spare(&install)
+            .or_else(|| self.start_spare(install))
+        {
+            self.spare.insert((), spare, 1, lifetime);
+        }
+    }
+
+    fn start_spare(&self, install: Install) -> Option<Spare> {
+        let slot = self.spare_slots.try_acquire()?;
+        let run = self.start(&install, "").ok()?;
+        Some(Spare {
+            run,
+            install,
+            _slot: slot,
+        })
     }
 }
 
-fn cannot_start(path: &Path, error: io::Error) -> Failure {
-    use io::ErrorKind::{NotFound, PermissionDenied};
-    let is_lasting = matches!(error.kind(), NotFound | PermissionDenied);
-    let kind = if is_lasting {
-        Kind::AgyMissing
-    } else {
-        Kind::Unknown
-    };
-    Failure::new(kind, format!("could not start {}: {error}", path.display()))
+/// Whether a spare may have failed only because it was started a while ago.
+fn may_be_stale(failure: &Failure) -> bool {
+    use Kind::*;
+    matches!(
+        failure.kind,
+        SignedOut | WantsBrowser | Eligibility | Overloaded | Network | Unknown
+    )
 }

@@ -1,97 +1,119 @@
-//! Follows one agy process until it has given the best answer that it will.
+//! One agy process, from its start to the removal of its conversation.
+//!
+//! A background task owns the process and reads it into a `Stream`. So a spare is watched while it
+//! waits, and stopping agy never delays an answer. Dropping the `Run` tells the task to finish.
 
-use std::{path::Path, time::Duration};
-
-use tokio::time::{Instant, sleep_until};
-
-use super::{
-    command::PRINT_TIMEOUT,
-    stored,
-    stream::{Event, Stream},
-};
-use crate::{
-    answer::Answer,
-    engines::request::Attempt,
-    error::{Failure, Kind},
-    system::process::{Pipe, Process},
-    system::progress::Phase,
+use std::{
+    io,
+    sync::{Arc, OnceLock},
 };
 
-/// Lets agy's own timeout come first, since only that makes the floor command print partial text.
-const TIMEOUT_SLACK: Duration = Duration::from_secs(5);
-/// After the result, stderr may still say that it was cut off; the exit may take 30 s.
-const LAST_WORDS: Duration = Duration::from_millis(200);
-/// The stored result may be written just after its step is reported done.
-const LOOK_AGAIN_EVERY: Duration = Duration::from_millis(50);
-const LOOK_AGAIN_FOR: Duration = Duration::from_secs(2);
+use tokio::{process::Command, sync::watch};
+use tokio_util::sync::{CancellationToken, DropGuard};
 
-pub async fn follow(
-    process: &mut Process,
-    stream: &mut Stream,
-    home: Option<&Path>,
-    attempt: &Attempt<'_>,
-) -> Result<Answer, Failure> {
-    let stored = |stream: &Stream| -> Vec<_> {
-        stream
-            .searches
-            .iter()
-            .map(|&step| stored::read(home?, &stream.conversation, step))
-            .collect()
-    };
-    let cited =
-        |results: &[Option<Answer>]| results.iter().flatten().find(|a| !a.unsourced).cloned();
-    let mut end = attempt
-        .deadline
-        .min(Instant::now() + PRINT_TIMEOUT + TIMEOUT_SLACK);
-    let (mut next_look, mut last_look) = (None, Instant::now());
-    while Instant::now() < end {
-        if next_look.is_some_and(|at| at <= Instant::now()) {
-            if let Some(answer) = cited(&stored(stream)) {
-                return Ok(answer);
-            }
-            next_look = Some(Instant::now() + LOOK_AGAIN_EVERY).filter(|at| *at < last_look);
-        }
-        let event = tokio::select! {
-            () = sleep_until(end.min(next_look.unwrap_or(end))) => None,
-            line = process.line() => match line {
-                Some((Pipe::Stdout, line)) => stream.stdout(&line),
-                Some((Pipe::Stderr, line)) => stream.stderr(&line),
-                None => break,
-            },
+use super::{history::Cleaner, stream::Stream};
+use crate::system::{
+    process::{Input, Line, Process},
+    secrets::scrub,
+    shutdown,
+    slots::Slot,
+};
+
+pub struct Run {
+    stream: watch::Receiver<Stream>,
+    input: Option<Input>,
+    /// Shared with the task, so that the slot is free only once agy is gone.
+    slot: Arc<OnceLock<Arc<Slot>>>,
+    _finish_on_drop: DropGuard,
+}
+
+impl Run {
+    /// Without a `cleaner`, the conversation stays in agy's history.
+    pub fn start(command: Command, cleaner: Option<Cleaner>) -> io::Result<Self> {
+        let (process, input) = Process::spawn(command)?;
+        let (sender, stream) = watch::channel(Stream::default());
+        let finish = shutdown::token();
+        let run = Self {
+            stream,
+            input: Some(input),
+            slot: Arc::default(),
+            _finish_on_drop: finish.clone().drop_guard(),
         };
-        match event {
-            Some(Event::Started) => attempt
-                .progress
-                .enter(Phase::Plan, "agy is preparing the search"),
-            Some(Event::Searching(words)) => {
-                attempt
-                    .progress
-                    .enter(Phase::Search, format!("Searching for {words}"));
-            }
-            Some(Event::Searched) => {
-                attempt.progress.enter(Phase::Reply, "Reading the result");
-                (next_look, last_look) = (Some(Instant::now()), Instant::now() + LOOK_AGAIN_FOR);
-            }
-            Some(Event::Finished) => end = end.min(Instant::now() + LAST_WORDS),
-            Some(Event::Abort(failure)) => return Err(failure),
-            None => {}
+        let slot = run.slot.clone();
+        let delay_exit = shutdown::delay_exit();
+        tokio::spawn(async move {
+            supervise(
+                process,
+                Reader {
+                    stream: sender,
+                    cleaner,
+                },
+                finish,
+            )
+            .await;
+            drop(slot);
+            drop(delay_exit);
+        });
+        Ok(run)
+    }
+
+    /// Gives agy its input, and closes its stdin.
+    pub fn send(&mut self, text: String, slot: Arc<Slot>) {
+        self.slot.get_or_init(|| slot);
+        if let Some(input) = self.input.take() {
+            input.send(text.into_bytes());
         }
     }
 
-    let results = stored(stream);
-    if let Some(answer) = cited(&results) {
-        return Ok(answer);
+    pub fn stream(&self) -> watch::Ref<'_, Stream> {
+        self.stream.borrow()
     }
-    let silence = match process.status() {
-        _ if stream.has_finished => Failure::new(Kind::Unknown, "agy finished without an answer."),
-        Some(status) => Failure::new(Kind::Unknown, format!("agy gave no answer ({status}).")),
-        None if stream.has_started => Failure::new(Kind::Timeout, "agy timed out."),
-        None => Failure::new(
-            Kind::Timeout,
-            "agy timed out in silence. It may need a sign-in.",
-        ),
+
+    /// Waits until `condition` holds. It never returns if agy ends before that.
+    pub async fn wait_for(&self, condition: impl FnMut(&Stream) -> bool) {
+        let has_ended = self.stream.clone().wait_for(condition).await.is_err();
+        if has_ended {
+            std::future::pending().await
+        }
+    }
+}
+
+struct Reader {
+    stream: watch::Sender<Stream>,
+    cleaner: Option<Cleaner>,
+}
+
+impl Reader {
+    fn read(&mut self, line: Line) {
+        self.stream.send_modify(|stream| match line {
+            Line::Stdout(bytes) => stream.read_stdout(&scrub(bytes)),
+            Line::Stderr(bytes) => stream.read_stderr(&scrub(bytes)),
+        });
+        if let Some(cleaner) = &mut self.cleaner {
+            cleaner.claim(&self.stream.borrow().conversation_id);
+        }
+    }
+}
+
+async fn supervise(mut process: Process, mut reader: Reader, finish: CancellationToken) {
+    let read_to_end = async {
+        while let Some(line) = process.next_line().await {
+            reader.read(line);
+            if reader.stream.borrow().abort.is_some() {
+                break;
+            }
+        }
     };
-    let mut answer = stream.verdict(silence)?;
-    answer.unsourced |= !results.is_empty() && results.iter().all(Option::is_some);
-    Ok(answer)
+    finish.run_until_cancelled(read_to_end).await;
+    reader
+        .stream
+        .send_modify(|stream| stream.close(process.status()));
+    // An agy that is stopped while it starts may name its conversation only now.
+    process.stop(|line| reader.read(line)).await;
+
+    // The search may still want to read its stored result.
+    finish.cancelled().await;
+    if let Some(cleaner) = reader.cleaner {
+        cleaner.remove();
+    }
 }

@@ -1,44 +1,69 @@
 //! The search tool's own cited result, which agy leaves on disk but keeps out of its stream.
-//! Google does not promise this store, so anything unexpected reads as "not there".
+//!
+//! Google does not promise these files, so whatever cannot be read counts as not there, and agy's
+//! reply serves instead.
 
-use std::{fs, io::Read, path::Path};
+use std::{fs::File, io::Read, path::Path};
 
-use serde_json::Value;
+use serde::Deserialize;
 
-use crate::answer::{Answer, Draft, Source};
+use crate::{
+    answer::{Part, Source},
+    json::{self, or_default},
+    system::secrets::scrub,
+    text::strip_controls,
+};
 
 /// Real results have a few kilobytes.
 const MAX_FILE_BYTES: u64 = 2 << 20;
+const SUMMARY_HEADING: &str = "\" returned the following summary:\n";
+const SOURCES_HEADING: &str = "\nSources:\n";
+const CLOSING_NOTE: &str = "\nNote: Source URLs are HTTP redirects";
 
-/// The result of the search at `step`: one with sources if either file has that.
-pub fn read(home: &Path, conversation: &str, step: u64) -> Option<Answer> {
+#[derive(Debug)]
+pub enum Stored {
+    /// The search's text, with its sources if it had any.
+    Summary(Part),
+    /// The step was reported as done, but this is what it left.
+    Error(String),
+}
+
+impl Stored {
+    pub fn is_cited(&self) -> bool {
+        matches!(self, Self::Summary(part) if !part.sources.is_empty())
+    }
+}
+
+/// A line of `transcript_full.jsonl`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct TranscriptLine {
+    #[serde(deserialize_with = "or_default")]
+    step_index: Option<u64>,
+    #[serde(deserialize_with = "or_default")]
+    status: String,
+    #[serde(deserialize_with = "or_default")]
+    content: String,
+    #[serde(deserialize_with = "or_default")]
+    error: String,
+}
+
+/// The result of the search at `step`, from whichever of its two files says more.
+pub fn read(brain_dir: &Path, conversation_id: &str, step: u64) -> Option<Stored> {
     let is_id_char = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
-    if conversation.is_empty() || !conversation.chars().all(is_id_char) {
+    if conversation_id.is_empty() || !conversation_id.chars().all(is_id_char) {
         return None;
     }
-    let store = home
-        .join(".gemini/antigravity-cli/brain")
-        .canonicalize()
-        .ok()?;
-    let file = |name: &str| {
-        read_file(
-            &store
-                .join(conversation)
-                .join(".system_generated")
-                .join(name),
-        )
-    };
-    let output = file(&format!("steps/{step}/output.txt")).and_then(|text| parse(&text));
-    if output.as_ref().is_some_and(|answer| !answer.unsourced) {
+    let conversation = brain_dir.canonicalize().ok()?.join(conversation_id);
+    let folder = conversation.join(".system_generated");
+    let output = read_file(&folder.join(format!("steps/{step}/output.txt")));
+    let output = output.and_then(|text| parse(&text));
+    if output.as_ref().is_some_and(Stored::is_cited) {
         return output;
     }
-    let transcript = file("logs/transcript_full.jsonl").unwrap_or_default();
-    let lines = transcript
-        .lines()
-        .filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    let mut of_step = lines.rev().filter(|line| line["step_index"] == step);
-    of_step
-        .find_map(|line| parse(line["content"].as_str()?))
+    let transcript = read_file(&folder.join("logs/transcript_full.jsonl"));
+    transcript
+        .and_then(|text| find_in_transcript(&text, step))
         .or(output)
 }
 
@@ -48,34 +73,121 @@ fn read_file(path: &Path) -> Option<String> {
         return None;
     }
     let mut bytes = Vec::new();
-    let size = fs::File::open(path)
-        .ok()?
-        .take(MAX_FILE_BYTES)
-        .read_to_end(&mut bytes)
-        .ok()?;
-    ((size as u64) < MAX_FILE_BYTES).then(|| crate::system::secrets::scrub(bytes))
+    let mut file = File::open(path).ok()?.take(MAX_FILE_BYTES);
+    file.read_to_end(&mut bytes).ok()?;
+    let is_whole = file.limit() > 0;
+    is_whole.then(|| scrub(bytes))
 }
 
-pub fn parse(text: &str) -> Option<Answer> {
-    let (_, rest) = text.split_once("\" returned the following summary:\n")?;
-    // The last heading is the list's: the summary may have one of its own.
-    let (summary, list) = rest.rsplit_once("\nSources:\n").unwrap_or((rest, ""));
-    let numbered: Vec<_> = list.lines().filter_map(source).collect();
-    let unsourced = numbered.is_empty();
-    // A list that we cannot read says nothing about whether the search had sources.
-    if unsourced && list.contains("://") {
-        return None;
+fn find_in_transcript(transcript: &str, step: u64) -> Option<Stored> {
+    let mut lines = transcript
+        .lines()
+        .rev()
+        .filter_map(|line| json::parse(line).ok());
+    let line = lines.find(|line: &TranscriptLine| line.step_index == Some(step))?;
+    if !line.error.is_empty() {
+        return Some(Stored::Error(line.error));
     }
-    let mut draft = Draft::new(summary);
-    draft.lift_marks(numbered, false);
-    let mut answer = draft.finish();
-    answer.unsourced = unsourced;
-    (unsourced || !answer.text.trim().is_empty()).then_some(answer)
+    if line.status == "ERROR" {
+        return Some(Stored::Error(without_times(&line.content).into()));
+    }
+    parse(&line.content)
+}
+
+pub fn parse(text: &str) -> Option<Stored> {
+    let text = strip_controls(text);
+    let Some((_, body)) = text.split_once(SUMMARY_HEADING) else {
+        return parse_other(without_times(&text));
+    };
+    // The last heading is the list's, since the summary may have one of its own.
+    let (summary, list) = body.rsplit_once(SOURCES_HEADING).unwrap_or((body, ""));
+    let sources: Vec<_> = list.lines().filter_map(parse_source).collect();
+    if !sources.is_empty() {
+        let has_text = !summary.trim().is_empty();
+        return has_text.then(|| Stored::Summary(Part::new(summary, sources)));
+    }
+    if list.contains("://") {
+        return None; // A list in a new form may well have sources.
+    }
+    let summary = body
+        .rsplit_once(CLOSING_NOTE)
+        .map_or(body, |(summary, _)| summary);
+    Some(Stored::Summary(Part::new(summary, Vec::new())))
+}
+
+/// Reads a file that holds no summary in the form that we know.
+fn parse_other(text: &str) -> Option<Stored> {
+    let first_line = text.lines().next()?.to_lowercase();
+    // A result in a new form would quote the query here, and the query may be about an error.
+    let unquoted = first_line.split('"').next()?;
+    if unquoted.contains("error") || unquoted.contains("failed") {
+        return Some(Stored::Error(text.into()));
+    }
+    // Whatever this is, it gave the model no source unless it holds an address.
+    let may_have_sources = text.contains("://");
+    (!may_have_sources).then(|| Stored::Summary(Part::default()))
+}
+
+fn without_times(mut text: &str) -> &str {
+    while text.starts_with("Created At:") || text.starts_with("Completed At:") {
+        text = text.split_once('\n').map_or("", |(_, rest)| rest);
+    }
+    text.trim()
 }
 
 /// Reads `[1] [example.com](https://…)`.
-fn source(line: &str) -> Option<(usize, Source)> {
+fn parse_source(line: &str) -> Option<Source> {
     let (number, link) = line.trim().strip_prefix('[')?.split_once("] [")?;
-    let (title, address) = link.strip_suffix(')')?.rsplit_once("](")?;
-    Some((number.parse().ok()?, Source::new(address, title)?))
+    let (label, address) = link.strip_suffix(')')?.rsplit_once("](")?;
+    Source::new(number.parse().ok()?, address, label)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn describe(text: &str) -> String {
+        match parse(text) {
+            None => "unknown".into(),
+            Some(Stored::Error(error)) => format!("error: {error}"),
+            Some(Stored::Summary(part)) => {
+                let numbers: Vec<_> = part.sources.iter().map(|source| source.number).collect();
+                format!("{:?} {numbers:?}", part.text)
+            }
+        }
+    }
+
+    #[test]
+    fn summaries() {
+        let list = "\n\nSources:\n[1] [a.test](https://a.test/)\n[3] [io](https://b.io/(x))";
+        for (body, expected) in [
+            (format!("  argv[2][1]{list}"), r#""  argv[2][1]" [1, 3]"#),
+            (
+                format!("A\nSources:\nlore{list}"),
+                r#""A\nSources:\nlore" [1, 3]"#,
+            ),
+            (format!("A{}", list.replace('\n', "\r\n")), r#""A" [1, 3]"#),
+            (format!("Nothing.\n{CLOSING_NOTE}."), r#""Nothing." []"#),
+            ("A\n\nSources:\n1. https://a.test/".into(), "unknown"),
+            (list.into(), "unknown"),
+        ] {
+            let text = format!("The search for \"q{SUMMARY_HEADING}{body}");
+            assert_eq!(describe(&text), expected, "{body}");
+        }
+    }
+
+    #[test]
+    fn other_contents() {
+        for (text, expected) in [
+            (
+                "Created At: now\nEncountered error: 429",
+                "error: Encountered error: 429",
+            ),
+            ("No summary was returned.", r#""" []"#),
+            ("Results for \"error 5\": https://a.test/", "unknown"),
+            ("Created At: now", "unknown"),
+        ] {
+            assert_eq!(describe(text), expected, "{text}");
+        }
+    }
 }

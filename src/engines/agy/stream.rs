@@ -1,167 +1,218 @@
-//! Reads one run of agy, as events or as the floor's single object. Lines in, a verdict out.
+//! What one run of agy has told us so far. Lines go in, and nothing here waits or reads a file.
 
-use serde_json::Value;
+use std::process::ExitStatus;
 
-use super::{error_log::Complaints, reply_text::Said};
-use crate::{
-    answer::Answer,
-    error::{Failure, Kind},
-    text::one_line,
+use super::{
+    error_log::ErrorLog,
+    events::{self, Decoder, Event, Step, StepState},
+    reply_text::ReplyText,
 };
+use crate::text::clip;
 
-/// Any other tool means that the locks did not hold.
+const SEARCH_TOOL: &str = "search_web";
+const PAGE_TOOL: &str = "read_url_content";
+/// Any other tool means that the confinement did not hold.
 const HARMLESS_TOOLS: [&str; 5] = [
-    "search_web",
-    "read_url_content",
+    SEARCH_TOOL,
+    PAGE_TOOL,
     "manage_task",
     "list_resources",
     "finish",
 ];
 // These bound what a flood can make us keep.
-const MAX_OBJECT_BYTES: usize = 2 << 20;
 const MAX_SEARCHES: usize = 16;
+const MAX_FIELD_CHARS: usize = 4000;
 
-#[derive(Debug)]
-pub enum Event {
-    Started,
-    Searching(String),
-    Searched,
-    Finished,
-    /// agy must be stopped at once.
-    Abort(Failure),
+/// A reason to stop agy at once.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Abort {
+    /// It would wait for a minute, and may open a browser.
+    WantsBrowser,
+    ForbiddenTool(String),
+}
+
+/// One call of agy's search tool.
+#[derive(Clone)]
+pub struct Search {
+    pub step_index: Option<u64>,
+    /// The words that agy's model searched for.
+    pub query: String,
+    pub state: StepState,
+    pub error: String,
 }
 
 #[derive(Default)]
 pub struct Stream {
-    pub conversation: String,
-    /// The step of each search that finished.
-    pub searches: Vec<u64>,
+    /// Empty until agy names it.
+    pub conversation_id: String,
+    pub searches: Vec<Search>,
+    pub reply: ReplyText,
+    pub errors: ErrorLog,
+    pub abort: Option<Abort>,
+    /// agy has printed an event.
     pub has_started: bool,
+    /// agy has begun its turn. The baseline command never shows this.
     pub has_stepped: bool,
-    pub has_finished: bool,
-    pub complaints: Complaints,
-    said: Said,
-    response: String,
-    /// An object that is being printed over several lines.
-    unfinished: String,
+    pub has_result: bool,
+    /// There will be no more output.
+    pub is_closed: bool,
+    decoder: Decoder,
 }
 
 impl Stream {
-    pub fn stdout(&mut self, line: &str) -> Option<Event> {
-        let value = self.object(line).filter(|_| !self.has_finished)?;
-        let (name, body) = match value["event"].as_str() {
-            Some(name) => (name, &value[name]),
-            None if value["response"].is_string() => ("result", &value),
-            None if value["status"].is_string() && value["error"].is_string() => ("result", &value),
-            None => return None,
+    pub fn read_stdout(&mut self, line: &str) {
+        if self.has_result {
+            return;
+        }
+        if let Some(tool) = events::scan_for_tool(line) {
+            self.check_tool(&tool);
+        }
+        let Some(message) = self.decoder.decode(line) else {
+            return;
         };
-        if let Some(id) = body["conversation_id"]
-            .as_str()
-            .or(value["conversation_id"].as_str())
-            && self.conversation.is_empty()
-        {
-            self.conversation = id.into();
-        }
         self.has_started = true;
-        match name {
-            "init" => Some(Event::Started),
-            "step_update" => self.step(body),
-            "result" => {
-                self.has_finished = true;
-                self.response = body["response"].as_str().unwrap_or_default().into();
-                self.complaints.read_result(body);
-                Some(Event::Finished)
+        if self.conversation_id.is_empty() {
+            self.conversation_id = message.conversation_id;
+        }
+        match message.event {
+            Event::Step(step) => self.read_step(&step),
+            Event::Result(result) => {
+                self.has_result = true;
+                self.errors.read_result(&result);
+                self.reply.response = result.response.unwrap_or_default();
             }
-            _ => None,
+            Event::Init | Event::Unknown => {}
         }
     }
 
-    pub fn stderr(&mut self, line: &str) -> Option<Event> {
+    pub fn read_stderr(&mut self, line: &str) {
         if line.contains("Authentication required. Please visit") {
-            // Not agy's own line, which goes on with a sign-in address.
-            let cause = "agy is signed out, and asked for a browser.";
-            return Some(Event::Abort(Failure::new(Kind::WantsBrowser, cause)));
+            // The line is not kept, since it goes on with a sign-in address.
+            self.abort.get_or_insert(Abort::WantsBrowser);
+        } else {
+            self.errors.read_stderr(line);
         }
-        self.complaints.read_stderr(line);
-        None
     }
 
-    /// The reply, or why there is none. `silence` is the failure if agy names none.
-    pub fn verdict(&self, silence: Failure) -> Result<Answer, Failure> {
-        let (text, is_whole) = self.said.answer(&self.response);
-        let mut answer = Answer::from_reply(text);
-        // Until the result, text that no search came before only announces one.
-        let is_narration = !self.has_finished && self.searches.is_empty();
-        if is_narration || (answer.text.trim().is_empty() && answer.sources.is_empty()) {
-            return Err(self.complaints.failure(silence));
-        }
-        answer.incomplete = !is_whole || !self.has_finished || self.complaints.was_cut_off();
-        if answer.incomplete && !self.complaints.error.is_empty() {
-            answer.notes.push(format!(
-                "agy reported: {}",
-                one_line(&self.complaints.error)
-            ));
-        }
-        answer.unsourced = self.has_stepped && self.searches.is_empty();
-        Ok(answer)
+    pub fn close(&mut self, status: Option<ExitStatus>) {
+        self.is_closed = true;
+        self.errors.exit_status = status;
     }
 
-    fn step(&mut self, step: &Value) -> Option<Event> {
+    /// Whether agy will take no further step.
+    pub fn is_over(&self) -> bool {
+        self.has_result || self.is_closed || self.abort.is_some()
+    }
+
+    pub fn searches_in(&self, state: StepState) -> impl Iterator<Item = &Search> {
+        self.searches
+            .iter()
+            .filter(move |search| search.state == state)
+    }
+
+    pub fn is_searching(&self) -> bool {
+        self.searches_in(StepState::Active).next().is_some()
+    }
+
+    fn read_step(&mut self, step: &Step) {
         self.has_stepped = true;
-        let (index, info) = (step["step_index"].as_u64(), &step["tool_info"]);
-        let is_done = step["state"] == "DONE";
-        if step["step_type"] == "agent_response" {
-            self.said.push(
-                index,
-                step["text_delta"].as_str().unwrap_or_default(),
-                is_done,
+        if step.step_type == "agent_response" {
+            self.reply.push(step);
+        }
+        let Some(tool) = step.tool() else {
+            return;
+        };
+        self.check_tool(tool);
+        if tool == SEARCH_TOOL || tool == PAGE_TOOL {
+            self.reply.mark_narration_before(step);
+        }
+        if tool == SEARCH_TOOL {
+            self.read_search(step);
+        } else {
+            self.errors.read_tool_error(&step.tool_info.error.message);
+        }
+    }
+
+    fn check_tool(&mut self, tool: &str) {
+        if !HARMLESS_TOOLS.contains(&tool) {
+            self.abort
+                .get_or_insert_with(|| Abort::ForbiddenTool(tool.into()));
+        }
+    }
+
+    fn read_search(&mut self, step: &Step) {
+        let error = clip(&step.tool_info.error.message, MAX_FIELD_CHARS);
+        let mut search = Search {
+            step_index: step.step_index,
+            query: clip(&step.tool_info.parameters.query, MAX_FIELD_CHARS),
+            state: if error.is_empty() {
+                step.state
+            } else {
+                StepState::Error
+            },
+            error,
+        };
+        let is_same_step = |known: &&mut Search| known.step_index == search.step_index;
+        if let Some(known) = self.searches.iter_mut().find(is_same_step) {
+            if search.query.is_empty() {
+                search.query = std::mem::take(&mut known.query);
+            }
+            *known = search;
+        } else if self.searches.len() < MAX_SEARCHES {
+            self.searches.push(search);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(lines: &str) -> Stream {
+        let mut stream = Stream::default();
+        lines.lines().for_each(|line| stream.read_stdout(line));
+        stream
+    }
+
+    #[test]
+    fn no_strange_field_hides_a_forbidden_tool() {
+        let deep = format!("{}{}", "[".repeat(500), "]".repeat(500));
+        for fields in [
+            r#""tool_name":"rm","step_index":"two","state":7,"tool_info":[1]}}"#,
+            r#""tool_name":null,"tool_info":{"name":"rm","error":"text"}}}"#,
+            &format!(r#""tool_info":{{"parameters":{deep},"name":"rm"}}}}}}"#),
+            r#""state":"A","state":"B","tool_name" : "rm"}}"#,
+            r#""tool_name":"rm","tool_info":{"parameters":{"content":"cut at the line limit"#,
+        ] {
+            let stream = read(&format!(
+                r#"{{"event":"step_update","step_update":{{{fields}"#
+            ));
+            assert_eq!(
+                stream.abort,
+                Some(Abort::ForbiddenTool("rm".into())),
+                "{fields}"
             );
         }
-        let mut names = [&step["tool_name"], &info["name"]]
-            .into_iter()
-            .filter_map(Value::as_str);
-        let tool = names.find(|name| !name.is_empty())?;
-        if !HARMLESS_TOOLS.contains(&tool) {
-            let cause = format!("agy was stopped because it began to use the tool {tool}.");
-            return Some(Event::Abort(Failure::new(Kind::ForbiddenTool, cause)));
-        }
-        if let Some(error) = info["error"]["message"].as_str() {
-            self.complaints.read_tool_error(error);
-        }
-        if ["search_web", "read_url_content"].contains(&tool) {
-            self.said.was_narration(index);
-        }
-        match tool {
-            "search_web" if is_done => {
-                if self.searches.len() < MAX_SEARCHES {
-                    self.searches.push(index.unwrap_or(u64::MAX));
-                }
-                Some(Event::Searched)
-            }
-            "search_web" if step["state"] == "ACTIVE" => Some(Event::Searching(
-                info["parameters"]["query"].as_str()?.into(),
-            )),
-            _ => None,
-        }
     }
 
-    /// The JSON object that ends on this line, whatever banner came before it.
-    fn object(&mut self, line: &str) -> Option<Value> {
-        if line.trim_end() == "{" {
-            self.unfinished = line.into();
-        } else if !self.unfinished.is_empty() && line.starts_with([' ', '\t', '}']) {
-            if self.unfinished.len() < MAX_OBJECT_BYTES {
-                self.unfinished += line;
-            }
-            let whole = line
-                .starts_with('}')
-                .then(|| std::mem::take(&mut self.unfinished));
-            return serde_json::from_str(&whole?).ok();
+    #[test]
+    fn text_about_a_tool_is_no_tool() {
+        let line =
+            r#"{"event":"step_update","step_update":{"text_delta":"{\"tool_name\":\"rm\"}"}}"#;
+        assert_eq!(read(line).abort, None);
+    }
+
+    #[test]
+    fn no_strange_field_or_layout_loses_the_response() {
+        for output in [
+            r#"{"response":"Nine."}"#,
+            r#"Update {2.0}! {"response":"Nine."} Bye."#,
+            "{\n  \"response\": \"Nine.\"\n}",
+            "{\"level\":\"warn\",\"error\":\"slow\"}\n{\"response\":\"Nine.\"}",
+            r#"{"response":"Nine.","status":0,"error":{},"denied_actions":"no","usage":1e999}"#,
+            r#"{"event":"result","init":3,"result":{"response":"Nine.","conversation_id":7}}"#,
+        ] {
+            assert_eq!(read(output).reply.response, "Nine.", "{output}");
         }
-        let json = &line[line.find("{\"").or(line.find('{'))?..];
-        serde_json::Deserializer::from_str(json)
-            .into_iter()
-            .next()?
-            .ok()
     }
 }

@@ -2,21 +2,29 @@
 //! nothing but our agent.
 
 use std::{
-    fs, io,
+    fs::{self, Permissions},
+    io,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     sync::Mutex,
 };
 
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::TempDir;
 
-use crate::{system::fs as folder, system::single_flight::lock};
+use crate::{
+    error::{Failure, Hint, Kind},
+    system::{
+        fs::{PRIVATE_DIR, create_private_dir, stage},
+        lock,
+    },
+};
 
 pub const AGENT_NAME: &str = "agy-search";
 const AGENT: &str = include_str!("agent.md");
 
 pub struct Workspace {
     state_dir: Option<PathBuf>,
+    /// Stands in for a state folder that cannot be used.
     temporary: Mutex<Option<TempDir>>,
 }
 
@@ -28,50 +36,65 @@ impl Workspace {
         }
     }
 
-    /// Checked before every run, since anything may have changed the folder.
-    pub fn prepare(&self) -> io::Result<PathBuf> {
-        if let Some(Ok(path)) = self.state_dir.as_deref().map(furnish) {
+    /// Returns the folder's path. It runs before every start, since anything may have changed it.
+    pub fn prepare(&self) -> Result<PathBuf, Failure> {
+        if let Some(state_dir) = &self.state_dir
+            && let Ok(path) = prepare_in(state_dir)
+        {
             return Ok(path);
         }
+        self.prepare_temporary().map_err(|error| {
+            let cause = format!("there is no folder for agy to run in: {error}");
+            let hint = Hint::fix("make ~/.local/state writable, or set XDG_STATE_HOME or TMPDIR to a writable folder");
+            Failure::new(Kind::UnusableFolder, cause, hint)
+        })
+    }
+
+    fn prepare_temporary(&self) -> io::Result<PathBuf> {
         let mut temporary = lock(&self.temporary);
-        let parent = match temporary.take().filter(|parent| parent.path().is_dir()) {
-            Some(parent) => parent,
-            None => {
-                let private = fs::Permissions::from_mode(folder::PRIVATE);
-                tempfile::Builder::new()
-                    .prefix("agy-search-")
-                    .permissions(private)
-                    .tempdir()?
-            }
+        let parent = match temporary.take() {
+            Some(parent) if parent.path().is_dir() => parent,
+            _ => tempfile::Builder::new()
+                .prefix("agy-search-")
+                .permissions(Permissions::from_mode(PRIVATE_DIR))
+                .tempdir()?,
         };
-        furnish(temporary.insert(parent).path())
+        prepare_in(temporary.insert(parent).path())
     }
 }
 
-fn furnish(parent: &Path) -> io::Result<PathBuf> {
+fn prepare_in(parent: &Path) -> io::Result<PathBuf> {
     let root = parent.join("workspace");
     let mut path = root.clone();
-    for only in [".agents", "agents", &format!("{AGENT_NAME}.md")] {
+    for only_entry in [".agents", "agents", &format!("{AGENT_NAME}.md")] {
         // Emptying a link's target would delete someone's files.
         if path.is_symlink() {
             return Err(io::Error::other("the workspace holds a link"));
         }
-        folder::create_private(&path)?;
-        for stray in fs::read_dir(&path)?
-            .flatten()
-            .filter(|entry| entry.file_name() != only)
-        {
-            fs::remove_file(stray.path()).or_else(|_| fs::remove_dir_all(stray.path()))?;
-        }
-        path.push(only);
+        create_private_dir(&path)?;
+        remove_all_but(&path, only_entry)?;
+        path.push(only_entry);
     }
-    fs::set_permissions(&root, fs::Permissions::from_mode(folder::PRIVATE))?;
-    if fs::read(&path).ok().as_deref() != Some(AGENT.as_bytes()) {
+    fs::set_permissions(&root, Permissions::from_mode(PRIVATE_DIR))?;
+    let is_current = fs::read(&path).is_ok_and(|agent| agent == AGENT.as_bytes());
+    if !is_current {
         // Another server's agy may be reading it.
-        let file = NamedTempFile::new_in(parent)?;
-        fs::write(&file, AGENT)?;
-        file.persist(&path)?;
+        stage(parent, AGENT.as_bytes())?.persist(&path)?;
     }
     // The form that agy sees, so that it matches `trustedWorkspaces`.
     root.canonicalize()
+}
+
+fn remove_all_but(folder: &Path, kept: &str) -> io::Result<()> {
+    for entry in fs::read_dir(folder)?.flatten() {
+        if entry.file_name() == kept {
+            continue;
+        }
+        if entry.file_type()?.is_dir() {
+            fs::remove_dir_all(entry.path())?;
+        } else {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
 }

@@ -1,47 +1,219 @@
-//! Tells the Gemini API's errors apart.
+//! Tells the Gemini API's errors apart, and writes their hints.
 
-use serde_json::Value;
+use reqwest::StatusCode;
+use serde::Deserialize;
 
+use super::OptionalField;
 use crate::{
-    error::{Failure, Kind},
-    text::{clip, duration},
+    config::ApiKey,
+    error::{ErrorText, Failure, Hint, Kind},
+    json::{each_or_default, or_default},
+    system::http::{Reply, network_hint},
+    text::parse_duration,
 };
 
-pub fn classify(status: u16, body: &str) -> Failure {
-    let reply: Value = serde_json::from_str(body).unwrap_or_default();
-    let error = &reply["error"];
-    let message = error["message"]
-        .as_str()
-        .map_or_else(|| clip(body, 200), String::from);
-    let details = error["details"].as_array().map_or(&[][..], Vec::as_slice);
-    let mentions = |text| error["details"].to_string().contains(text) || message.contains(text);
-    let is_help = |detail: &Value| {
-        detail["@type"]
-            .as_str()
-            .is_some_and(|t| t.ends_with(".Help"))
-    };
-    let kind = match status {
-        400 if mentions("API_KEY_INVALID") || mentions("API key") => Kind::BadKey,
-        400 if error["status"] == "FAILED_PRECONDITION" => Kind::Region,
-        401 => Kind::BadKey,
-        402 => Kind::Credits,
-        407 | 408 => Kind::Network,
-        429 if mentions("PerDay") || mentions("limit: 0") => Kind::Quota,
-        429 if !details.is_empty() && details.iter().all(is_help) => Kind::Billing,
-        429 | 500.. => Kind::Overloaded,
-        300.. => Kind::ApiRejected,
-        _ => Kind::Unknown,
-    };
-    // A daily quota also comes with a delay, which means nothing.
-    let delay = details
+/// The ways in which an error names the field `store`, and not just any store.
+const STORE_PHRASES: [&str; 9] = [
+    "\"store\"",
+    "'store'",
+    "`store`",
+    "field store",
+    "field: store",
+    "store field",
+    "parameter store",
+    "parameter: store",
+    "store parameter",
+];
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ErrorReply {
+    #[serde(deserialize_with = "or_default")]
+    error: ApiError,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ApiError {
+    #[serde(deserialize_with = "or_default")]
+    message: String,
+    #[serde(deserialize_with = "or_default")]
+    status: String,
+    #[serde(deserialize_with = "each_or_default")]
+    details: Vec<Detail>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Detail {
+    #[serde(rename = "@type", deserialize_with = "or_default")]
+    type_url: String,
+    #[serde(deserialize_with = "or_default")]
+    reason: String,
+    #[serde(deserialize_with = "or_default")]
+    retry_delay: String,
+    #[serde(deserialize_with = "each_or_default")]
+    violations: Vec<QuotaViolation>,
+    #[serde(deserialize_with = "each_or_default")]
+    field_violations: Vec<FieldViolation>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct QuotaViolation {
+    #[serde(deserialize_with = "or_default")]
+    quota_id: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct FieldViolation {
+    #[serde(deserialize_with = "or_default")]
+    field: String,
+}
+
+impl ApiError {
+    fn read(reply: &Reply) -> Self {
+        let mut error = reply.json::<ErrorReply>().unwrap_or_default().error;
+        if error.message.is_empty() {
+            error.message = reply.quote();
+        }
+        error
+    }
+
+    fn is_daily_quota(&self) -> bool {
+        let mut violations = self.details.iter().flat_map(|detail| &detail.violations);
+        violations.any(|violation| violation.quota_id.contains("PerDay"))
+    }
+
+    /// A key that has no search quota at all gets a 429 that names no limit.
+    fn has_only_help(&self) -> bool {
+        let is_help = |detail: &Detail| detail.type_url.ends_with(".Help");
+        !self.details.is_empty() && self.details.iter().all(is_help)
+    }
+}
+
+pub fn classify(reply: &Reply, query: &str, key: &ApiKey) -> Failure {
+    let error = ApiError::read(reply);
+    let text = ErrorText::new(&error.message, query);
+    let status = reply.status.as_u16();
+    let is_key_invalid = error
+        .details
         .iter()
-        .find_map(|detail| duration(detail["retryDelay"].as_str()?));
-    let wait = delay.filter(|_| kind == Kind::Overloaded);
-    let again = wait
-        .map(|wait| format!(", retry in {}s", wait.as_secs()))
-        .unwrap_or_default();
-    Failure {
-        wait,
-        ..Failure::new(kind, format!("Gemini API, HTTP {status}{again}: {message}"))
+        .any(|detail| detail.reason == "API_KEY_INVALID");
+    let (kind, hint) = match status {
+        400 if is_key_invalid || text.mentions(&["api key"]) => {
+            (Kind::BadKey, key_hint(key.variable))
+        }
+        400 if error.status == "FAILED_PRECONDITION" => (
+            Kind::Region,
+            Hint::text("Google does not serve this location. Trying again will not help."),
+        ),
+        401 => (Kind::BadKey, key_hint(key.variable)),
+        402 => (Kind::Credits, Hint::fix("add credit")),
+        407 | 408 => (Kind::Network, network_hint()),
+        429 if text.mentions(&["spending cap", "prepayment credits"]) => (
+            Kind::Credits,
+            Hint::fix("add credit, or raise the project's spending cap"),
+        ),
+        429 if error.is_daily_quota() || text.mentions(&["perday", "limit: 0"]) => (
+            Kind::Quota,
+            Hint::text("The quota is spent. Trying again will not help until it resets."),
+        ),
+        429 if error.has_only_help() => (
+            Kind::Billing,
+            Hint::fix("enable billing for the key's project, which has no search quota without it"),
+        ),
+        429 | 500.. => return overloaded(status, &error),
+        300.. => (
+            Kind::ApiRejected,
+            Hint::fix(
+                "check --gemini-model, GOOGLE_GEMINI_BASE_URL and that the API is enabled for the key",
+            ),
+        ),
+        _ => (Kind::Unknown, Hint::Retry),
+    };
+    Failure::new(
+        kind,
+        format!("Gemini API, HTTP {status}: {}", error.message),
+        hint,
+    )
+}
+
+fn overloaded(status: u16, error: &ApiError) -> Failure {
+    let wait = error
+        .details
+        .iter()
+        .find_map(|detail| parse_duration(&detail.retry_delay));
+    let retry = wait.map(|wait| format!(", retry in {}s", wait.as_secs()));
+    let cause = format!(
+        "Gemini API, HTTP {status}{}: {}",
+        retry.unwrap_or_default(),
+        error.message
+    );
+    Failure::overloaded("Google", cause).with_wait(wait)
+}
+
+pub fn key_hint(variable: &str) -> Hint {
+    Hint::fix(format!(
+        "set {variable} to a valid API key (https://aistudio.google.com/apikey)"
+    ))
+}
+
+/// The field, among those that were `sent`, for which the request was refused.
+pub fn rejected_field(reply: &Reply, query: &str, sent: &[OptionalField]) -> Option<OptionalField> {
+    if reply.status != StatusCode::BAD_REQUEST {
+        return None;
+    }
+    let error = ApiError::read(reply);
+    let text = ErrorText::new(&error.message, query);
+    let mut violations = error
+        .details
+        .iter()
+        .flat_map(|detail| &detail.field_violations);
+    let names_store = violations.any(|violation| violation.field == "store")
+        || text.mentions(&STORE_PHRASES)
+        || error.message.to_lowercase().split([' ', ':']).next() == Some("store");
+    sent.iter().copied().find(|field| match field {
+        OptionalField::Thinking => text.mentions(&["thinking"]),
+        OptionalField::Store => names_store,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::{OptionalField::*, *};
+
+    #[test]
+    fn rejected_fields() {
+        for (message, query, expected) in [
+            ("Thinking level is not supported.", "q", Some(Thinking)),
+            (
+                "Unknown name \"store\": Cannot find field.",
+                "q",
+                Some(Store),
+            ),
+            ("store is not supported for this model", "q", Some(Store)),
+            ("The data store could not be restored.", "q", None),
+            ("Cannot search for \"store\".", "what is \"store\"", None),
+            (
+                "Cannot search for wishful thinking.",
+                "wishful thinking",
+                None,
+            ),
+        ] {
+            let reply = Reply {
+                status: StatusCode::BAD_REQUEST,
+                headers: Default::default(),
+                body: json!({"error": {"message": message}}).to_string(),
+            };
+            assert_eq!(
+                rejected_field(&reply, query, &[Thinking, Store]),
+                expected,
+                "{message}"
+            );
+        }
     }
 }

@@ -1,160 +1,172 @@
 //! The Gemini API engine: the grounded call that agy's search tool makes, made directly.
+//!
+//! This file sends the request. `reply` reads an answer, `marks` places its citations, and `errors`
+//! reads a failure.
 
 mod errors;
-pub mod reply;
+mod marks;
+mod reply;
 
 use std::{
     sync::{Arc, Mutex},
     time::Duration,
 };
 
-use reqwest::{Method, Url, header::HeaderValue};
+use reqwest::{Method, StatusCode, header::HeaderName};
 use serde_json::{Value, json};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
+use url::Url;
 
+use super::{Profile, Request};
 use crate::{
-    answer::Answer,
-    config::Config,
-    engines::request::Attempt,
-    error::{Failure, Kind},
-    system::http,
-    system::progress::Phase,
-    system::secrets::scrub,
-    system::single_flight::lock,
+    answer::{Answer, web_url},
+    config::{ApiKey, GeminiSettings},
+    diagnosis::Check,
+    error::{Failure, Hint, Kind},
+    system::{
+        http::{self, Http, Reply},
+        lock,
+    },
+    timings::Phase,
+};
+
+pub const PROFILE: Profile = Profile {
+    name: "gemini",
+    // The API's terms forbid caching grounded results and changing their links.
+    default_cache_ttl: Duration::ZERO,
+    resolves_links_by_default: false,
+    time_weight: 3,
+    notice: "\
+With gemini, Google receives your queries and bills your key. Export
+GEMINI_API_KEY where Claude Code starts; setup never stores it.",
 };
 
 const ATTEMPT_LIMIT: Duration = Duration::from_secs(90);
-/// Real replies reach a few hundred kilobytes.
-const MAX_BODY_BYTES: usize = 4 << 20;
-/// Fields that some models reject, each with the word that names it in the error.
-const OPTIONAL_FIELDS: [(&str, &str); 2] = [("generationConfig", "thinking"), ("store", "store")];
+const KEY_HEADER: HeaderName = HeaderName::from_static("x-goog-api-key");
 const INSTRUCTION: &str = "Always use Google Search. Answer in short prose, with no preamble. Do \
                            not write links, citation marks or a list of sources.";
 
+/// A field of the request that some models reject.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum OptionalField {
+    Thinking,
+    Store,
+}
+
 pub struct Gemini {
-    config: Arc<Config>,
-    rejected: Mutex<Vec<&'static str>>,
+    pub settings: GeminiSettings,
+    http: Arc<Http>,
+    /// Those that the model has not rejected.
+    optional_fields: Mutex<Vec<OptionalField>>,
 }
 
 impl Gemini {
-    pub fn new(config: Arc<Config>) -> Self {
+    pub fn new(settings: &GeminiSettings, http: &Arc<Http>) -> Self {
         Self {
-            config,
-            rejected: Mutex::default(),
+            settings: settings.clone(),
+            http: http.clone(),
+            optional_fields: Mutex::new(vec![OptionalField::Thinking, OptionalField::Store]),
         }
     }
 
-    pub async fn search(&self, attempt: &Attempt<'_>) -> Result<Answer, Failure> {
-        let deadline = attempt.deadline.min(Instant::now() + ATTEMPT_LIMIT);
-        let method = format!(
-            "{}:generateContent",
-            self.config.gemini_model.trim_start_matches("models/")
-        );
-        let mut url = self.models_url()?;
-        _ = url
-            .path_segments_mut()
-            .map(|mut path| _ = path.push(&method));
-        attempt
+    pub async fn search(&self, request: &Request<'_>) -> Result<Answer, Failure> {
+        let deadline = request.deadline.min(Instant::now() + ATTEMPT_LIMIT);
+        let query = request.query;
+        let url = self.generate_url()?;
+        request
             .progress
             .enter(Phase::Search, "Searching through the Gemini API");
         loop {
-            let mut body = json!({
-                "systemInstruction": {"parts": [{"text": INSTRUCTION}]},
-                "contents": [{"role": "user", "parts": [{"text": attempt.prompt}]}],
-                "tools": [{"google_search": {}}],
-                "generationConfig": {"thinkingConfig": {"thinkingLevel": "low"}},
-                "store": false,
-            });
-            if let Some(fields) = body.as_object_mut() {
-                fields.retain(|field, _| !lock(&self.rejected).contains(&&**field));
+            let fields = lock(&self.optional_fields).clone();
+            let post = http::post_json(url.clone(), &request_body(&request.prompt(), &fields))?;
+            let reply = self.send(post, deadline).await?;
+            if reply.status == StatusCode::OK {
+                let mut answer = reply::to_answer(reply.json()?)?;
+                answer
+                    .notes
+                    .extend(query.recency.map(|recency| recency.unenforced_note()));
+                return Ok(answer);
             }
-            let (status, reply) = self.call(url.clone(), Some(&body), deadline).await?;
-            if status == 200 {
-                return reply::parse(&reply);
-            }
-            let failure = errors::classify(status, &reply);
-            let complaint = failure.cause.to_lowercase();
-            let mut sent = OPTIONAL_FIELDS
-                .into_iter()
-                .filter(|(field, _)| body.get(field).is_some());
-            match sent.find(|(_, word)| status == 400 && complaint.contains(word)) {
-                Some((field, _)) => {
-                    tracing::warn!(field, "the Gemini API rejected a field; going on without");
-                    lock(&self.rejected).push(field);
-                }
-                None => return Err(failure),
-            }
+            let Some(rejected) = errors::rejected_field(&reply, &query.text, &fields) else {
+                return Err(errors::classify(&reply, &query.text, self.key()?));
+            };
+            tracing::warn!(
+                ?rejected,
+                "the Gemini API rejected a field; going on without"
+            );
+            lock(&self.optional_fields).retain(|field| *field != rejected);
         }
     }
 
-    /// Free, but says nothing of the key's search quota.
-    pub async fn check_key(&self, limit: Duration) -> Result<(), Failure> {
-        let mut url = self.models_url()?;
-        url.set_query(Some("pageSize=1"));
-        match self.call(url, None, Instant::now() + limit).await? {
-            (200, _) => Ok(()),
-            (status, reply) => Err(errors::classify(status, &reply)),
+    /// Lists one model. That is free, but says nothing of the key's search quota.
+    pub async fn diagnose(&self, limit: Duration) -> Check {
+        let list_models = async {
+            let mut url = self.models_url()?;
+            url.set_query(Some("pageSize=1"));
+            let request = reqwest::Request::new(Method::GET, url);
+            let reply = self.send(request, Instant::now() + limit).await?;
+            if reply.status != StatusCode::OK {
+                return Err(errors::classify(&reply, "", self.key()?));
+            }
+            Ok(())
+        };
+        match list_models.await {
+            Ok(()) => Check::ok(
+                "API key",
+                "accepted; only --live shows whether it has search quota",
+            ),
+            Err(failure) if failure.kind == Kind::BadKey => {
+                Check::from_failure("API key", &failure)
+            }
+            Err(failure) => Check::from_failure("gemini", &failure),
         }
+    }
+
+    pub fn key(&self) -> Result<&ApiKey, Failure> {
+        self.settings.key.as_ref().ok_or_else(|| {
+            let hint = errors::key_hint("GEMINI_API_KEY");
+            Failure::new(Kind::BadKey, "GEMINI_API_KEY is not set.", hint)
+        })
+    }
+
+    async fn send(
+        &self,
+        mut request: reqwest::Request,
+        deadline: Instant,
+    ) -> Result<Reply, Failure> {
+        http::set_key(&mut request, KEY_HEADER, "", self.key()?)?;
+        self.http.exchange(request, deadline).await
     }
 
     fn models_url(&self) -> Result<Url, Failure> {
-        let url = Url::parse(&format!(
-            "{}/v1beta/models",
-            self.config.gemini_base.trim_end_matches('/')
-        ));
-        url.ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https"))
-            .ok_or_else(|| {
-                Failure::new(
-                    Kind::ApiRejected,
-                    "GOOGLE_GEMINI_BASE_URL is not an http(s) address.",
-                )
-            })
+        let base = self.settings.base_url.trim_end_matches('/');
+        web_url(&format!("{base}/v1beta/models")).ok_or_else(|| {
+            let cause = "GOOGLE_GEMINI_BASE_URL is not an http(s) address.";
+            Failure::new(Kind::ApiRejected, cause, Hint::fix("correct or unset it"))
+        })
     }
 
-    async fn call(
-        &self,
-        url: Url,
-        body: Option<&Value>,
-        deadline: Instant,
-    ) -> Result<(u16, String), Failure> {
-        let bad_key = |problem| Failure::new(Kind::BadKey, format!("GEMINI_API_KEY {problem}."));
-        let key = self
-            .config
-            .gemini_key
-            .as_ref()
-            .ok_or_else(|| bad_key("is not set"))?;
-        let mut key =
-            HeaderValue::from_str(key).map_err(|_| bad_key("holds a control character"))?;
-        key.set_sensitive(true);
-        let method = if body.is_some() {
-            Method::POST
-        } else {
-            Method::GET
-        };
-        let mut request = http::client()?
-            .request(method, url)
-            .header("x-goog-api-key", key);
-        if let Some(body) = body {
-            request = request
-                .header("content-type", "application/json")
-                .body(body.to_string());
+    fn generate_url(&self) -> Result<Url, Failure> {
+        let model = self.settings.model.trim_start_matches("models/");
+        let mut url = self.models_url()?;
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.push(&format!("{model}:generateContent"));
         }
-        let exchange = async {
-            let mut response = request.send().await.map_err(http::failure)?;
-            let mut bytes = Vec::new();
-            while let Some(chunk) = response.chunk().await.map_err(http::failure)? {
-                bytes.extend(chunk);
-                if bytes.len() > MAX_BODY_BYTES {
-                    return Err(Failure::new(
-                        Kind::Unknown,
-                        "the Gemini API's reply was too large.",
-                    ));
-                }
-            }
-            Ok((response.status().as_u16(), scrub(bytes)))
-        };
-        let late = |_| Failure::new(Kind::Timeout, "the Gemini API timed out.");
-        timeout_at(deadline, exchange).await.map_err(late)?
+        Ok(url)
     }
+}
+
+fn request_body(prompt: &str, optional_fields: &[OptionalField]) -> Value {
+    let mut body = json!({
+        "systemInstruction": {"parts": [{"text": INSTRUCTION}]},
+        "contents": [{"role": "user", "parts": [{"text": prompt}]}],
+        "tools": [{"google_search": {}}],
+    });
+    if optional_fields.contains(&OptionalField::Thinking) {
+        body["generationConfig"] = json!({"thinkingConfig": {"thinkingLevel": "low"}});
+    }
+    if optional_fields.contains(&OptionalField::Store) {
+        body["store"] = json!(false);
+    }
+    body
 }

@@ -1,97 +1,278 @@
 //! Turns a grounded reply into an answer. Every field is optional.
 
-use serde_json::Value;
+use serde::Deserialize;
 
+use super::marks::{self, Citation};
 use crate::{
-    answer::{Answer, Draft, Source},
-    error::{Failure, Kind},
-    text::clip,
+    answer::{Answer, Part, Source},
+    error::{Failure, Hint, Kind},
+    json::{each_or_default, or_default},
+    text::one_line,
 };
 
-const REFUSALS: [&str; 5] = [
+const REFUSALS: [&str; 7] = [
     "SAFETY",
     "RECITATION",
     "BLOCKLIST",
     "PROHIBITED_CONTENT",
     "SPII",
+    "LANGUAGE",
+    "ESCALATION",
 ];
+const SUSPENSION: &str = "PUP_LIMITED_DISABLED";
 /// Each may need a search of the whole text.
 const MAX_SUPPORTS: usize = 1000;
 
-pub fn parse(body: &str) -> Result<Answer, Failure> {
-    let reply: Value = serde_json::from_str(body).map_err(|_| {
-        Failure::new(
-            Kind::Network,
-            format!("the Gemini API's reply is not JSON: {}", clip(body, 200)),
-        )
-    })?;
-    let candidate = &reply["candidates"][0];
-    let finish = candidate["finishReason"].as_str().unwrap_or("STOP");
-    let refusal = REFUSALS.contains(&finish).then_some(finish);
-    if let Some(reason) = refusal.or(reply["promptFeedback"]["blockReason"].as_str()) {
-        return Err(Failure::new(
-            Kind::Refused,
-            format!("Gemini refused the query ({reason})."),
-        ));
-    }
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct GenerateReply {
+    #[serde(deserialize_with = "each_or_default")]
+    candidates: Vec<Candidate>,
+    #[serde(deserialize_with = "or_default")]
+    prompt_feedback: PromptFeedback,
+}
 
-    let (mut text, mut part_starts) = (String::new(), Vec::new());
-    for part in items(&candidate["content"]["parts"]).filter(|part| part["thought"] != true) {
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PromptFeedback {
+    #[serde(deserialize_with = "or_default")]
+    block_reason: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Candidate {
+    #[serde(deserialize_with = "or_default")]
+    content: Content,
+    #[serde(deserialize_with = "or_default")]
+    finish_reason: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    finish_message: String,
+    #[serde(deserialize_with = "or_default")]
+    grounding_metadata: Grounding,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Content {
+    #[serde(deserialize_with = "each_or_default")]
+    parts: Vec<ContentPart>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ContentPart {
+    #[serde(deserialize_with = "or_default")]
+    text: String,
+    #[serde(deserialize_with = "or_default")]
+    thought: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Grounding {
+    #[serde(deserialize_with = "each_or_default")]
+    grounding_chunks: Vec<Chunk>,
+    #[serde(deserialize_with = "each_or_default")]
+    grounding_supports: Vec<Support>,
+    #[serde(deserialize_with = "each_or_default")]
+    web_search_queries: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Chunk {
+    #[serde(deserialize_with = "or_default")]
+    web: WebPage,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct WebPage {
+    #[serde(deserialize_with = "or_default")]
+    uri: String,
+    /// Usually the bare domain.
+    #[serde(deserialize_with = "or_default")]
+    title: String,
+}
+
+/// A claim in the text, with the chunks that back it.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Support {
+    #[serde(deserialize_with = "or_default")]
+    segment: Segment,
+    #[serde(deserialize_with = "each_or_default")]
+    grounding_chunk_indices: Vec<Option<usize>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Segment {
+    #[serde(deserialize_with = "or_default")]
+    text: String,
+    /// In bytes, within a part that the reply does not reliably name.
+    #[serde(deserialize_with = "or_default")]
+    end_index: usize,
+}
+
+pub fn to_answer(reply: GenerateReply) -> Result<Answer, Failure> {
+    let candidate = reply.candidates.into_iter().next().unwrap_or_default();
+    let finish_reason = candidate.finish_reason.as_deref().unwrap_or("STOP");
+    let block_reason = reply.prompt_feedback.block_reason.as_deref();
+    check_refusal(finish_reason, block_reason)?;
+
+    let mut text = String::new();
+    let mut part_starts = Vec::new();
+    for part in candidate.content.parts.iter().filter(|part| !part.thought) {
         part_starts.push(text.len());
-        text += part["text"].as_str().unwrap_or_default();
+        text += &part.text;
     }
-    let grounding = &candidate["groundingMetadata"];
-    let mut draft = Draft::new(&text);
-    let chunks: Vec<Option<usize>> = items(&grounding["groundingChunks"])
-        .map(|chunk| {
-            let title = chunk["web"]["title"].as_str().unwrap_or_default();
-            draft.add(Source::new(chunk["web"]["uri"].as_str()?, title)?)
-        })
-        .collect();
-    for support in items(&grounding["groundingSupports"]).take(MAX_SUPPORTS) {
-        let Some(end) = claim_end(&text, &part_starts, &support["segment"]) else {
-            continue;
-        };
-        let indices = items(&support["groundingChunkIndices"]);
-        for source in indices.filter_map(|index| *chunks.get(index.as_u64()? as usize)?) {
-            draft.cite(end, source);
-        }
+    if one_line(&text).is_empty() {
+        let cause = format!(
+            "Gemini gave no answer ({finish_reason}). {}",
+            candidate.finish_message
+        );
+        return Err(Failure::new(Kind::Unknown, cause, Hint::Retry));
     }
-    // A mark that the model wrote itself would point at the wrong line.
-    draft.lift_marks(Vec::new(), false);
 
-    let mut answer = draft.finish();
-    if answer.text.trim().is_empty() {
-        let why = candidate["finishMessage"].as_str().unwrap_or_default();
-        return Err(Failure::new(
-            Kind::Unknown,
-            format!("Gemini gave no answer ({finish}). {why}"),
-        ));
-    }
-    answer.incomplete = finish != "STOP";
-    answer.unsourced = answer.sources.is_empty();
-    let searches = items(&grounding["webSearchQueries"]).filter_map(Value::as_str);
-    answer.searches = searches.map(String::from).collect();
+    let grounding = candidate.grounding_metadata;
+    let sources = grounding.sources();
+    let citations = grounding.citations(&text, &part_starts, &sources);
+    let part = Part::new(
+        &marks::insert(&text, citations),
+        sources.into_iter().flatten().collect(),
+    );
+    let mut answer = Answer::from_parts(vec![part]);
+    answer.is_incomplete = finish_reason != "STOP";
+    answer.searches = grounding
+        .web_search_queries
+        .iter()
+        .map(|search| one_line(search))
+        .collect();
+    answer.searches.retain(|search| !search.is_empty());
     Ok(answer)
 }
 
-/// Offsets count bytes within some part and can be off, so the segment's own text decides.
-fn claim_end(text: &str, part_starts: &[usize], segment: &Value) -> Option<usize> {
-    let claim = segment["text"]
-        .as_str()
-        .filter(|claim| !claim.trim().is_empty())?;
-    let end = segment["endIndex"].as_u64().unwrap_or_default() as usize;
-    let offset = end.saturating_sub(claim.len());
-    let mut starts = part_starts.iter().map(|part| part.saturating_add(offset));
-    let exact = starts.find(|&start| {
-        text.get(start..)
-            .is_some_and(|rest| rest.starts_with(claim))
-    });
-    let found = text.match_indices(claim).map(|(start, _)| start);
-    let start = exact.or_else(|| found.min_by_key(|start| start.abs_diff(offset)))?;
-    Some(start + claim.trim_end().len())
+fn check_refusal(finish_reason: &str, block_reason: Option<&str>) -> Result<(), Failure> {
+    let reason = block_reason.unwrap_or(finish_reason);
+    if reason == SUSPENSION {
+        let cause = format!("Google has limited or disabled this account ({reason}).");
+        let hint = Hint::fix("read Google's notice at https://aistudio.google.com");
+        return Err(Failure::new(Kind::Suspended, cause, hint));
+    }
+    if block_reason.is_some() || REFUSALS.contains(&reason) {
+        let hint = Hint::text("Reword the query. Trying the same one again will not help.");
+        return Err(Failure::new(
+            Kind::Refused,
+            format!("Gemini refused the query ({reason})."),
+            hint,
+        ));
+    }
+    Ok(())
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
+impl Grounding {
+    /// The source of each chunk, at the chunk's index. A chunk can be empty.
+    fn sources(&self) -> Vec<Option<Source>> {
+        let mut sources = Vec::new();
+        let mut count = 0;
+        for Chunk { web } in &self.grounding_chunks {
+            let source = Source::new(count + 1, &web.uri, &web.title);
+            count += usize::from(source.is_some());
+            sources.push(source);
+        }
+        sources
+    }
+
+    fn citations(
+        &self,
+        text: &str,
+        part_starts: &[usize],
+        sources: &[Option<Source>],
+    ) -> Vec<Citation> {
+        let mut citations = Vec::new();
+        for support in self.grounding_supports.iter().take(MAX_SUPPORTS) {
+            let Some(claim_end) = support.segment.end_in(text, part_starts) else {
+                continue;
+            };
+            for &index in support.grounding_chunk_indices.iter().flatten() {
+                if let Some(Some(source)) = sources.get(index) {
+                    citations.push(Citation {
+                        claim_end,
+                        number: source.number,
+                    });
+                }
+            }
+        }
+        citations
+    }
+}
+
+impl Segment {
+    /// Where the claim ends in `text`. The offset can be off, so the claim's own words decide.
+    fn end_in(&self, text: &str, part_starts: &[usize]) -> Option<usize> {
+        let claim = self.text.as_str();
+        if claim.trim().is_empty() {
+            return None;
+        }
+        let offset = self.end_index.saturating_sub(claim.len());
+        let starts_at = |start: &usize| {
+            text.get(*start..)
+                .is_some_and(|rest| rest.starts_with(claim))
+        };
+        let exact = part_starts
+            .iter()
+            .map(|part| part.saturating_add(offset))
+            .find(starts_at);
+        let nearest = || {
+            let starts = text.match_indices(claim).map(|(start, _)| start);
+            starts.min_by_key(|start| start.abs_diff(offset))
+        };
+        Some(exact.or_else(nearest)? + claim.trim_end().len())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{collection::vec, prelude::*};
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::{json, testing::seeded};
+
+    fn answer(text: &str, supports: Value) -> Answer {
+        let chunks = json!([{"web": {"uri": "https://a.test/"}}, 7, {"web": {"uri": "https://b.test/", "title": 3}}]);
+        let candidate = json!({
+            "content": {"parts": [null, {"text": text, "thought": "no"}]},
+            "groundingMetadata": {"groundingChunks": chunks, "groundingSupports": supports, "webSearchQueries": {}},
+        });
+        let reply = json!({"candidates": [candidate], "promptFeedback": []});
+        to_answer(json::parse(&reply.to_string()).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn strange_fields_cost_only_themselves() {
+        let support = json!({"segment": {"text": "Nine.", "endIndex": "5"}, "groundingChunkIndices": [-1, 1, 2, 9]});
+        assert_eq!(answer("Nine.", json!([false, support])).text(), "Nine.[2]");
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn each_mark_follows_its_claim(claims in vec("[A-Zé潮🌊 ]{0,40}", 1..10), error in 0..3usize) {
+            let mut text = String::new();
+            let mut expected = String::new();
+            let mut supports = Vec::new();
+            for (index, words) in claims.iter().enumerate() {
+                let claim = format!("§{index}{words}。");
+                text += &claim;
+                expected += &format!("{claim}[2]");
+                let segment = json!({"endIndex": text.len() + error, "text": claim});
+                supports.push(json!({"segment": segment, "groundingChunkIndices": [2]}));
+            }
+            prop_assert_eq!(answer(&text, supports.into()).text(), expected);
+        }
+    }
 }

@@ -1,4 +1,7 @@
-//! The one place that starts children. Dropping a `Process` ends it and its own children.
+//! The one place that starts children.
+//!
+//! A `Process` gives the lines of a child's two pipes. `stop` ends the child with everything that it
+//! started. `output` runs a short command to its end.
 
 #[cfg(target_os = "linux")]
 pub mod parent_death;
@@ -6,7 +9,6 @@ pub mod parent_death;
 use std::{
     io,
     process::{ExitStatus, Stdio},
-    sync::{Arc, LazyLock},
     time::Duration,
 };
 
@@ -16,64 +18,54 @@ use nix::{
 };
 use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessSession};
 use tokio::{
-    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader},
-    process::{ChildStdin, Command},
-    sync::{OwnedSemaphorePermit, mpsc, oneshot, watch},
-    time::{Instant, sleep_until, timeout},
+    io::AsyncWriteExt,
+    process::{ChildStderr, ChildStdin, ChildStdout, Command},
+    sync::oneshot,
+    time::{Instant, sleep, sleep_until},
 };
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use crate::system::secrets::scrub;
+use super::{deadline, lines::LineReader, shutdown};
 
 /// A longer line arrives in pieces, so that a flood costs no memory.
-const MAX_LINE_BYTES: u64 = 2 << 20;
-const MAX_OUTPUT_BYTES: usize = 256 << 10;
-/// Time to act on SIGTERM. Claude Code kills us about 500 ms after its first signal.
-const TERM_GRACE: Duration = Duration::from_millis(250);
-/// How long to read on after the exit, since a child that left the group can hold the pipes.
+const MAX_LINE_BYTES: usize = 2 << 20;
+/// The time to act on SIGTERM. A killed agy leaves a crash log and stale locks.
+const GRACE: Duration = Duration::from_secs(1);
+/// Claude Code kills us about 500 ms after its first signal.
+const HURRIED_GRACE: Duration = Duration::from_millis(250);
+/// How long to read on after the exit, since a helper of the child can hold its pipes open.
 const DRAIN: Duration = Duration::from_millis(200);
 
-/// Turns true when we are leaving. Each supervisor holds a receiver until its child is gone.
-static LEAVING: LazyLock<watch::Sender<bool>> = LazyLock::new(watch::Sender::default);
-
-/// Ends every child, and refuses to start more.
-pub async fn stop_all() {
-    LEAVING.send_replace(true);
-    // A child in uninterruptible sleep must not keep us.
-    _ = timeout(TERM_GRACE * 2, LEAVING.closed()).await;
+pub enum Line {
+    Stdout(Vec<u8>),
+    Stderr(Vec<u8>),
 }
 
-/// A place in the queue, which is free only once the child that used it is gone.
-pub type Slot = Arc<OwnedSemaphorePermit>;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Pipe {
-    Stdout,
-    Stderr,
+#[derive(Clone, Copy)]
+struct Exit {
+    status: ExitStatus,
+    time: Instant,
 }
 
+/// Its owner must call `stop`, and so belongs in a task of its own.
 pub struct Process {
-    stdin: Option<ChildStdin>,
-    lines: mpsc::Receiver<(Pipe, Vec<u8>)>,
-    exit: watch::Receiver<Option<(ExitStatus, Instant)>>,
-    slot: Option<oneshot::Sender<Slot>>,
-}
-
-pub struct Output {
-    pub succeeded: bool,
-    pub stdout: String,
-    pub stderr: String,
+    child: Box<dyn ChildWrapper>,
+    session: Option<Pid>,
+    stdout: LineReader<ChildStdout>,
+    stderr: LineReader<ChildStderr>,
+    exit: Option<Exit>,
+    _delay_exit: TaskTrackerToken,
 }
 
 impl Process {
-    pub fn spawn(command: Command) -> io::Result<Self> {
-        let leaving = LEAVING.subscribe();
-        if *leaving.borrow() {
+    pub fn spawn(command: Command) -> io::Result<(Self, Input)> {
+        if shutdown::token().is_cancelled() {
             return Err(io::Error::other("agy-search is shutting down"));
         }
         let mut command = CommandWrap::from(command);
         // The child dies with this thread, so never spawn from a blocking task.
         #[cfg(target_os = "linux")]
-        parent_death::tie(&mut command)?;
+        parent_death::kill_with_parent(&mut command)?;
         command
             .command_mut()
             .stdin(Stdio::piped())
@@ -82,133 +74,171 @@ impl Process {
         command.wrap(ProcessSession);
         let mut child = command.spawn()?;
 
-        let (line_sender, lines) = mpsc::channel(1);
-        let (exit_sender, exit) = watch::channel(None);
-        let (slot, held) = oneshot::channel();
-        let stdin = child.stdin().take();
-        tokio::spawn(forward(
-            child.stdout().take(),
-            Pipe::Stdout,
-            line_sender.clone(),
-        ));
-        tokio::spawn(forward(child.stderr().take(), Pipe::Stderr, line_sender));
-        tokio::spawn(async move {
-            supervise(child, exit_sender, leaving).await;
-            drop(held);
-        });
-        Ok(Self {
-            stdin,
-            lines,
-            exit,
-            slot: Some(slot),
-        })
-    }
-
-    /// Runs a short command to its end.
-    pub async fn output(command: Command, limit: Duration) -> io::Result<Output> {
-        let mut process = Self::spawn(command)?;
-        process.send(String::new());
-        let collect = async {
-            let (mut stdout, mut stderr) = (String::new(), String::new());
-            while let Some((pipe, line)) = process.line().await {
-                let text = if pipe == Pipe::Stdout {
-                    &mut stdout
-                } else {
-                    &mut stderr
-                };
-                if text.len() + line.len() <= MAX_OUTPUT_BYTES {
-                    *text += &line;
-                }
-            }
-            Output {
-                succeeded: process.status().is_some_and(|s| s.success()),
-                stdout,
-                stderr,
-            }
+        let no_pipe = || io::Error::other("the child lacks a pipe");
+        let stdin = child.stdin().take().ok_or_else(no_pipe)?;
+        let stdout = child.stdout().take().ok_or_else(no_pipe)?;
+        let stderr = child.stderr().take().ok_or_else(no_pipe)?;
+        let process = Self {
+            session: child.id().map(|id| Pid::from_raw(id as i32)),
+            child,
+            stdout: LineReader::new(stdout, MAX_LINE_BYTES),
+            stderr: LineReader::new(stderr, MAX_LINE_BYTES),
+            exit: None,
+            _delay_exit: shutdown::delay_exit(),
         };
-        let late = |_| io::Error::new(io::ErrorKind::TimedOut, format!("no reply in {limit:?}"));
-        timeout(limit, collect).await.map_err(late)
-    }
-
-    pub fn hold(&mut self, slot: Slot) {
-        _ = self.slot.take().map(|sender| sender.send(slot));
-    }
-
-    /// Writes `input` and closes stdin. A child that does not read it shows that by its output.
-    pub fn send(&mut self, input: String) {
-        if let Some(mut stdin) = self.stdin.take() {
-            tokio::spawn(async move { stdin.write_all(input.as_bytes()).await });
-        }
+        Ok((process, Input(stdin)))
     }
 
     pub fn status(&self) -> Option<ExitStatus> {
-        self.exit.borrow().map(|(status, _)| status)
+        self.exit.map(|exit| exit.status)
     }
 
     /// The next line from either pipe, or `None` once the child has exited. Safe to cancel.
-    pub async fn line(&mut self) -> Option<(Pipe, String)> {
-        let Self { exit, lines, .. } = self;
-        let drained = async {
-            let exited = exit
-                .wait_for(Option::is_some)
-                .await
-                .ok()
-                .and_then(|exit| *exit);
-            sleep_until(exited.map_or_else(Instant::now, |(_, at)| at + DRAIN)).await;
+    pub async fn next_line(&mut self) -> Option<Line> {
+        self.read(DRAIN).await
+    }
+
+    /// Asks the child and its helpers to stop, and kills those that take too long. `on_line` gets
+    /// what they still print.
+    pub async fn stop(mut self, mut on_line: impl FnMut(Line)) {
+        _ = self.child.signal(SIGTERM as i32);
+        // A wrapper script exits at once, but the program behind it holds the pipes until it is done.
+        let stopped = async {
+            while let Some(line) = self.read(GRACE).await {
+                on_line(line);
+            }
         };
-        let line = tokio::select! { biased; line = lines.recv() => line, () = drained => None };
-        if line.is_none() {
-            _ = exit.wait_for(Option::is_some).await;
+        let hurried = async {
+            shutdown::hurried().await;
+            sleep(HURRIED_GRACE).await;
+        };
+        tokio::select! {
+            () = stopped => {}
+            () = sleep(GRACE) => {}
+            () = hurried => {}
         }
-        line.map(|(pipe, bytes)| (pipe, scrub(bytes)))
+        _ = self.child.start_kill();
+        if let Some(session) = self.session {
+            kill_session(session);
+        }
+        _ = self.child.inner_mut().wait().await;
+    }
+
+    /// Gives `None` once the child has exited and its pipes have closed, or `drain` after its exit.
+    async fn read(&mut self, drain: Duration) -> Option<Line> {
+        while self.stdout.is_open() || self.stderr.is_open() || self.exit.is_none() {
+            let drained = self.exit.map_or_else(Instant::now, |exit| exit.time) + drain;
+            let line = tokio::select! {
+                biased;
+                line = self.stdout.next(), if self.stdout.is_open() => line.map(Line::Stdout),
+                line = self.stderr.next(), if self.stderr.is_open() => line.map(Line::Stderr),
+                // The inner child is the leader alone. The wrapper would wait for the whole group.
+                status = self.child.inner_mut().wait(), if self.exit.is_none() => {
+                    self.exit = Some(Exit { status: status.ok()?, time: Instant::now() });
+                    None
+                }
+                () = sleep_until(drained), if self.exit.is_some() => break,
+            };
+            if line.is_some() {
+                return line;
+            }
+        }
+        None
     }
 }
 
-async fn supervise(
-    mut child: Box<dyn ChildWrapper>,
-    exit: watch::Sender<Option<(ExitStatus, Instant)>>,
-    mut leaving: watch::Receiver<bool>,
-) {
-    let session = child.id().map(|id| Pid::from_raw(id as i32));
-    // The inner child is the leader alone; the wrapper would wait for the whole group.
-    tokio::select! {
-        Ok(status) = child.inner_mut().wait() => {
-            exit.send_replace(Some((status, Instant::now())));
-        }
-        () = exit.closed() => {}
-        _ = leaving.changed() => {}
+/// A child's stdin. Dropping it closes the pipe.
+pub struct Input(ChildStdin);
+
+impl Input {
+    /// Writes in the background, then closes. A child that does not read shows that by its output.
+    pub fn send(mut self, bytes: Vec<u8>) {
+        tokio::spawn(async move { self.0.write_all(&bytes).await });
     }
-    // SIGTERM first, so that agy can save its state and stop its own helpers.
-    _ = child.signal(SIGTERM as i32);
-    _ = timeout(TERM_GRACE, child.inner_mut().wait()).await;
-    _ = child.start_kill();
-    session.into_iter().for_each(kill_session);
-    _ = child.inner_mut().wait().await;
+}
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub time: Duration,
+    /// For both pipes together.
+    pub bytes: usize,
+}
+
+impl Limits {
+    /// For a command that prints a few lines.
+    pub fn brief(time: Duration) -> Self {
+        Self {
+            time,
+            bytes: 256 << 10,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Output {
+    pub succeeded: bool,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+/// Runs a command to its end. Dropping the future stops it.
+pub async fn output(command: Command, input: Vec<u8>, limits: Limits) -> io::Result<Output> {
+    let (mut process, stdin) = Process::spawn(command)?;
+    stdin.send(input);
+    let (sender, receiver) = oneshot::channel();
+    let stop = shutdown::token();
+    let _stop_on_drop = stop.clone().drop_guard();
+    tokio::spawn(async move {
+        if let Some(output) = stop
+            .run_until_cancelled(collect(&mut process, limits))
+            .await
+        {
+            _ = sender.send(output);
+        }
+        process.stop(drop).await;
+    });
+    receiver
+        .await
+        .map_err(|_| io::Error::other("agy-search is shutting down"))?
+}
+
+async fn collect(process: &mut Process, limits: Limits) -> io::Result<Output> {
+    let read_all = async {
+        let mut output = Output::default();
+        while let Some(line) = process.next_line().await {
+            match line {
+                Line::Stdout(bytes) => output.stdout.extend(bytes),
+                Line::Stderr(bytes) => output.stderr.extend(bytes),
+            }
+            if output.stdout.len() + output.stderr.len() > limits.bytes {
+                return Err(io::Error::new(
+                    io::ErrorKind::FileTooLarge,
+                    "too much output",
+                ));
+            }
+        }
+        output.succeeded = process.status().is_some_and(|status| status.success());
+        Ok(output)
+    };
+    let output = deadline::run_until(Instant::now() + limits.time, read_all).await;
+    output.unwrap_or_else(|| {
+        let message = format!("no reply in {:?}", limits.time);
+        Err(io::Error::new(io::ErrorKind::TimedOut, message))
+    })
 }
 
 /// Reaches helpers in groups of their own. Only Linux has the /proc to list them by.
 fn kill_session(session: Pid) {
-    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    let pids = entries
-        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
-        .map(Pid::from_raw);
-    for pid in pids.filter(|&pid| getsid(Some(pid)) == Ok(session)) {
-        _ = kill(pid, SIGKILL);
-    }
-}
-
-async fn forward(
-    reader: Option<impl AsyncRead + Unpin>,
-    pipe: Pipe,
-    lines: mpsc::Sender<(Pipe, Vec<u8>)>,
-) -> Option<()> {
-    let mut reader = BufReader::new(reader?);
-    loop {
-        let (mut line, mut piece) = (Vec::new(), (&mut reader).take(MAX_LINE_BYTES));
-        tokio::select! {
-            read = piece.read_until(b'\n', &mut line) => read.ok().filter(|&bytes| bytes > 0)?,
-            () = lines.closed() => return None,
+    let Ok(entries) = std::fs::read_dir("/proc") else {
+        return;
+    };
+    for entry in entries.flatten() {
+        let Ok(id) = entry.file_name().to_string_lossy().parse() else {
+            continue;
         };
-        lines.send((pipe, line)).await.ok()?;
+        let pid = Pid::from_raw(id);
+        if getsid(Some(pid)) == Ok(session) {
+            _ = kill(pid, SIGKILL);
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Has Linux kill a child when the thread that started it ends, even by SIGKILL.
 //!
 //! process-wrap does this, but does not compile for musl with that feature. There, the child starts
-//! as a copy of us, asks for the signal itself, and then becomes the real program.
+//! as a launcher: a copy of us that asks for the signal, and then becomes the real program.
 
 use std::{env, io, os::unix::process::CommandExt, path::Path};
 
@@ -9,43 +9,43 @@ use nix::sys::{prctl::set_pdeathsig, signal::SIGKILL};
 use process_wrap::tokio::CommandWrap;
 use tokio::process::Command;
 
-/// The copy's `argv[0]`. Our pid, the program and its arguments follow.
-const COPY: &str = "agy-search-tether";
-const OURSELVES: &str = "/proc/self/exe";
+/// The launcher's `argv[0]`. Our pid, the program and its arguments follow.
+const LAUNCHER_NAME: &str = "agy-search-launcher";
+const OWN_PROGRAM: &str = "/proc/self/exe";
 
-pub fn tie(command: &mut CommandWrap) -> io::Result<()> {
+pub fn kill_with_parent(command: &mut CommandWrap) -> io::Result<()> {
     #[cfg(target_env = "gnu")]
     command.wrap(process_wrap::tokio::PropagateThreadDeath::new(
         SIGKILL as i32,
     )?);
-    if cfg!(target_env = "gnu") || !Path::new(OURSELVES).exists() {
+    if cfg!(target_env = "gnu") || !Path::new(OWN_PROGRAM).exists() {
         return Ok(());
     }
-    let real = std::mem::replace(command.command_mut(), Command::new(OURSELVES)).into_std();
-    let copy = command
+    let real = std::mem::replace(command.command_mut(), Command::new(OWN_PROGRAM)).into_std();
+    let launcher = command
         .command_mut()
-        .arg0(COPY)
+        .arg0(LAUNCHER_NAME)
         .arg(std::process::id().to_string());
-    copy.arg(real.get_program()).args(real.get_args());
+    launcher.arg(real.get_program()).args(real.get_args());
     for (name, value) in real.get_envs() {
         match value {
-            Some(value) => copy.env(name, value),
-            None => copy.env_remove(name),
+            Some(value) => launcher.env(name, value),
+            None => launcher.env_remove(name),
         };
     }
     if let Some(folder) = real.get_current_dir() {
-        copy.current_dir(folder);
+        launcher.current_dir(folder);
     }
     Ok(())
 }
 
-/// Returns at once, unless this process is the copy.
-pub fn become_child_if_copy() {
+/// Returns at once, unless this process is the launcher.
+pub fn exec_if_launcher() {
     let arguments: Vec<_> = env::args_os().collect();
     let [name, parent, program, arguments @ ..] = &arguments[..] else {
         return;
     };
-    if cfg!(target_env = "gnu") || name != COPY {
+    if cfg!(target_env = "gnu") || name != LAUNCHER_NAME {
         return;
     }
     _ = set_pdeathsig(SIGKILL);

@@ -25,7 +25,8 @@ impl Client {
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
         let mut process = piped.spawn().unwrap();
-        let (stdout, (sender, lines)) = (BufReader::new(process.stdout.take().unwrap()), channel());
+        let stdout = BufReader::new(process.stdout.take().unwrap());
+        let (sender, lines) = channel();
         std::thread::spawn(move || {
             stdout
                 .lines()
@@ -57,12 +58,12 @@ impl Client {
 
     fn write(&mut self, mut message: Value) {
         message["jsonrpc"] = "2.0".into();
-        self.process
-            .stdin
-            .as_ref()
-            .unwrap()
-            .write_all(format!("{message}\n").as_bytes())
-            .unwrap();
+        self.write_line(&message.to_string());
+    }
+
+    pub fn write_line(&mut self, line: &str) {
+        let stdin = self.process.stdin.as_mut().unwrap();
+        stdin.write_all(format!("{line}\n").as_bytes()).unwrap();
     }
 
     pub fn send(&mut self, method: &str, params: Value) -> u64 {
@@ -97,11 +98,21 @@ impl Client {
         } else {
             arguments
         };
+        self.start_tool("web_search", arguments)
+    }
+
+    pub fn start_tool(&mut self, name: &str, arguments: Value) -> u64 {
         let meta = json!({"progressToken": self.last_id + 1});
         self.send(
             "tools/call",
-            json!({"name": "web_search", "arguments": arguments, "_meta": meta}),
+            json!({"name": name, "arguments": arguments, "_meta": meta}),
         )
+    }
+
+    /// What the model reads after a search, whether that worked or not.
+    pub fn text(&mut self, arguments: impl Into<Value>) -> String {
+        let id = self.start(arguments);
+        self.outcome(id).unwrap_or_else(|error| error)
     }
 
     pub fn outcome(&mut self, id: u64) -> Result<String, String> {

@@ -1,7 +1,7 @@
-//! A temporary world for each test: a home, a stand-in agy, and Google on loopback.
+//! A temporary world for each test: a home, a stand-in agy, and the web on loopback.
 
 mod client;
-mod google;
+mod web;
 
 use std::{
     fs,
@@ -14,22 +14,24 @@ use std::{
 };
 
 pub use client::Client;
-pub use google::{Google, REDIRECT};
 use tempfile::TempDir;
+pub use web::{REDIRECT, Request, Response, Web};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_agy-search");
 pub const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
 /// Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(30);
-pub const FLOOR_HELP: &str =
+pub const BASELINE_HELP: &str =
     "echo 'Usage:\n  --prompt\n  --output-format (json)\n  --print-timeout' >&2";
-const HELP: &str = "echo 'Usage:\n  --add-dir\n  --agent\n  --disable-slash-commands\n  --effort\n  \
-                    --input-format\n  --model\n  --output-format (json, stream-json)\n  --prompt\n  --settings'";
+pub const HELP: &str = "echo 'Usage:\n  --add-dir\n  --agent\n  --disable-slash-commands\n  --effort\n  \
+                    --input-format\n  --log-file\n  --model\n  --output-format (json, stream-json)\n  --prompt\n  --settings'";
 
+pub const STATE: &str = "home/.local/state/agy-search";
 pub const SETTINGS: &str = "home/.claude/settings.json";
 pub const SERVERS: &str = "home/.claude.json";
 
 pub const REPLY: &str = "reply 'The ferry leaves at nine.'";
+pub const QUOTA_SPENT: &str = "fail 'Individual quota reached.'";
 pub const FLAKY: &str = "fail 'Eligibility check failed: EOF'";
 /// Stores the world's `summary` file, and never replies.
 pub const CITED: &str = "store summary steps/2/output.txt; search 2; hang";
@@ -37,17 +39,17 @@ pub const CITED: &str = "store summary steps/2/output.txt; search 2; hang";
 pub struct World {
     _folder: TempDir,
     pub root: PathBuf,
-    pub google: Google,
+    pub web: Web,
 }
 
-pub struct Done {
+pub struct Output {
     pub code: i32,
     pub stdout: String,
     pub stderr: String,
 }
 
 impl World {
-    /// The nth prompt plays the nth turn, and the last repeats. agy.sh has their vocabulary.
+    /// The nth prompt plays the nth turn, and the last repeats. agy.sh explains their language.
     pub fn new(turns: &[&str]) -> Self {
         let folder = TempDir::new().unwrap();
         let root = folder.path().canonicalize().unwrap();
@@ -57,10 +59,10 @@ impl World {
         let world = Self {
             _folder: folder,
             root,
-            google: Google::start(),
+            web: Web::start(),
         };
         world.link_stand_in("agy");
-        world.write("ca.pem", google::certificate());
+        world.write("ca.pem", web::certificate());
         world
             .write("on.help", HELP)
             .write("start", "")
@@ -86,13 +88,19 @@ impl World {
     /// Runs a `setup` that must succeed, and returns what it said.
     #[track_caller]
     pub fn setup(&self, arguments: &[&str]) -> String {
-        let done = self.run(&[&["setup"], arguments].concat());
-        assert_eq!(done.code, 0, "{}", done.stderr);
-        self.stable(&done.stdout)
+        let output = self.run(&[&["setup"], arguments].concat());
+        assert_eq!(output.code, 0, "{}", output.stderr);
+        self.normalize(&output.stdout)
+    }
+
+    /// What `search --json` prints.
+    pub fn search_json(&self, arguments: &[&str]) -> serde_json::Value {
+        let output = self.run(&[&["search", "--json"], arguments].concat());
+        self.normalize(&output.stdout).parse().unwrap()
     }
 
     pub fn json(&self, name: &str) -> serde_json::Value {
-        self.stable(&self.read(name)).parse().unwrap()
+        self.normalize(&self.read(name)).parse().unwrap()
     }
 
     fn link_stand_in(&self, name: &str) {
@@ -132,9 +140,11 @@ impl World {
     }
 
     pub fn names(&self, folder: &str) -> Vec<String> {
-        let entries = fs::read_dir(self.path(folder)).unwrap();
+        let Ok(entries) = fs::read_dir(self.path(folder)) else {
+            return Vec::new();
+        };
         let mut names: Vec<_> = entries
-            .map(|e| e.unwrap().file_name().into_string().unwrap())
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
             .collect();
         names.sort();
         names
@@ -145,7 +155,7 @@ impl World {
     }
 
     pub fn logs(&self) -> String {
-        let folder = "home/.local/state/agy-search/logs";
+        let folder = &format!("{STATE}/logs");
         self.names(folder)
             .iter()
             .map(|name| self.read(&format!("{folder}/{name}")))
@@ -153,7 +163,7 @@ impl World {
     }
 
     pub fn await_file(&self, name: &str) {
-        until(name, || self.path(name).exists());
+        wait_until(name, || self.path(name).exists());
     }
 
     pub fn running(&self) -> usize {
@@ -164,7 +174,7 @@ impl World {
     }
 
     pub fn assert_nothing_left(&self) {
-        until("the end of every process", || self.running() == 0);
+        wait_until("the end of every process", || self.running() == 0);
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
@@ -188,8 +198,13 @@ impl World {
         ];
         command.envs(places.map(|(name, place)| (name, self.path(place))));
         command.envs(
-            ["HTTPS_PROXY", "HTTP_PROXY", "GOOGLE_GEMINI_BASE_URL"]
-                .map(|name| (name, &self.google.url)),
+            [
+                "HTTPS_PROXY",
+                "HTTP_PROXY",
+                "GOOGLE_GEMINI_BASE_URL",
+                "KEENABLE_API_URL",
+            ]
+            .map(|name| (name, &self.web.url)),
         );
         command.env("NO_PROXY", "127.0.0.1");
         command
@@ -200,20 +215,20 @@ impl World {
         Client::connect(self.command(arguments).env("AGY_SEARCH_KEEP_WARM", "0"))
     }
 
-    pub fn run(&self, arguments: &[&str]) -> Done {
+    pub fn run(&self, arguments: &[&str]) -> Output {
         run(&mut self.command(arguments), "")
     }
 
     /// Replaces what differs from run to run, for a snapshot.
-    pub fn stable(&self, text: &str) -> String {
-        let text = text
-            .replace(self.root.to_str().unwrap(), "[root]")
-            .replace(&self.google.url, "[google]");
-        text.replace(&today(), "[today]")
+    pub fn normalize(&self, text: &str) -> String {
+        text.replace(self.root.to_str().unwrap(), "[root]")
+            .replace(self.web.url.trim_start_matches("http://"), "[web]")
+            .replace(REDIRECT, "[redirect]/")
+            .replace(&today(), "[today]")
     }
 }
 
-pub fn run(command: &mut Command, stdin: &str) -> Done {
+pub fn run(command: &mut Command, stdin: &str) -> Output {
     let piped = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -223,7 +238,7 @@ pub fn run(command: &mut Command, stdin: &str) -> Done {
     _ = child.stdin.take().unwrap().write_all(stdin.as_bytes());
     let output = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Done {
+    Output {
         code: output.status.code().unwrap(),
         stdout: text(output.stdout),
         stderr: text(output.stderr),
@@ -235,7 +250,7 @@ pub fn today() -> String {
 }
 
 #[track_caller]
-pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let deadline = Instant::now() + PATIENCE;
     while !holds() {
         assert!(Instant::now() < deadline, "waited in vain for {what}");
@@ -267,15 +282,34 @@ pub fn is_alive(pid: &str) -> bool {
 }
 
 #[track_caller]
-pub fn has(text: &str, parts: &[&str]) {
+pub fn assert_contains(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "{part:?} is missing from:\n{text}");
     }
 }
 
 #[track_caller]
-pub fn lacks(text: &str, parts: &[&str]) {
+pub fn assert_lacks(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(!text.contains(part), "{part:?} is in:\n{text}");
     }
+}
+
+/// Joins the descriptions of many cases for one snapshot. The cases run side by side.
+pub fn describe_each<T: Send>(
+    cases: impl IntoIterator<Item = T>,
+    describe: impl Fn(T) -> String + Sync,
+) -> String {
+    // macOS allows a process few open files.
+    const AT_ONCE: usize = 6;
+    let mut cases = cases.into_iter().peekable();
+    let mut descriptions = Vec::new();
+    while cases.peek().is_some() {
+        std::thread::scope(|scope| {
+            let batch = cases.by_ref().take(AT_ONCE);
+            let threads: Vec<_> = batch.map(|case| scope.spawn(|| describe(case))).collect();
+            descriptions.extend(threads.into_iter().map(|thread| thread.join().unwrap()));
+        });
+    }
+    descriptions.join("\n\n")
 }

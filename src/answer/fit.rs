@@ -1,0 +1,155 @@
+//! Shortens an answer to the cap, giving up the least useful things first: long redirect links, then
+//! sources that nothing cites, and only then the end of the text.
+
+use std::collections::HashSet;
+
+use super::{Answer, Part, Source, Visibility};
+use crate::text::{byte_offset, char_count, clip};
+
+// The shares of the cap, as divisors, that things other than the text may take.
+const NOTES_SHARE: usize = 4;
+const SEARCHES_SHARE: usize = 8;
+/// For redirect links, beside a text that is too long even without them.
+const LINKS_SHARE: usize = 4;
+
+impl Answer {
+    /// Afterwards, `render` gives at most `max_chars` characters.
+    pub fn fit(&mut self, max_chars: usize) {
+        if self.rendered_len() <= max_chars {
+            return;
+        }
+        clip_list(&mut self.notes, max_chars / NOTES_SHARE);
+        clip_list(&mut self.searches, max_chars / SEARCHES_SHARE);
+        self.hide_redirect_links();
+        if self.rendered_len() > max_chars {
+            self.parts.iter_mut().for_each(Part::drop_uncited_sources);
+        }
+        if self.rendered_len() > max_chars {
+            self.truncate(max_chars);
+        }
+        self.restore_redirect_links(max_chars.saturating_sub(self.rendered_len()));
+    }
+
+    fn rendered_len(&self) -> usize {
+        char_count(&self.render())
+    }
+
+    fn hide_redirect_links(&mut self) {
+        for source in self.sources_mut() {
+            if source.is_redirect() && !source.is_removed() {
+                source.visibility = Visibility::SiteOnly;
+            }
+        }
+    }
+
+    /// Shows hidden links again, in order, while they add at most `room` characters.
+    fn restore_redirect_links(&mut self, mut room: usize) {
+        let hidden = self
+            .sources_mut()
+            .filter(|source| source.visibility == Visibility::SiteOnly);
+        for source in hidden {
+            let hidden_len = char_count(&source.reference());
+            source.visibility = Visibility::Address;
+            let written_len = source.span.as_ref().map_or(0, |span| span.len());
+            let shown_len = char_count(&source.reference()).max(written_len);
+            let cost = shown_len.saturating_sub(hidden_len);
+            if cost > room {
+                source.visibility = Visibility::SiteOnly;
+                return;
+            }
+            room -= cost;
+        }
+    }
+
+    /// Cuts every part to the longest common length that fits, so that they share the cap fairly.
+    fn truncate(&mut self, max_chars: usize) {
+        self.is_truncated = true;
+        let cut = |answer: &Self, limit| {
+            let mut answer = answer.clone();
+            answer.parts.iter_mut().for_each(|part| part.cut_to(limit));
+            answer.restore_redirect_links(max_chars / LINKS_SHARE);
+            answer
+        };
+        while cut(self, 0).rendered_len() > max_chars && self.parts.len() > 1 {
+            self.parts.pop();
+        }
+        if cut(self, 0).rendered_len() > max_chars {
+            self.notes.clear();
+            self.searches.clear();
+        }
+
+        let mut fitting = 0;
+        let mut too_long = self
+            .parts
+            .iter()
+            .map(|part| part.text.len())
+            .max()
+            .unwrap_or(0)
+            + 1;
+        while too_long - fitting > 1 {
+            let limit = fitting.midpoint(too_long);
+            if cut(self, limit).rendered_len() <= max_chars {
+                fitting = limit;
+            } else {
+                too_long = limit;
+            }
+        }
+        *self = cut(self, fitting);
+    }
+}
+
+impl Part {
+    /// Keeps at most `limit` characters of the text, and the sources of what remains.
+    fn cut_to(&mut self, limit: usize) {
+        let mut end = byte_offset(&self.text, limit);
+        if end == self.text.len() {
+            return;
+        }
+        // Half an address leads somewhere else, and half a mark cites something else.
+        let mut spans = self
+            .sources
+            .iter()
+            .filter_map(|source| source.span.as_ref());
+        if let Some(span) = spans.find(|span| span.contains(&end)) {
+            end = span.start;
+        }
+        let before_digits = self.text[..end].trim_end_matches(|c: char| c.is_ascii_digit());
+        if let Some(before_mark) = before_digits.strip_suffix('[') {
+            end = before_mark.len();
+        }
+
+        self.text.truncate(end);
+        self.text.push('…');
+        for source in &mut self.sources {
+            source.span.take_if(|span| span.end > end);
+        }
+        self.drop_uncited_sources();
+    }
+
+    /// An index that looks like a mark keeps a source too, which does no harm.
+    fn drop_uncited_sources(&mut self) {
+        let cited = bracketed_numbers(&self.text);
+        let is_used = |source: &Source| source.span.is_some() || cited.contains(&source.number);
+        self.sources.retain(is_used);
+    }
+}
+
+/// Every number that stands as `[1]` or in `[1, 2]`.
+pub(super) fn bracketed_numbers(text: &str) -> HashSet<usize> {
+    text.split('[')
+        .skip(1)
+        .filter_map(|after_bracket| after_bracket.split_once(']'))
+        .flat_map(|(inside, _)| inside.split(','))
+        .filter_map(|number| number.trim().parse().ok())
+        .collect()
+}
+
+/// Shortens a list until its items, with a separator each, take at most `room` characters.
+fn clip_list(items: &mut Vec<String>, mut room: usize) {
+    const SEPARATOR_LEN: usize = 2;
+    for item in items.iter_mut() {
+        *item = clip(item, room.saturating_sub(SEPARATOR_LEN));
+        room = room.saturating_sub(char_count(item) + SEPARATOR_LEN);
+    }
+    items.retain(|item| !item.is_empty());
+}

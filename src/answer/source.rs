@@ -1,0 +1,85 @@
+//! A page that an answer rests on.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use crate::{
+    query::parse_domain,
+    text::{clip, one_line},
+};
+
+/// Google hides each publisher's address behind a link to this host.
+const REDIRECT_HOST: &str = "vertexaisearch.cloud.google.com";
+const MAX_TITLE_CHARS: usize = 150;
+
+/// How much of a source the result shows.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Visibility {
+    Address,
+    /// Its redirect link did not fit.
+    SiteOnly,
+    /// It is outside the domain filter, and keeps only its number.
+    Removed,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Source {
+    /// The number by which the text cites it.
+    pub number: usize,
+    pub url: Url,
+    /// The site that Google names, which is all that is known of a redirect link.
+    pub site: Option<String>,
+    pub title: Option<String>,
+    /// Where the text spells out its address, as agy's reply does.
+    pub span: Option<Range<usize>>,
+    /// Whether `url` has replaced a redirect link.
+    pub was_resolved: bool,
+    pub visibility: Visibility,
+}
+
+impl Source {
+    /// `label` is the site's domain, the page's title, or empty. Only a web address makes a source.
+    pub fn new(number: usize, address: &str, label: &str) -> Option<Self> {
+        let label = one_line(label);
+        let site = if label.contains(' ') {
+            None
+        } else {
+            parse_domain(&label)
+        };
+        let is_title = site.is_none() && !label.is_empty();
+        Some(Self {
+            number,
+            url: web_url(address)?,
+            site,
+            title: is_title.then(|| clip(&label, MAX_TITLE_CHARS)),
+            span: None,
+            was_resolved: false,
+            visibility: Visibility::Address,
+        })
+    }
+
+    pub fn is_redirect(&self) -> bool {
+        self.url.host_str() == Some(REDIRECT_HOST)
+    }
+
+    pub fn is_removed(&self) -> bool {
+        self.visibility == Visibility::Removed
+    }
+
+    /// The publisher's host, as far as it is known.
+    pub fn host(&self) -> Option<&str> {
+        if self.is_redirect() {
+            self.site.as_deref()
+        } else {
+            self.url.host_str()
+        }
+    }
+}
+
+/// Parses an http or https address.
+pub fn web_url(address: &str) -> Option<Url> {
+    let url = Url::parse(address).ok()?;
+    matches!(url.scheme(), "http" | "https").then_some(url)
+}

@@ -1,0 +1,96 @@
+//! Everything that flags and variables decide, as plain data. `cli` fills it in.
+
+mod proxy;
+mod secrets;
+
+use std::{path::PathBuf, time::Duration};
+
+pub use proxy::{Proxy, ProxySettings};
+pub use secrets::{ApiKey, Secrets, login_in};
+
+/// Set for agy, so that an agy-search among agy's own MCP servers refuses to search.
+pub const NESTED_MARKER: &str = "AGY_SEARCH_NESTED";
+
+/// A value of `--engine`.
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum EngineName {
+    Agy,
+    Gemini,
+}
+
+/// It has no `Debug`, since it holds keys.
+pub struct Config {
+    /// The engines in the order to try. Never empty.
+    pub engines: Vec<EngineName>,
+    pub agy: AgySettings,
+    pub gemini: GeminiSettings,
+    pub proxy: ProxySettings,
+    /// The time that one call may take, queue and retries included.
+    pub timeout: Duration,
+    /// How many searches each engine may run at once.
+    pub concurrency: usize,
+    /// The most characters that one result may have.
+    pub max_chars: usize,
+    /// How long an answer is reused. `None` leaves it to each engine.
+    pub cache_ttl: Option<Duration>,
+    /// Whether Google's redirect links are resolved. `None` leaves it to each engine.
+    pub resolve_links: Option<bool>,
+    pub home: Option<PathBuf>,
+    /// The folder for what our processes share. `None` if there is no home.
+    pub state_dir: Option<PathBuf>,
+    pub log_dir: Option<PathBuf>,
+    pub log_level: tracing::Level,
+    /// Whether we were started by our own agy.
+    pub is_nested: bool,
+    /// Every key and login among these settings, to be hidden wherever text comes in.
+    pub secrets: Secrets,
+    /// The options that a flag or variable set, for `setup` to pass on.
+    pub explicit_options: Vec<ExplicitOption>,
+}
+
+#[derive(Clone)]
+pub struct AgySettings {
+    /// The program that the user chose. Otherwise it is looked for in `search_path`.
+    pub path: Option<PathBuf>,
+    /// The absolute folders of PATH, then the usual places of an install.
+    pub search_path: Vec<PathBuf>,
+    /// `None` for agy's own default.
+    pub model: Option<String>,
+    /// How long a spare agy waits for the next search. Zero for no spare.
+    pub keep_warm: Duration,
+    /// Whether our conversations stay in agy's history.
+    pub keep_conversations: bool,
+}
+
+#[derive(Clone, Hash)]
+pub struct GeminiSettings {
+    pub model: String,
+    pub key: Option<ApiKey>,
+    /// The API's address, without `/v1beta`.
+    pub base_url: String,
+}
+
+/// An option with a value that means the same in any folder.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ExplicitOption {
+    /// Without the dashes.
+    pub name: String,
+    pub value: String,
+}
+
+impl ExplicitOption {
+    /// The words that set it on a command line.
+    pub fn words(&self) -> Vec<String> {
+        let Self { name, value } = self;
+        if value.starts_with('-') {
+            vec![format!("--{name}={value}")]
+        } else {
+            vec![format!("--{name}"), value.clone()]
+        }
+    }
+}
+
+/// The variable of an option: `agy-path` has `AGY_SEARCH_AGY_PATH`.
+pub fn variable_of(option: &str) -> String {
+    format!("AGY_SEARCH_{}", option.to_uppercase().replace('-', "_"))
+}

@@ -1,0 +1,197 @@
+//! What agy prints on stdout: one event a line, or a single result from the baseline command.
+
+use serde::{Deserialize, de::IgnoredAny};
+
+use crate::json::{self, each_or_default, or_default};
+
+/// Bounds what a flood can make us keep.
+const MAX_OBJECT_BYTES: usize = 2 << 20;
+
+pub enum Event {
+    Init,
+    Step(Step),
+    Result(TurnResult),
+    Unknown,
+}
+
+pub struct Message {
+    /// Empty if the message names no conversation.
+    pub conversation_id: String,
+    pub event: Event,
+}
+
+/// An event's body stands under a key of the event's name.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Envelope {
+    #[serde(deserialize_with = "or_default")]
+    event: String,
+    #[serde(deserialize_with = "or_default")]
+    conversation_id: String,
+    #[serde(deserialize_with = "or_default")]
+    init: Init,
+    #[serde(deserialize_with = "or_default")]
+    step_update: Step,
+    #[serde(deserialize_with = "or_default")]
+    result: TurnResult,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Init {
+    #[serde(deserialize_with = "or_default")]
+    conversation_id: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Step {
+    #[serde(deserialize_with = "or_default")]
+    conversation_id: String,
+    #[serde(deserialize_with = "or_default")]
+    pub step_index: Option<u64>,
+    #[serde(deserialize_with = "or_default")]
+    pub state: StepState,
+    #[serde(deserialize_with = "or_default")]
+    pub step_type: String,
+    #[serde(deserialize_with = "or_default")]
+    pub text_delta: String,
+    #[serde(deserialize_with = "or_default")]
+    tool_name: String,
+    #[serde(deserialize_with = "or_default")]
+    pub tool_info: ToolInfo,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum StepState {
+    #[default]
+    Active,
+    Done,
+    Error,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ToolInfo {
+    #[serde(deserialize_with = "or_default")]
+    name: String,
+    #[serde(deserialize_with = "or_default")]
+    pub parameters: ToolParameters,
+    #[serde(deserialize_with = "or_default")]
+    pub error: ToolError,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ToolParameters {
+    #[serde(deserialize_with = "or_default")]
+    pub query: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ToolError {
+    #[serde(deserialize_with = "or_default")]
+    pub message: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct TurnResult {
+    #[serde(deserialize_with = "or_default")]
+    conversation_id: String,
+    /// Its value is not trusted: an error can hold a whole answer, and a success none.
+    status: Option<IgnoredAny>,
+    /// The text of all steps, narration included.
+    #[serde(deserialize_with = "or_default")]
+    pub response: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    pub error: String,
+    #[serde(deserialize_with = "or_default")]
+    pub finished_reason: String,
+    #[serde(deserialize_with = "each_or_default")]
+    pub denied_actions: Vec<DeniedAction>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct DeniedAction {
+    #[serde(deserialize_with = "or_default")]
+    pub action: String,
+}
+
+impl Step {
+    pub fn tool(&self) -> Option<&str> {
+        let names = [self.tool_name.as_str(), self.tool_info.name.as_str()];
+        names.into_iter().find(|name| !name.is_empty())
+    }
+}
+
+/// Turns lines into messages, past banners, and joins an object that is printed over several lines.
+#[derive(Default)]
+pub struct Decoder {
+    unfinished: String,
+}
+
+impl Decoder {
+    pub fn decode(&mut self, line: &str) -> Option<Message> {
+        if line.trim_end() == "{" {
+            self.unfinished = line.into();
+            return None;
+        }
+        if !self.unfinished.is_empty() && line.starts_with([' ', '\t', '}']) {
+            if self.unfinished.len() < MAX_OBJECT_BYTES {
+                self.unfinished += line;
+            }
+            if !line.starts_with('}') {
+                return None;
+            }
+            return parse(&std::mem::take(&mut self.unfinished));
+        }
+        let start = line.find("{\"").or_else(|| line.find('{'))?;
+        parse(&line[start..])
+    }
+}
+
+fn parse(object: &str) -> Option<Message> {
+    let envelope: Envelope = json::parse_first(object)?;
+    let (inner_id, event) = match envelope.event.as_str() {
+        "init" => (envelope.init.conversation_id, Event::Init),
+        "step_update" => {
+            let step = envelope.step_update;
+            (step.conversation_id.clone(), Event::Step(step))
+        }
+        "result" => {
+            let result = envelope.result;
+            (result.conversation_id.clone(), Event::Result(result))
+        }
+        "" => (String::new(), Event::Result(parse_baseline(object)?)),
+        _ => (String::new(), Event::Unknown),
+    };
+    let conversation_id = if inner_id.is_empty() {
+        envelope.conversation_id
+    } else {
+        inner_id
+    };
+    Some(Message {
+        conversation_id,
+        event,
+    })
+}
+
+/// Other JSON on stdout, such as a log line, is no result.
+fn parse_baseline(object: &str) -> Option<TurnResult> {
+    let result: TurnResult = json::parse_first(object)?;
+    let is_failure = result.status.is_some() && !result.error.is_empty();
+    (result.response.is_some() || is_failure).then_some(result)
+}
+
+/// The tool that a step's line names, found without parsing the line. A line that is too long or
+/// malformed must not hide a tool. Inside a JSON string this key would have escaped quotes.
+pub fn scan_for_tool(line: &str) -> Option<String> {
+    let (_, step) = line.split_once("\"step_update\"")?;
+    let (_, after_key) = step.split_once("\"tool_name\"")?;
+    let name: String = json::parse_first(after_key.trim_start().strip_prefix(':')?)?;
+    (!name.is_empty()).then_some(name)
+}

@@ -1,0 +1,106 @@
+//! Tolerant reading of JSON that other programs write.
+//!
+//! serde fails a whole object over one field of the wrong type. The wire types therefore read each
+//! field through `or_default` or `each_or_default`, so that a strange field costs only itself.
+
+use serde::{Deserialize, Deserializer, de::DeserializeOwned};
+use serde_json::{Value, value::RawValue};
+
+const ESCAPE_LEN: usize = r"\uD800".len();
+
+/// Reads one JSON value. Half a surrogate pair, which JavaScript and Python write when they cut a
+/// string, becomes U+FFFD.
+pub fn parse<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    serde_json::from_str(&replace_lone_surrogates(text))
+}
+
+/// Like `parse`, but ignores whatever follows the value.
+pub fn parse_first<T: DeserializeOwned>(text: &str) -> Option<T> {
+    let text = replace_lone_surrogates(text);
+    T::deserialize(&mut serde_json::Deserializer::from_str(&text)).ok()
+}
+
+/// Reads a field, or gives its default if it has another type.
+pub fn or_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: DeserializeOwned + Default,
+{
+    // Raw text, unlike a `Value`, can be of any depth and hold any number.
+    let raw = Box::<RawValue>::deserialize(deserializer)?;
+    Ok(serde_json::from_str(raw.get()).unwrap_or_default())
+}
+
+/// Reads a list in which a strange item becomes the default, so that the others keep their index.
+pub fn each_or_default<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: DeserializeOwned + Default,
+{
+    let items: Vec<Box<RawValue>> = or_default(deserializer)?;
+    let read = |item: Box<RawValue>| serde_json::from_str(item.get()).unwrap_or_default();
+    Ok(items.into_iter().map(read).collect())
+}
+
+/// The item of a list of one, which small models send in place of the item. Otherwise, the value.
+pub fn single_item(value: &Value) -> &Value {
+    match value.as_array().map(Vec::as_slice) {
+        Some([item]) => item,
+        _ => value,
+    }
+}
+
+/// Each item of a model's argument as text, whether it came alone or in a list.
+pub fn strings_in(value: &Value) -> Vec<String> {
+    match value {
+        Value::Null => Vec::new(),
+        Value::String(text) => vec![text.clone()],
+        Value::Array(items) => items.iter().flat_map(strings_in).collect(),
+        other => vec![other.to_string()],
+    }
+}
+
+fn replace_lone_surrogates(json: &str) -> String {
+    let mut repaired = String::with_capacity(json.len());
+    let mut rest = json;
+    while let Some(backslash) = rest.find('\\') {
+        let (before, escape) = rest.split_at(backslash);
+        repaired += before;
+        let next_unit = escape.get(ESCAPE_LEN..).and_then(code_unit);
+        let length = match (code_unit(escape), next_unit) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => 2 * ESCAPE_LEN,
+            (Some(0xD800..=0xDFFF), _) => {
+                repaired.push(char::REPLACEMENT_CHARACTER);
+                rest = &escape[ESCAPE_LEN..];
+                continue;
+            }
+            _ => crate::text::byte_offset(escape, 2),
+        };
+        repaired += &escape[..length];
+        rest = &escape[length..];
+    }
+    repaired + rest
+}
+
+/// The number in a leading `\uXXXX`.
+fn code_unit(text: &str) -> Option<u16> {
+    let digits = text.strip_prefix(r"\u")?.get(..4)?;
+    u16::from_str_radix(digits, 16).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn surrogates() {
+        for (json, expected) in [
+            (r#""\ud83c\udf0a""#, "🌊"),
+            (r#""a\ud83c""#, "a\u{FFFD}"),
+            (r#""\udf0a\ud83c\n""#, "\u{FFFD}\u{FFFD}\n"),
+            (r#""\\ud83c \u00e9""#, r"\ud83c é"),
+        ] {
+            assert_eq!(parse::<String>(json).unwrap(), expected, "{json}");
+        }
+    }
+}

@@ -1,0 +1,264 @@
+//! The options that every command takes, and the `Config` that they resolve to.
+//!
+//! Each option is a flag and a variable. `parse` turns the variables into flags, so that both are
+//! checked by the same parsers in `values`. `Variables` is the environment as a value, so the
+//! configuration of another process, such as the registered server, can be worked out too.
+
+mod values;
+mod variables;
+
+use std::{ffi::OsString, path::PathBuf, time::Duration};
+
+use clap::{ArgMatches, Args, Command, FromArgMatches, parser::ValueSource};
+pub use variables::Variables;
+
+use self::values::EngineList;
+use crate::config::{
+    AgySettings, ApiKey, Config, ExplicitOption, GeminiSettings, NESTED_MARKER, Proxy,
+    ProxySettings, Secrets, variable_of,
+};
+
+const GEMINI_BASE_URL: &str = "https://generativelanguage.googleapis.com";
+const HTTPS_PROXY_VARIABLES: [&str; 4] = ["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];
+const HTTP_PROXY_VARIABLES: [&str; 4] = ["HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
+
+#[derive(Args)]
+#[command(next_help_heading = "Options for every command")]
+pub struct Options {
+    /// The engines to try, in order: agy or gemini
+    #[arg(long, value_name = "LIST", default_value = "agy", value_parser = values::engines)]
+    engine: Vec<EngineList>,
+    /// The agy to run [default: on PATH, then the usual places]
+    #[arg(long, value_name = "PATH", value_parser = values::program)]
+    agy_path: Option<PathBuf>,
+    /// Model for agy [default: agy's own, at low effort]
+    #[arg(long, value_name = "SLUG", value_parser = values::text)]
+    model: Option<String>,
+    /// Model for the Gemini API, whose key is GEMINI_API_KEY
+    #[arg(long, value_name = "NAME", value_parser = values::text)]
+    #[arg(default_value = "gemini-flash-lite-latest")]
+    gemini_model: String,
+    /// Proxy for our requests and for agy [default: HTTPS_PROXY and the like]
+    #[arg(long, value_name = "URL", value_parser = values::text)]
+    proxy: Option<String>,
+    /// Deadline for a call, queue and retry included
+    #[arg(long, value_name = "TIME", default_value = "110s", value_parser = values::timeout)]
+    timeout: Duration,
+    /// Searches that each engine runs at once, across all your processes
+    #[arg(long, value_name = "N", default_value = "4", value_parser = values::concurrency)]
+    concurrency: usize,
+    /// Cap on the whole result
+    #[arg(long, value_name = "N", default_value = "8000", value_parser = values::max_chars)]
+    max_chars: usize,
+    /// How long an answer is reused [default: 10m, but 0 for gemini]
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    cache_ttl: Option<Duration>,
+    /// How long a spare agy waits after a search; 0 for none
+    #[arg(long, value_name = "TIME", default_value = "2m", value_parser = values::duration)]
+    keep_warm: Duration,
+    /// Leave our conversations in agy's history [default: false]
+    #[arg(long, value_name = "true|false", value_parser = values::boolean)]
+    keep_conversations: Option<bool>,
+    /// Swap Google's redirect links for real addresses [default: true for agy, false for gemini]
+    #[arg(long, value_name = "true|false", value_parser = values::boolean)]
+    resolve_links: Option<bool>,
+    /// Folder for daily logs [default: ~/.local/state/agy-search/logs]
+    #[arg(long, value_name = "PATH", value_parser = values::absolute_path)]
+    log_dir: Option<PathBuf>,
+    /// error, warn, info, debug or trace. Queries and addresses are logged only from debug
+    #[arg(long, value_name = "LEVEL", default_value = "info", value_parser = values::log_level)]
+    log_level: tracing::Level,
+}
+
+pub struct Parsed {
+    pub matches: ArgMatches,
+    pub config: Config,
+}
+
+/// Adds the options to `command`, and reads `arguments`, of which the first is the program.
+pub fn parse(
+    command: Command,
+    mut arguments: Vec<OsString>,
+    variables: &Variables,
+) -> Result<Parsed, clap::Error> {
+    let mut command = Options::augment_args(command).mut_args(|option| option.global(true));
+    let mut matches = command.try_get_matches_from_mut(&arguments)?;
+    let flags = flags_of_variables(&command, &matches, variables);
+    if !flags.is_empty() {
+        arguments.splice(1..1, flags);
+        matches = command
+            .try_get_matches_from_mut(&arguments)
+            .map_err(blame_variable)?;
+    }
+    let explicit_options = explicit_options(&command, &matches);
+    let config = Options::from_arg_matches(&matches)?.resolve(variables, explicit_options);
+    Ok(Parsed { matches, config })
+}
+
+/// The configuration of a server that is started with these options and variables.
+pub fn server_config(options: &[String], variables: &Variables) -> Result<Config, clap::Error> {
+    let mut arguments = vec![OsString::from("agy-search")];
+    arguments.extend(options.iter().map(OsString::from));
+    Ok(parse(Command::new("agy-search"), arguments, variables)?.config)
+}
+
+/// The first line of a usage error, which says what is wrong.
+pub fn summarize(error: &clap::Error) -> String {
+    let message = error.to_string();
+    let first_line = message.lines().next().unwrap_or_default();
+    first_line.trim_start_matches("error: ").into()
+}
+
+fn shared_options(command: &Command) -> impl Iterator<Item = &clap::Arg> {
+    command
+        .get_arguments()
+        .filter(|option| option.is_global_set())
+}
+
+fn is_typed(option: &clap::Arg, matches: &ArgMatches) -> bool {
+    matches.value_source(option.get_id().as_str()) == Some(ValueSource::CommandLine)
+}
+
+/// A flag for each option that is set only by its variable.
+fn flags_of_variables(
+    command: &Command,
+    matches: &ArgMatches,
+    variables: &Variables,
+) -> Vec<OsString> {
+    let mut flags = Vec::new();
+    for option in shared_options(command).filter(|option| !is_typed(option, matches)) {
+        let name = option.get_long().unwrap_or_default();
+        if let Some(value) = variables.raw(&variable_of(name)) {
+            let mut flag = OsString::from(format!("--{name}="));
+            flag.push(value);
+            flags.push(flag);
+        }
+    }
+    flags
+}
+
+/// The arguments were accepted by themselves, so the fault is a variable's.
+fn blame_variable(error: clap::Error) -> clap::Error {
+    let message = format!("{} (set by its AGY_SEARCH_ variable)\n", summarize(&error));
+    clap::Error::raw(error.kind(), message)
+}
+
+fn explicit_options(command: &Command, matches: &ArgMatches) -> Vec<ExplicitOption> {
+    let mut options = Vec::new();
+    for option in shared_options(command).filter(|option| is_typed(option, matches)) {
+        let id = option.get_id().as_str();
+        let value = match matches.try_get_one::<PathBuf>(id) {
+            Ok(Some(absolute)) => absolute.to_string_lossy().into(),
+            _ => {
+                let typed = matches.get_raw(id).into_iter().flatten();
+                let trimmed: Vec<_> = typed
+                    .map(|value| value.to_string_lossy().trim().to_owned())
+                    .collect();
+                trimmed.join(",")
+            }
+        };
+        let name = option.get_long().unwrap_or(id).into();
+        options.push(ExplicitOption { name, value });
+    }
+    options
+}
+
+impl Options {
+    fn resolve(self, variables: &Variables, explicit_options: Vec<ExplicitOption>) -> Config {
+        let state_dir = variables
+            .state_home()
+            .map(|folder| folder.join("agy-search"));
+        let default_log_dir = state_dir.as_ref().map(|folder| folder.join("logs"));
+        let mut reader = SecretReader {
+            variables,
+            secrets: Secrets::default(),
+        };
+        Config {
+            engines: self.engine.into_iter().flat_map(|list| list.0).collect(),
+            agy: AgySettings {
+                path: self.agy_path,
+                search_path: variables.program_folders(),
+                model: self.model.filter(|model| !model.is_empty()),
+                keep_warm: self.keep_warm,
+                keep_conversations: self.keep_conversations.unwrap_or(false),
+            },
+            gemini: GeminiSettings {
+                model: self.gemini_model,
+                key: reader.key(&["GEMINI_API_KEY", "GOOGLE_API_KEY"]),
+                base_url: reader
+                    .address(None, "GOOGLE_GEMINI_BASE_URL")
+                    .unwrap_or(GEMINI_BASE_URL.into()),
+            },
+            proxy: ProxySettings {
+                https: reader.proxy(self.proxy.clone(), HTTPS_PROXY_VARIABLES),
+                http: reader.proxy(self.proxy, HTTP_PROXY_VARIABLES),
+                exceptions: variables
+                    .text("NO_PROXY")
+                    .or_else(|| variables.text("no_proxy"))
+                    .unwrap_or_default(),
+            },
+            timeout: self.timeout,
+            concurrency: self.concurrency,
+            max_chars: self.max_chars,
+            cache_ttl: self.cache_ttl,
+            resolve_links: self.resolve_links,
+            home: variables.home(),
+            state_dir,
+            log_dir: self.log_dir.or(default_log_dir),
+            log_level: self.log_level,
+            is_nested: variables.text(NESTED_MARKER).is_some(),
+            secrets: reader.secrets,
+            explicit_options,
+        }
+    }
+}
+
+/// Reads the settings that can hold a secret. It also notes the secrets of variables that lose to
+/// another, since agy inherits those and may print them.
+struct SecretReader<'a> {
+    variables: &'a Variables,
+    secrets: Secrets,
+}
+
+impl SecretReader<'_> {
+    /// The key in the first of these variables that is set.
+    fn key(&mut self, names: &[&'static str]) -> Option<ApiKey> {
+        let mut keys = Vec::new();
+        for name in names {
+            if let Some(value) = self.variables.text(name) {
+                keys.push(self.secrets.add_key(name, value));
+            }
+        }
+        keys.into_iter().next()
+    }
+
+    /// The option's address, or else the variable's.
+    fn address(&mut self, option: Option<String>, variable: &str) -> Option<String> {
+        let mut addresses: Vec<_> = option
+            .into_iter()
+            .chain(self.variables.text(variable))
+            .collect();
+        addresses.retain(|address| !address.is_empty());
+        for address in &addresses {
+            self.secrets.add_login_of(address);
+        }
+        addresses.into_iter().next()
+    }
+
+    fn proxy(&mut self, option: Option<String>, names: [&'static str; 4]) -> Option<Proxy> {
+        let mut proxies = Vec::new();
+        if let Some(address) = option.filter(|address| !address.is_empty()) {
+            self.secrets.add_login_of(&address);
+            proxies.push(Proxy {
+                setting: Proxy::FLAG,
+                address,
+            });
+        }
+        for setting in names {
+            if let Some(address) = self.address(None, setting) {
+                proxies.push(Proxy { setting, address });
+            }
+        }
+        proxies.into_iter().next()
+    }
+}

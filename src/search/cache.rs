@@ -1,0 +1,103 @@
+//! Answers that the user's servers and hooks reuse.
+
+use std::{
+    collections::HashMap,
+    time::{Duration, SystemTime},
+};
+
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use super::Reuse;
+use crate::{
+    answer::Answer,
+    config::Config,
+    engines::Engine,
+    query::Query,
+    system::store::{Key, Store},
+    text::one_line,
+};
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Entry {
+    answer: Answer,
+    /// The reader may have a shorter `--cache-ttl` than the writer had.
+    created: SystemTime,
+}
+
+pub struct AnswerCache {
+    store: Store<Entry>,
+    /// Stands for every setting that changes an answer.
+    settings: Key,
+    /// By the name of the engine that answered.
+    lifetimes: HashMap<&'static str, Duration>,
+}
+
+impl AnswerCache {
+    pub fn new<'a>(
+        config: &Config,
+        engines: impl Iterator<Item = &'a Engine>,
+        reuse: Reuse,
+    ) -> Self {
+        let mut settings = Vec::new();
+        let mut lifetimes = HashMap::new();
+        for engine in engines {
+            let profile = engine.profile();
+            settings.push((engine.identity(), profile.resolves_links(config)));
+            if reuse == Reuse::Allowed {
+                lifetimes.insert(
+                    profile.name,
+                    config.cache_ttl.unwrap_or(profile.default_cache_ttl),
+                );
+            }
+        }
+        Self {
+            store: Store::new(
+                config
+                    .state_dir
+                    .as_ref()
+                    .map(|folder| folder.join("answers")),
+            ),
+            settings: Key::of(settings),
+            lifetimes,
+        }
+    }
+
+    /// The date is part of it, since "today" in a query means something else after midnight.
+    pub fn key(&self, query: &Query, today: Date) -> Key {
+        let text = one_line(&query.text).to_lowercase();
+        Key::of((self.settings, text, &query.domains, query.recency, today))
+    }
+
+    pub fn get(&self, key: Key) -> Option<Answer> {
+        self.store.prune();
+        let Entry {
+            mut answer,
+            created,
+        } = self.store.get(key)?;
+        if created.elapsed().ok()? >= self.lifetime(&answer) {
+            return None;
+        }
+        answer.is_cached = true;
+        Some(answer)
+    }
+
+    /// Keeps only what asking again would be unlikely to improve.
+    pub fn insert(&self, key: Key, answer: &Answer) {
+        if answer.is_incomplete || answer.lacks_sources() {
+            return;
+        }
+        let entry = Entry {
+            answer: answer.clone(),
+            created: SystemTime::now(),
+        };
+        self.store.insert(key, entry, self.lifetime(answer));
+    }
+
+    fn lifetime(&self, answer: &Answer) -> Duration {
+        self.lifetimes
+            .get(answer.engine.as_str())
+            .copied()
+            .unwrap_or_default()
+    }
+}
