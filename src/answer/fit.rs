@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use super::{Answer, Part, Source, Visibility};
+use super::{Answer, Origin, Part, Source, Visibility};
 use crate::text::{byte_offset, char_count, clip};
 
 // The shares of the cap, as divisors, that things other than the text may take.
@@ -13,13 +13,16 @@ const SEARCHES_SHARE: usize = 8;
 const LINKS_SHARE: usize = 4;
 
 impl Answer {
-    /// Afterwards, `render` gives at most `max_chars` characters.
+    /// Afterwards, `render` gives at most `max_chars` characters, unless one address alone is longer.
     pub fn fit(&mut self, max_chars: usize) {
         if self.rendered_len() <= max_chars {
             return;
         }
         clip_list(&mut self.notes, max_chars / NOTES_SHARE);
         clip_list(&mut self.searches, max_chars / SEARCHES_SHARE);
+        if self.origin == Origin::Excerpts {
+            return self.truncate_excerpts(max_chars);
+        }
         self.hide_redirect_links();
         if self.rendered_len() > max_chars {
             self.parts.iter_mut().for_each(Part::drop_uncited_sources);
@@ -30,7 +33,7 @@ impl Answer {
         self.restore_redirect_links(max_chars.saturating_sub(self.rendered_len()));
     }
 
-    fn rendered_len(&self) -> usize {
+    pub(super) fn rendered_len(&self) -> usize {
         char_count(&self.render())
     }
 
@@ -78,24 +81,32 @@ impl Answer {
             self.searches.clear();
         }
 
-        let mut fitting = 0;
-        let mut too_long = self
+        let longest_text = self
             .parts
             .iter()
             .map(|part| part.text.len())
             .max()
-            .unwrap_or(0)
-            + 1;
-        while too_long - fitting > 1 {
-            let limit = fitting.midpoint(too_long);
-            if cut(self, limit).rendered_len() <= max_chars {
-                fitting = limit;
-            } else {
-                too_long = limit;
-            }
-        }
-        *self = cut(self, fitting);
+            .unwrap_or(0);
+        let limit = longest_fitting(longest_text, |limit| {
+            cut(self, limit).rendered_len() <= max_chars
+        });
+        *self = cut(self, limit);
     }
+}
+
+/// The greatest length up to `max` that `fits`, or 0 if none does.
+pub(super) fn longest_fitting(max: usize, fits: impl Fn(usize) -> bool) -> usize {
+    let mut fitting = 0;
+    let mut too_long = max + 1;
+    while too_long - fitting > 1 {
+        let length = fitting.midpoint(too_long);
+        if fits(length) {
+            fitting = length;
+        } else {
+            too_long = length;
+        }
+    }
+    fitting
 }
 
 impl Part {

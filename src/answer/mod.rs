@@ -3,8 +3,10 @@
 //! An engine builds an `Answer`. Its links are then resolved, `filter` applies the domain filter,
 //! `fit` shortens it to the cap, and `render` writes it. None of these steps changes a word or a
 //! number of the text, because no rule can tell a citation mark such as `[2]` from an index in code.
-//! `reply` finds the addresses in an answer that has no list of sources of its own.
+//! `reply` finds the addresses in an answer that has no list of sources of its own, and
+//! `excerpts` has what is particular to a list of pages.
 
+mod excerpts;
 mod filter;
 mod fit;
 #[cfg(test)]
@@ -13,6 +15,7 @@ mod render;
 mod reply;
 mod source;
 
+pub use excerpts::{Hit, MAX_RESULTS};
 use serde::{Deserialize, Serialize};
 pub use source::{Source, Visibility, web_url};
 
@@ -27,6 +30,8 @@ pub enum Origin {
     Search,
     /// agy's model, restating a search.
     Reply,
+    /// The pages themselves.
+    Excerpts,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -95,6 +100,6 @@ impl Answer {
 
     /// Whether it is worth asking another engine for something better.
     pub fn lacks_sources(&self) -> bool {
-        self.is_unsourced
+        self.is_unsourced || self.has_no_results()
     }
 }

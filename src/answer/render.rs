@@ -14,7 +14,9 @@ impl Answer {
         let mut blocks = vec![self.labels()];
         for (index, part) in self.parts.iter().enumerate() {
             blocks.push(self.part_text(index));
-            blocks.push(part.source_list());
+            if self.origin != Origin::Excerpts {
+                blocks.push(part.source_list());
+            }
         }
         if !self.searches.is_empty() {
             blocks.push(format!("Google searches: {}", self.searches.join("; ")));
@@ -45,12 +47,12 @@ impl Answer {
 
     fn part_text(&self, index: usize) -> String {
         let part = &self.parts[index];
-        if self.origin == Origin::Reply {
-            return part.text_with_addresses();
-        }
         let count = self.parts.len();
-        if count == 1 {
-            return part.text.clone();
+        match self.origin {
+            Origin::Reply => return part.text_with_addresses(),
+            Origin::Excerpts => return part.excerpt_list(),
+            Origin::Search if count == 1 => return part.text.clone(),
+            Origin::Search => {}
         }
         let number = index + 1;
         let label = if part.sources.is_empty() {
@@ -64,7 +66,7 @@ impl Answer {
 
     fn last_line(&self) -> String {
         let mut stamp = format!("Searched {}", self.date);
-        if self.names_engine {
+        if self.names_engine || self.origin == Origin::Excerpts {
             stamp += &format!(" with {}", self.engine);
         }
         if self.is_cached {

@@ -32,6 +32,10 @@ pub struct Source {
     /// The site that Google names, which is all that is known of a redirect link.
     pub site: Option<String>,
     pub title: Option<String>,
+    /// When the page was published, if the engine says.
+    pub date: Option<String>,
+    /// Empty unless the engine gives excerpts.
+    pub excerpt: String,
     /// Where the text spells out its address, as agy's reply does.
     pub span: Option<Range<usize>>,
     /// Whether `url` has replaced a redirect link.
@@ -48,16 +52,26 @@ impl Source {
         } else {
             parse_domain(&label)
         };
-        let is_title = site.is_none() && !label.is_empty();
-        Some(Self {
+        let mut source = Self {
             number,
             url: web_url(address)?,
             site,
-            title: is_title.then(|| clip(&label, MAX_TITLE_CHARS)),
+            title: None,
+            date: None,
+            excerpt: String::new(),
             span: None,
             was_resolved: false,
             visibility: Visibility::Address,
-        })
+        };
+        if source.site.is_none() {
+            source.set_title(&label);
+        }
+        Some(source)
+    }
+
+    pub fn set_title(&mut self, title: &str) {
+        let title = one_line(title);
+        self.title = (!title.is_empty()).then(|| clip(&title, MAX_TITLE_CHARS));
     }
 
     pub fn is_redirect(&self) -> bool {

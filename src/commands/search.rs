@@ -86,6 +86,7 @@ fn report(answer: &Answer) -> Report<'_> {
         answer.is_incomplete.then_some("incomplete"),
         answer.is_unsourced.then_some("unsourced"),
         answer.is_truncated.then_some("truncated"),
+        answer.has_no_results().then_some("no_results"),
     ];
     Report {
         answer: answer.text(),

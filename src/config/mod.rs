@@ -16,6 +16,11 @@ pub const NESTED_MARKER: &str = "AGY_SEARCH_NESTED";
 pub enum EngineName {
     Agy,
     Gemini,
+    Keenable,
+    Parallel,
+    Searxng,
+    /// Keenable, then Parallel, both without a key.
+    Free,
 }
 
 /// It has no `Debug`, since it holds keys.
@@ -24,6 +29,10 @@ pub struct Config {
     pub engines: Vec<EngineName>,
     pub agy: AgySettings,
     pub gemini: GeminiSettings,
+    pub keenable: KeenableSettings,
+    pub parallel_key: Option<ApiKey>,
+    /// The address of the user's SearXNG, as it was typed.
+    pub searxng_url: Option<String>,
     pub proxy: ProxySettings,
     /// The time that one call may take, queue and retries included.
     pub timeout: Duration,
@@ -67,6 +76,13 @@ pub struct GeminiSettings {
     pub model: String,
     pub key: Option<ApiKey>,
     /// The API's address, without `/v1beta`.
+    pub base_url: String,
+}
+
+#[derive(Clone, Hash)]
+pub struct KeenableSettings {
+    pub key: Option<ApiKey>,
+    /// The API's address, without `/v1`.
     pub base_url: String,
 }
 

@@ -1,14 +1,19 @@
 //! What an engine is given for one attempt at a search.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use jiff::civil::Date;
 use tokio::time::Instant;
 
+use super::Profile;
 use crate::{
     query::Query,
     system::{progress::Progress, slots::Slot},
+    timings::Phase,
 };
+
+/// The engines that give excerpts answer within about 3 s.
+const LOOKUP_LIMIT: Duration = Duration::from_secs(15);
 
 pub struct Request<'a> {
     pub query: &'a Query,
@@ -20,6 +25,13 @@ pub struct Request<'a> {
 }
 
 impl Request<'_> {
+    /// Reports that an engine which gives excerpts is being asked, and returns its deadline.
+    pub fn begin_lookup(&self, engine: &Profile) -> Instant {
+        self.progress
+            .enter(Phase::Search, &format!("Searching with {}", engine.name));
+        self.deadline.min(Instant::now() + LOOKUP_LIMIT)
+    }
+
     /// The query as a prompt, for the engines that are models. JSON quoting keeps the query data,
     /// and keeps a NUL out of a command line.
     pub fn prompt(&self) -> String {

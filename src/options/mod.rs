@@ -14,18 +14,20 @@ pub use variables::Variables;
 
 use self::values::EngineList;
 use crate::config::{
-    AgySettings, ApiKey, Config, ExplicitOption, GeminiSettings, NESTED_MARKER, Proxy,
-    ProxySettings, Secrets, variable_of,
+    AgySettings, ApiKey, Config, ExplicitOption, GeminiSettings, KeenableSettings, NESTED_MARKER,
+    Proxy, ProxySettings, Secrets, variable_of,
 };
 
 const GEMINI_BASE_URL: &str = "https://generativelanguage.googleapis.com";
+const KEENABLE_BASE_URL: &str = "https://api.keenable.ai";
 const HTTPS_PROXY_VARIABLES: [&str; 4] = ["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"];
 const HTTP_PROXY_VARIABLES: [&str; 4] = ["HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
 
 #[derive(Args)]
 #[command(next_help_heading = "Options for every command")]
 pub struct Options {
-    /// The engines to try, in order: agy or gemini
+    /// The engines to try, in order: agy, gemini, keenable, parallel, searxng, or free, which is
+    /// keenable,parallel with no account
     #[arg(long, value_name = "LIST", default_value = "agy", value_parser = values::engines)]
     engine: Vec<EngineList>,
     /// The agy to run [default: on PATH, then the usual places]
@@ -38,6 +40,9 @@ pub struct Options {
     #[arg(long, value_name = "NAME", value_parser = values::text)]
     #[arg(default_value = "gemini-flash-lite-latest")]
     gemini_model: String,
+    /// Address of your SearXNG instance [default: SEARXNG_URL]
+    #[arg(long, value_name = "URL", value_parser = values::text)]
+    searxng_url: Option<String>,
     /// Proxy for our requests and for agy [default: HTTPS_PROXY and the like]
     #[arg(long, value_name = "URL", value_parser = values::text)]
     proxy: Option<String>,
@@ -189,6 +194,14 @@ impl Options {
                     .address(None, "GOOGLE_GEMINI_BASE_URL")
                     .unwrap_or(GEMINI_BASE_URL.into()),
             },
+            keenable: KeenableSettings {
+                key: reader.key(&["KEENABLE_API_KEY"]),
+                base_url: reader
+                    .address(None, "KEENABLE_API_URL")
+                    .unwrap_or(KEENABLE_BASE_URL.into()),
+            },
+            parallel_key: reader.key(&["PARALLEL_API_KEY"]),
+            searxng_url: reader.address(self.searxng_url, "SEARXNG_URL"),
             proxy: ProxySettings {
                 https: reader.proxy(self.proxy.clone(), HTTPS_PROXY_VARIABLES),
                 http: reader.proxy(self.proxy, HTTP_PROXY_VARIABLES),

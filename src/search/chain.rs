@@ -20,7 +20,7 @@ use super::{
 use crate::{
     answer::Answer,
     config::Config,
-    engines::{Engine, Request},
+    engines::{self, Engine, Request},
     error::{Failure, Hint, Kind},
     query::Query,
     system::{
@@ -130,9 +130,17 @@ impl Chain {
         }
 
         let Some(mut answer) = without_sources else {
+            let is_stuck = failures
+                .iter()
+                .any(|failed| is_out_of_service(&failed.failure));
+            let alternatives = if is_stuck {
+                engines::alternatives(&self.config)
+            } else {
+                None
+            };
             return Err(SearchError {
                 failures,
-                alternatives: None,
+                alternatives,
             });
         };
         answer.notes.extend(failures.iter().map(failure_note));
@@ -243,6 +251,15 @@ fn share_of(time: Duration, member: &Member, later: &[Member]) -> Duration {
     let weight = |member: &Member| member.engine.profile().time_weight;
     let total = weight(member) + later.iter().map(weight).sum::<u32>();
     time * weight(member) / total
+}
+
+/// Whether the engine may be unusable for so long that another one is worth offering.
+fn is_out_of_service(failure: &Failure) -> bool {
+    use Kind::*;
+    matches!(
+        failure.kind,
+        AgyMissing | Quota | Credits | Billing | Suspended | Region
+    )
 }
 
 fn busy(cause: &str) -> Failure {

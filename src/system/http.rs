@@ -72,7 +72,7 @@ impl Http {
     }
 
     /// Sends a request, and returns once the headers have arrived.
-    pub async fn send(&self, request: Request) -> Result<Response, Failure> {
+    pub async fn send(&self, mut request: Request) -> Result<Response, Failure> {
         let url = request.url().clone();
         let proxy = self.proxy_for(&url)?;
         let is_https = |url: &Url| url.scheme() == "https";
@@ -80,7 +80,14 @@ impl Http {
             uses_proxy: proxy.is_some(),
             uses_tls: is_https(&url) || proxy.as_ref().is_some_and(is_https),
         })?;
-        let response = client.execute(request).await;
+        // Only the builder turns a login in the address into a header.
+        let mut builder = client
+            .request(request.method().clone(), url.clone())
+            .headers(request.headers().clone());
+        if let Some(body) = request.body_mut().take() {
+            builder = builder.body(body);
+        }
+        let response = builder.send().await;
         response.map_err(|error| send_failure(error, &url, proxy.as_ref()))
     }
 

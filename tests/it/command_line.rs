@@ -114,7 +114,7 @@ fn every_option_is_a_variable_that_counts_unless_empty() {
         )
     };
     let variables: Vec<_> = options.map(variable).collect();
-    assert_eq!(variables.len(), 14);
+    assert_eq!(variables.len(), 15);
     assert_eq!(
         run(
             world

@@ -2,10 +2,12 @@
 
 mod answers;
 mod arguments;
+mod chains;
 mod cited;
 mod command_line;
 mod confinement;
 mod doctor;
+mod excerpts;
 mod failures;
 mod features;
 mod gemini;
@@ -16,6 +18,7 @@ mod live;
 mod packaging;
 mod processes;
 mod protocol;
+mod proxies;
 mod reuse;
 mod settings_file;
 mod setup;

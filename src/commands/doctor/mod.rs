@@ -14,6 +14,7 @@ use self::report::Report;
 use crate::{
     config::Config,
     diagnosis::{Check, all_pass},
+    engines,
     search::{Reuse, SearchTool},
 };
 
@@ -38,6 +39,13 @@ pub async fn run(arguments: Arguments, config: &Arc<Config>) -> anyhow::Result<(
         let checks = engine.diagnose(limit).await;
         can_search |= all_pass(&checks);
         report.print(&checks);
+    }
+    if !can_search && let Some(offer) = engines::alternatives(config) {
+        report.print(&[Check::warn(
+            "engines",
+            "none of those chosen can search",
+            offer,
+        )]);
     }
     report.print(&machine::proxies(&config.proxy).await);
     report.print(&[machine::logs(config)]);

@@ -54,6 +54,7 @@ use crate::{
 
 pub const PROFILE: Profile = Profile {
     name: "agy",
+    gives_excerpts: false,
     default_cache_ttl: Duration::from_mins(10),
     resolves_links_by_default: true,
     time_weight: 6,

@@ -32,6 +32,7 @@ use crate::{
 
 pub const PROFILE: Profile = Profile {
     name: "gemini",
+    gives_excerpts: false,
     // The API's terms forbid caching grounded results and changing their links.
     default_cache_ttl: Duration::ZERO,
     resolves_links_by_default: false,

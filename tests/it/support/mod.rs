@@ -15,7 +15,7 @@ use std::{
 
 pub use client::Client;
 use tempfile::TempDir;
-pub use web::{REDIRECT, Request, Response, Web};
+pub use web::{KEENABLE, REDIRECT, Request, Response, Web, keenable_results};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_agy-search");
 pub const PROJECT: &str = env!("CARGO_MANIFEST_DIR");

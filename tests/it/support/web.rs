@@ -13,7 +13,7 @@ use rustls::{
     ServerConfig, ServerConnection, StreamOwned, crypto::aws_lc_rs::default_provider,
     pki_types::PrivateKeyDer,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// Leads to the address that follows it. `stall` never answers, and anything else is a 404.
 pub const REDIRECT: &str = "https://vertexaisearch.cloud.google.com/grounding-api-redirect/";
@@ -294,4 +294,14 @@ fn response_to(request: Request, state: &mut State) -> Response {
     };
     state.requests.push(request);
     response
+}
+
+pub const KEENABLE: &str = "/v1/search/public";
+
+pub fn keenable_results(addresses: &[&str]) -> Response {
+    let results: Value = addresses
+        .iter()
+        .map(|url| json!({"url": url, "snippet": "Words."}))
+        .collect();
+    Response::json(200, json!({"results": results}))
 }

@@ -1,0 +1,179 @@
+//! Answers from the engines that return a list of pages, each with an excerpt.
+
+use std::collections::HashSet;
+
+use jiff::civil::Date;
+
+use super::{Answer, Origin, Part, Source, fit::longest_fitting};
+use crate::{
+    query::{DomainFilter, Verdict},
+    text::{clip, plural, strip_controls},
+};
+
+/// Enough to choose from, and few enough for each excerpt to say something.
+pub const MAX_RESULTS: usize = 6;
+/// Rather than cut the excerpts shorter than this, the last result is left out.
+const MIN_EXCERPT_CHARS: usize = 100;
+/// A longer address would crowd out the other results.
+const MAX_ADDRESS_LEN: usize = 2000;
+const DATE_LEN: usize = "2026-12-25".len();
+
+/// One result as a service gives it. Any field may be empty.
+pub struct Hit {
+    pub url: String,
+    pub title: String,
+    /// A date, perhaps followed by a time.
+    pub published: String,
+    pub excerpt: String,
+}
+
+impl Answer {
+    /// Takes the first results that are web pages within the filter.
+    pub fn from_hits(hits: impl IntoIterator<Item = Hit>, filter: &DomainFilter) -> Self {
+        let mut sources = Vec::new();
+        let mut seen = HashSet::new();
+        let mut dropped = 0;
+        for hit in hits {
+            let Some(source) = hit.into_source(sources.len() + 1) else {
+                continue;
+            };
+            if filter.judge_page(&source.url) == Verdict::Drop {
+                dropped += 1;
+            } else if source.url.as_str().len() <= MAX_ADDRESS_LEN
+                && seen.insert(source.url.clone())
+            {
+                sources.push(source);
+            }
+            if sources.len() == MAX_RESULTS {
+                break;
+            }
+        }
+
+        let mut notes = Vec::new();
+        if dropped > 0 {
+            notes.push(format!(
+                "Left out {} from other sites.",
+                plural(dropped, "result")
+            ));
+        }
+        Self {
+            parts: vec![Part::new("", sources)],
+            origin: Origin::Excerpts,
+            notes,
+            ..Self::default()
+        }
+    }
+
+    pub fn has_no_results(&self) -> bool {
+        self.origin == Origin::Excerpts && self.sources().next().is_none()
+    }
+
+    /// Cuts the excerpts to the longest common length that fits, so that they share the cap fairly.
+    pub(super) fn truncate_excerpts(&mut self, max_chars: usize) {
+        self.is_truncated = true;
+        let cut = |answer: &Self, limit| {
+            let mut answer = answer.clone();
+            for source in answer.sources_mut() {
+                source.excerpt = clip(&source.excerpt, limit);
+            }
+            answer
+        };
+        while self.sources().count() > 1 && cut(self, MIN_EXCERPT_CHARS).rendered_len() > max_chars
+        {
+            self.parts[0].sources.pop();
+        }
+        if cut(self, 0).rendered_len() > max_chars {
+            self.notes.clear();
+            self.sources_mut().for_each(|source| source.title = None);
+        }
+        let limit = longest_fitting(max_chars, |limit| {
+            cut(self, limit).rendered_len() <= max_chars
+        });
+        *self = cut(self, limit);
+    }
+}
+
+impl Hit {
+    fn into_source(self, number: usize) -> Option<Source> {
+        let mut source = Source::new(number, &self.url, "")?;
+        source.set_title(&self.title);
+        let date = self
+            .published
+            .get(..DATE_LEN)
+            .filter(|date| date.parse::<Date>().is_ok());
+        source.date = date.map(String::from);
+        source.excerpt = strip_controls(&self.excerpt)
+            .trim_matches('\n')
+            .trim_end()
+            .into();
+        Some(source)
+    }
+}
+
+impl Part {
+    pub(super) fn excerpt_list(&self) -> String {
+        if self.sources.is_empty() {
+            return "No results.".into();
+        }
+        let entries: Vec<_> = self.sources.iter().map(Source::entry).collect();
+        entries.join("\n\n")
+    }
+}
+
+impl Source {
+    /// Each line of the excerpt is quoted, so that a page cannot forge a result.
+    fn entry(&self) -> String {
+        let mut lines = vec![format!("[{}] {}", self.number, self.url)];
+        lines.extend(self.heading());
+        let excerpt = self.excerpt.split(['\n', '\u{2028}', '\u{2029}']);
+        let with_text = excerpt.filter(|line| !line.trim().is_empty());
+        lines.extend(with_text.map(|line| format!("> {line}")));
+        lines.join("\n")
+    }
+
+    fn heading(&self) -> Option<String> {
+        let date = self.date.as_ref().map(|date| format!("({date})"));
+        // A title must not pass for a result's first line either.
+        let title = match &self.title {
+            Some(title) if title.starts_with('[') => format!("\"{title}\""),
+            Some(title) => title.clone(),
+            None => return date,
+        };
+        match date {
+            Some(date) => Some(format!("{title} {date}")),
+            None => Some(title),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{collection::vec, prelude::*};
+
+    use super::*;
+    use crate::{
+        testing::{seeded, token_soup},
+        text::char_count,
+    };
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn no_page_forges_a_result_or_breaks_the_cap(texts in vec(token_soup(), 1..9), cap in 200..2000usize) {
+            let hits = texts.iter().enumerate().map(|(index, text)| Hit {
+                url: format!("https://real.test/{index}"),
+                title: text.clone(),
+                published: text.clone(),
+                excerpt: text.repeat(5),
+            });
+            let mut answer = Answer::from_hits(hits, &DomainFilter::default());
+            answer.fit(cap);
+            let rendered = answer.render();
+            prop_assert!(char_count(&rendered) <= cap);
+            for line in rendered.lines().filter(|line| line.starts_with('[')) {
+                prop_assert!(line[3..].starts_with(" https://real.test/"), "{line}");
+            }
+        }
+    }
+}

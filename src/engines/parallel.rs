@@ -1,0 +1,263 @@
+//! The Parallel engine: one call to Parallel's hosted MCP server, which needs no account and no
+//! handshake.
+
+use std::{
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
+
+use reqwest::header::{ACCEPT, AUTHORIZATION};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+use url::Url;
+use uuid::Uuid;
+
+use super::{Profile, Request};
+use crate::{
+    answer::{Answer, Hit},
+    config::ApiKey,
+    diagnosis::Check,
+    error::{ErrorText, Failure, Hint, Kind},
+    json::{self, each_or_default, or_default},
+    query::Query,
+    system::http::{self, Http, Reply},
+    text::one_line,
+};
+
+pub const PROFILE: Profile = Profile::of_excerpts(
+    "parallel",
+    "With parallel, Parallel receives your queries. Without a key, it is offered\n\
+     for personal agents and hobby projects.",
+);
+
+const ENDPOINT: &str = "https://search.parallel.ai/mcp";
+/// Random, and the same for all of a process's searches.
+static SESSION_ID: LazyLock<String> = LazyLock::new(|| Uuid::new_v4().to_string());
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct RpcReply {
+    #[serde(deserialize_with = "or_default")]
+    result: Option<ToolResult>,
+    #[serde(deserialize_with = "or_default")]
+    error: Option<RpcError>,
+    /// A refused key gets this instead of JSON-RPC.
+    #[serde(deserialize_with = "or_default")]
+    message: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct RpcError {
+    #[serde(deserialize_with = "or_default")]
+    message: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ToolResult {
+    #[serde(deserialize_with = "or_default")]
+    is_error: bool,
+    #[serde(deserialize_with = "or_default")]
+    structured_content: Option<SearchReply>,
+    /// The same results as JSON text, or the tool's error.
+    #[serde(deserialize_with = "each_or_default")]
+    content: Vec<TextBlock>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct TextBlock {
+    #[serde(deserialize_with = "or_default")]
+    text: String,
+}
+
+#[derive(Deserialize)]
+struct SearchReply {
+    #[serde(deserialize_with = "each_or_default")]
+    results: Vec<SearchResult>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SearchResult {
+    #[serde(deserialize_with = "or_default")]
+    url: String,
+    #[serde(deserialize_with = "or_default")]
+    title: String,
+    #[serde(deserialize_with = "or_default")]
+    publish_date: String,
+    #[serde(deserialize_with = "each_or_default")]
+    excerpts: Vec<String>,
+}
+
+pub struct Parallel {
+    pub key: Option<ApiKey>,
+    http: Arc<Http>,
+}
+
+impl Parallel {
+    pub fn new(key: Option<ApiKey>, http: &Arc<Http>) -> Self {
+        Self {
+            key,
+            http: http.clone(),
+        }
+    }
+
+    pub async fn search(&self, request: &Request<'_>) -> Result<Answer, Failure> {
+        let query = request.query;
+        let arguments = json!({
+            "objective": objective(query),
+            "search_queries": [one_line(&query.text)],
+            "session_id": *SESSION_ID,
+        });
+        let params = json!({"name": "web_search", "arguments": arguments});
+        let reply = self
+            .call("tools/call", params, request.begin_lookup(&PROFILE))
+            .await?;
+        let result = self.tool_result(&reply, &query.text)?;
+        let as_text = || json::parse(&result.content.first()?.text).ok();
+        let Some(SearchReply { results }) = as_text().or(result.structured_content) else {
+            let cause = format!("Parallel's reply has no results: {}", reply.quote());
+            return Err(Failure::new(Kind::Unknown, cause, Hint::Retry));
+        };
+
+        let hits = results.into_iter().map(|result| Hit {
+            url: result.url,
+            title: result.title,
+            published: result.publish_date,
+            excerpt: result.excerpts.join("\n"),
+        });
+        let mut answer = Answer::from_hits(hits, &query.domains);
+        answer
+            .notes
+            .extend(query.recency.map(|recency| recency.unenforced_note()));
+        Ok(answer)
+    }
+
+    /// Lists the tools, which runs no search.
+    pub async fn diagnose(&self, limit: Duration) -> Check {
+        let reply = self
+            .call("tools/list", json!({}), Instant::now() + limit)
+            .await;
+        match reply.and_then(|reply| self.tool_result(&reply, "")) {
+            Ok(_) => Check::ok(PROFILE.name, "reachable"),
+            Err(failure) => Check::from_failure(PROFILE.name, &failure),
+        }
+    }
+
+    async fn call(&self, method: &str, params: Value, deadline: Instant) -> Result<Reply, Failure> {
+        let url = Url::parse(ENDPOINT).expect("the endpoint is a valid address");
+        let body = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
+        let mut request = http::post_json(url, &body)?;
+        http::set_header(&mut request, ACCEPT, "application/json, text/event-stream");
+        if let Some(key) = &self.key {
+            http::set_key(&mut request, AUTHORIZATION, "Bearer ", key)?;
+        }
+        self.http.exchange(request, deadline).await
+    }
+
+    /// A failure can come as an HTTP status, as a JSON-RPC error under 200, or as the tool's own.
+    fn tool_result(&self, reply: &Reply, query: &str) -> Result<ToolResult, Failure> {
+        let rpc = match reply_in_event_stream(&reply.body) {
+            Some(rpc) => rpc,
+            None if reply.status.is_success() => reply.json()?,
+            None => reply.json().unwrap_or_default(),
+        };
+        let message = match (rpc.error, rpc.result) {
+            (Some(error), _) => error.message,
+            (None, Some(result)) if result.is_error => {
+                result.content.into_iter().map(|block| block.text).collect()
+            }
+            (None, Some(result)) if reply.status.is_success() => return Ok(result),
+            (None, _) => rpc.message,
+        };
+        let message = if message.is_empty() {
+            reply.quote()
+        } else {
+            message
+        };
+        Err(self.classify(reply, &message, query))
+    }
+
+    fn classify(&self, reply: &Reply, message: &str, query: &str) -> Failure {
+        let status = reply.status.as_u16();
+        let cause = format!("Parallel, HTTP {status}: {message}");
+        let limit_phrases = ["free-tier rate limit", "rate limit", "too many requests"];
+        let is_limit = status == 429 || ErrorText::new(message, query).mentions(&limit_phrases);
+        match status {
+            _ if is_limit && self.key.is_none() => {
+                let action =
+                    "wait a few minutes, or set PARALLEL_API_KEY and use --engine parallel";
+                Failure::new(Kind::Quota, cause, Hint::fix(action)).with_wait(reply.retry_after())
+            }
+            _ if is_limit || status >= 500 => {
+                Failure::overloaded("Parallel", cause).with_wait(reply.retry_after())
+            }
+            401 if self.key.is_some() => Failure::new(
+                Kind::BadKey,
+                cause,
+                Hint::fix("set PARALLEL_API_KEY to a valid key, or unset it"),
+            ),
+            402 => Failure::new(
+                Kind::Credits,
+                cause,
+                Hint::fix("add credit at Parallel, or use --engine free"),
+            ),
+            300.. => {
+                let action = "check that no proxy blocks the request, or set PARALLEL_API_KEY and use --engine parallel";
+                Failure::new(Kind::ApiRejected, cause, Hint::fix(action))
+            }
+            _ => Failure::new(Kind::Unknown, cause, Hint::Retry),
+        }
+    }
+}
+
+/// Parallel takes no filters, so they can only be asked for in words.
+fn objective(query: &Query) -> String {
+    let mut objective = one_line(&query.text);
+    if !query.domains.allowed.is_empty() {
+        objective += &format!("\nUse only {}", query.domains.allow_operators());
+    }
+    if !query.domains.blocked.is_empty() {
+        objective += &format!("\nLeave out {}", query.domains.block_operators());
+    }
+    if let Some(recency) = query.recency {
+        objective += &format!("\nPrefer pages from the past {recency}.");
+    }
+    objective
+}
+
+/// MCP lets a server send its reply as one of several events of a stream.
+fn reply_in_event_stream(body: &str) -> Option<RpcReply> {
+    let body = body.replace("\r\n", "\n");
+    body.split("\n\n").find_map(|event| {
+        let data: String = event
+            .lines()
+            .filter_map(|line| line.strip_prefix("data:"))
+            .collect();
+        let rpc: RpcReply = json::parse(&data).ok()?;
+        (rpc.result.is_some() || rpc.error.is_some()).then_some(rpc)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn event_streams() {
+        for (body, has_reply) in [
+            ("event: message\r\ndata: {\"result\": {}}\r\n\r\n", true),
+            (
+                "data: {\"method\": \"log\"}\n\ndata:{\"error\":\ndata: {}}",
+                true,
+            ),
+            (": keep-alive\n\ndata: [DONE]\n\n", false),
+            ("{\"result\": {}}", false),
+        ] {
+            assert_eq!(reply_in_event_stream(body).is_some(), has_reply, "{body}");
+        }
+    }
+}

@@ -1,0 +1,315 @@
+//! The SearXNG engine: the user's own instance of that metasearch server.
+
+use std::{sync::Arc, time::Duration};
+
+use reqwest::{Method, StatusCode, header::LOCATION};
+use serde::Deserialize;
+use tokio::time::Instant;
+use url::Url;
+
+use super::{Profile, Request};
+use crate::{
+    answer::{Answer, Hit, web_url},
+    diagnosis::Check,
+    error::{Failure, Hint, Kind},
+    json::{each_or_default, or_default},
+    query::Query,
+    system::http::{Http, Reply, host_and_port},
+    text::one_line,
+};
+
+pub const PROFILE: Profile = Profile::of_excerpts(
+    "searxng",
+    "With searxng, your instance receives your queries, and passes them on to the\n\
+     search services that it is set up to ask.",
+);
+
+/// Enough for an upgrade to https and a moved path.
+const MAX_REDIRECTS: usize = 3;
+/// A word that begins with one of these picks an engine, a language or a timeout, or leaves the
+/// instance for another site.
+const COMMAND_PREFIXES: [char; 4] = ['!', ':', '<', '?'];
+/// Names that no public certificate is issued for.
+const PRIVATE_ENDINGS: [&str; 6] = [
+    ".localhost",
+    ".local",
+    ".lan",
+    ".internal",
+    ".home.arpa",
+    ".test",
+];
+
+#[derive(Deserialize)]
+struct SearchReply {
+    #[serde(deserialize_with = "each_or_default")]
+    results: Vec<SearchResult>,
+    /// Each is a name and a reason, in the instance's language.
+    #[serde(default, deserialize_with = "each_or_default")]
+    unresponsive_engines: Vec<Vec<String>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct SearchResult {
+    #[serde(deserialize_with = "or_default")]
+    url: String,
+    #[serde(deserialize_with = "or_default")]
+    title: String,
+    #[serde(deserialize_with = "or_default")]
+    content: String,
+    #[serde(deserialize_with = "or_default")]
+    published_date: String,
+}
+
+pub struct Searxng {
+    /// The instance's address as the user typed it.
+    pub address: Option<String>,
+    http: Arc<Http>,
+}
+
+impl Searxng {
+    pub fn new(address: Option<String>, http: &Arc<Http>) -> Self {
+        Self {
+            address,
+            http: http.clone(),
+        }
+    }
+
+    pub async fn search(&self, request: &Request<'_>) -> Result<Answer, Failure> {
+        let query = request.query;
+        let results = self.results(query, request.begin_lookup(&PROFILE)).await?;
+        let hits = results.into_iter().map(|result| Hit {
+            url: result.url,
+            title: result.title,
+            published: result.published_date,
+            excerpt: result.content,
+        });
+        let mut answer = Answer::from_hits(hits, &query.domains);
+        if let Some(recency) = query.recency {
+            answer.notes.push(format!(
+                "Recency ({recency}) was applied, by asking only services that know dates."
+            ));
+        }
+        Ok(answer)
+    }
+
+    /// Runs a search, because `/healthz` says OK even when searches are refused.
+    pub async fn diagnose(&self, limit: Duration) -> Check {
+        let query = Query {
+            text: "searxng".into(),
+            ..Query::default()
+        };
+        match self.results(&query, Instant::now() + limit).await {
+            Ok(results) => Check::ok(
+                PROFILE.name,
+                format!("a test search gave {} results", results.len()),
+            ),
+            Err(failure) => Check::from_failure(PROFILE.name, &failure),
+        }
+    }
+
+    pub fn endpoint(&self) -> Result<Url, Failure> {
+        let cause = match self.address.as_deref().map(search_endpoint) {
+            Some(Some(url)) => return Ok(url),
+            Some(None) => "the SearXNG address is not an http(s) address.",
+            None => "no SearXNG address is set.",
+        };
+        let hint = Hint::fix(
+            "set --searxng-url or SEARXNG_URL to the instance, such as http://localhost:8080",
+        );
+        Err(Failure::new(Kind::BadOption, cause, hint))
+    }
+
+    async fn results(
+        &self,
+        query: &Query,
+        deadline: Instant,
+    ) -> Result<Vec<SearchResult>, Failure> {
+        let mut url = self.endpoint()?;
+        url.query_pairs_mut()
+            .append_pair("q", &search_terms(query))
+            .append_pair("format", "json");
+        if let Some(recency) = query.recency {
+            url.query_pairs_mut()
+                .append_pair("time_range", recency.name());
+        }
+        let reply = self.get(url, deadline).await?;
+        if reply.status != StatusCode::OK {
+            return Err(classify(&reply));
+        }
+        let body: SearchReply = reply.json().map_err(|failure| Failure {
+            hint: Hint::retry_or_fix("check that --searxng-url is the instance's own address"),
+            ..failure
+        })?;
+        if body.results.is_empty() && !body.unresponsive_engines.is_empty() {
+            return Err(all_unresponsive(&body.unresponsive_engines));
+        }
+        Ok(body.results)
+    }
+
+    async fn get(&self, mut url: Url, deadline: Instant) -> Result<Reply, Failure> {
+        for _ in 0..=MAX_REDIRECTS {
+            let request = reqwest::Request::new(Method::GET, url.clone());
+            let reply = self.http.exchange(request, deadline).await?;
+            let Some(mut target) = redirect_target(&url, &reply) else {
+                return Ok(reply);
+            };
+            if !is_same_instance(&url, &target) {
+                let host = host_and_port(&target);
+                return Err(misdirected(&format!(
+                    "SearXNG redirected to {host}, which was not followed."
+                )));
+            }
+            _ = target.set_username(url.username());
+            _ = target.set_password(url.password());
+            url = target;
+        }
+        Err(misdirected("SearXNG redirected too many times."))
+    }
+}
+
+/// The address of `/search` on an instance that is given with or without a scheme, a path or a query.
+fn search_endpoint(address: &str) -> Option<Url> {
+    let mut url = if address.contains("://") {
+        web_url(address)?
+    } else {
+        with_scheme(address)?
+    };
+    let folder = url.path().trim_end_matches('/').trim_end_matches("/search");
+    url.set_path(&format!("{folder}/search"));
+    url.set_query(None);
+    url.set_fragment(None);
+    Some(url)
+}
+
+/// A public name on the usual port gets https. Anything else is most likely a local instance.
+fn with_scheme(address: &str) -> Option<Url> {
+    let secure = web_url(&format!("https://{address}"))?;
+    let is_public = |name: &str| {
+        name.contains('.') && !PRIVATE_ENDINGS.iter().any(|ending| name.ends_with(ending))
+    };
+    if secure.port().is_none() && secure.domain().is_some_and(is_public) {
+        return Some(secure);
+    }
+    web_url(&format!("http://{address}"))
+}
+
+fn search_terms(query: &Query) -> String {
+    let text = one_line(&query.text);
+    let quote_command = |word: &str| {
+        if word.starts_with(COMMAND_PREFIXES) {
+            format!("\"{word}\"")
+        } else {
+            word.into()
+        }
+    };
+    let mut terms: Vec<_> = text.split(' ').map(quote_command).collect();
+    terms.push(query.domains.allow_operators());
+    terms.push(query.domains.block_operators());
+    one_line(&terms.join(" "))
+}
+
+fn redirect_target(url: &Url, reply: &Reply) -> Option<Url> {
+    if !reply.status.is_redirection() {
+        return None;
+    }
+    url.join(reply.headers.get(LOCATION)?.to_str().ok()?).ok()
+}
+
+fn is_same_instance(url: &Url, target: &Url) -> bool {
+    let is_upgrade = target.scheme() == "https" && host_and_port(target) == host_and_port(url);
+    target.origin() == url.origin() || is_upgrade
+}
+
+fn misdirected(cause: &str) -> Failure {
+    Failure::new(
+        Kind::ApiRejected,
+        cause,
+        Hint::fix("set --searxng-url to the instance's own address"),
+    )
+}
+
+fn classify(reply: &Reply) -> Failure {
+    // The bodies are generic pages that say no more than the status.
+    let cause = format!("SearXNG answered HTTP {}.", reply.status);
+    match reply.status.as_u16() {
+        401 => Failure::new(
+            Kind::BadKey,
+            cause,
+            Hint::fix("put a valid login in SEARXNG_URL, as https://USER:PASSWORD@HOST"),
+        ),
+        403 => Failure::new(
+            Kind::ApiRejected,
+            cause,
+            Hint::fix("add json to search.formats in the instance's settings.yml"),
+        ),
+        429 => {
+            let action = "set server.limiter to false in the instance's settings.yml, or add this machine to its pass_ip";
+            Failure::new(Kind::ApiRejected, cause, Hint::fix(action))
+        }
+        500.. => Failure::new(
+            Kind::Overloaded,
+            cause,
+            Hint::retry_or_fix("read the instance's log"),
+        ),
+        _ => misdirected(&cause),
+    }
+}
+
+fn all_unresponsive(engines: &[Vec<String>]) -> Failure {
+    let reasons: Vec<_> = engines.iter().map(|engine| engine.join(": ")).collect();
+    let cause = format!(
+        "SearXNG found nothing, and these services failed: {}.",
+        reasons.join("; ")
+    );
+    let hint = Hint::retry_or_fix("enable other services in the instance, or check its network");
+    // The instance suspends a service that has failed, so it would give the same reply.
+    Failure::new(Kind::Overloaded, cause, hint).without_retry()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses() {
+        for (address, expected) in [
+            (
+                "http://localhost:8080",
+                Some("http://localhost:8080/search"),
+            ),
+            ("localhost:8080/", Some("http://localhost:8080/search")),
+            (
+                "searx.example.org",
+                Some("https://searx.example.org/search"),
+            ),
+            ("nas.lan/searx/", Some("http://nas.lan/searx/search")),
+            (
+                "HTTPS://a.test/x/search/?q=%s#top",
+                Some("https://a.test/x/search"),
+            ),
+            (
+                "https://me:p@ss@a.test/research",
+                Some("https://me:p%40ss@a.test/research/search"),
+            ),
+            ("ftp://a.test", None),
+            ("not an address", None),
+        ] {
+            assert_eq!(
+                search_endpoint(address).as_ref().map(Url::as_str),
+                expected,
+                "{address}"
+            );
+        }
+    }
+
+    #[test]
+    fn no_word_is_a_command() {
+        for (text, expected) in [
+            ("!!g a\n<50\u{1c}:de", r#""!!g" a "<50" ":de""#),
+            ("a != b, x:y", r#"a "!=" b, x:y"#),
+        ] {
+            assert_eq!(search_terms(&Query::new(text, &[], &[]).unwrap()), expected);
+        }
+    }
+}
