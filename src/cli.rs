@@ -5,7 +5,7 @@ use std::{env, time::Duration};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::{
-    commands::{doctor, search, setup},
+    commands::{doctor, fetch, search, setup},
     config::Config,
     options::{self, Parsed, Variables},
 };
@@ -28,6 +28,8 @@ struct Cli {
 pub enum Command {
     /// Run one search and print the answer
     Search(search::Arguments),
+    /// Read one page and print it as Markdown
+    Fetch(fetch::Arguments),
     /// Register with Claude Code, allow the search, and make its built-in WebSearch real
     Setup(setup::Arguments),
     /// Check the engines and Claude Code's settings, without spending quota

@@ -40,6 +40,10 @@ pub enum Kind {
     Billing,
     ApiRejected,
     Refused,
+    PrivateAddress,
+    HttpError,
+    Unreadable,
+    TooLarge,
     Unknown,
 }
 

@@ -8,6 +8,7 @@ mod config;
 mod diagnosis;
 mod engines;
 mod error;
+mod fetch;
 mod json;
 mod options;
 mod query;
@@ -29,7 +30,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     cli::{Command, Invocation},
-    error::Kind,
+    error::{Failure, Kind},
     search::SearchError,
     system::{logging, secrets, shutdown},
 };
@@ -39,6 +40,9 @@ const USAGE_ERROR: u8 = 2;
 fn main() -> ExitCode {
     #[cfg(target_os = "linux")]
     system::process::parent_death::exec_if_launcher();
+    if fetch::convert::is_child() {
+        return fetch::convert::child_main();
+    }
     let invocation = cli::parse().unwrap_or_else(|error| error.exit());
     secrets::init(&invocation.config.secrets);
     logging::init(&invocation.config);
@@ -46,7 +50,9 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     };
     _ = writeln!(io::stderr(), "{}", secrets::scrub(format!("{error:#}")));
-    match error.downcast_ref().map(SearchError::kind) {
+    let search_kind = error.downcast_ref().map(SearchError::kind);
+    let fetch_kind = error.downcast_ref::<Failure>().map(|failure| failure.kind);
+    match search_kind.or(fetch_kind) {
         Some(Kind::BadQuery) => ExitCode::from(USAGE_ERROR),
         _ => ExitCode::FAILURE,
     }
@@ -105,6 +111,7 @@ async fn dispatch(Invocation { command, config }: Invocation) -> anyhow::Result<
     match command {
         None => commands::serve::run(&config).await,
         Some(Command::Search(arguments)) => commands::search::run(arguments, &config).await,
+        Some(Command::Fetch(arguments)) => commands::fetch::run(arguments, &config).await,
         Some(Command::Setup(arguments)) => commands::setup::run(arguments, &config).await,
         Some(Command::Doctor(arguments)) => commands::doctor::run(arguments, &config).await,
         Some(Command::Hook) => {

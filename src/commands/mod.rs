@@ -1,6 +1,7 @@
 //! The commands. Each reads its own input, calls a tool or `claude`, and prints.
 
 pub mod doctor;
+pub mod fetch;
 pub mod hook;
 pub mod search;
 pub mod serve;

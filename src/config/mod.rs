@@ -33,6 +33,7 @@ pub struct Config {
     pub parallel_key: Option<ApiKey>,
     /// The address of the user's SearXNG, as it was typed.
     pub searxng_url: Option<String>,
+    pub fetch: FetchSettings,
     pub proxy: ProxySettings,
     /// The time that one call may take, queue and retries included.
     pub timeout: Duration,
@@ -84,6 +85,21 @@ pub struct KeenableSettings {
     pub key: Option<ApiKey>,
     /// The API's address, without `/v1`.
     pub base_url: String,
+}
+
+/// A value of `--fetch`: which addresses `web_fetch` may read.
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum FetchPolicy {
+    Public,
+    /// Also this machine and private networks.
+    Any,
+    Off,
+}
+
+pub struct FetchSettings {
+    pub policy: FetchPolicy,
+    /// The absolute folders of PATH, in which `pdftotext` is looked for.
+    pub search_path: Vec<PathBuf>,
 }
 
 /// An option with a value that means the same in any folder.

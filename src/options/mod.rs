@@ -14,8 +14,8 @@ pub use variables::Variables;
 
 use self::values::EngineList;
 use crate::config::{
-    AgySettings, ApiKey, Config, ExplicitOption, GeminiSettings, KeenableSettings, NESTED_MARKER,
-    Proxy, ProxySettings, Secrets, variable_of,
+    AgySettings, ApiKey, Config, ExplicitOption, FetchPolicy, FetchSettings, GeminiSettings,
+    KeenableSettings, NESTED_MARKER, Proxy, ProxySettings, Secrets, variable_of,
 };
 
 const GEMINI_BASE_URL: &str = "https://generativelanguage.googleapis.com";
@@ -43,6 +43,9 @@ pub struct Options {
     /// Address of your SearXNG instance [default: SEARXNG_URL]
     #[arg(long, value_name = "URL", value_parser = values::text)]
     searxng_url: Option<String>,
+    /// Which addresses web_fetch may read; off removes the tool
+    #[arg(long, value_name = "public|any|off", default_value = "public", value_parser = values::fetch_policy)]
+    fetch: FetchPolicy,
     /// Proxy for our requests and for agy [default: HTTPS_PROXY and the like]
     #[arg(long, value_name = "URL", value_parser = values::text)]
     proxy: Option<String>,
@@ -202,6 +205,10 @@ impl Options {
             },
             parallel_key: reader.key(&["PARALLEL_API_KEY"]),
             searxng_url: reader.address(self.searxng_url, "SEARXNG_URL"),
+            fetch: FetchSettings {
+                policy: self.fetch,
+                search_path: variables.path_folders(),
+            },
             proxy: ProxySettings {
                 https: reader.proxy(self.proxy.clone(), HTTPS_PROXY_VARIABLES),
                 http: reader.proxy(self.proxy, HTTP_PROXY_VARIABLES),

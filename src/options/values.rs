@@ -4,7 +4,10 @@ use std::{convert::Infallible, env, io, ops::RangeInclusive, path::PathBuf, time
 
 use clap::ValueEnum;
 
-use crate::{config::EngineName, text::parse_duration};
+use crate::{
+    config::{EngineName, FetchPolicy},
+    text::parse_duration,
+};
 
 /// Beyond this a duration is a typing mistake, and could overflow a clock.
 const MAX_DURATION: Duration = Duration::from_hours(365 * 24);
@@ -42,6 +45,14 @@ pub fn boolean(value: &str) -> Result<bool, &'static str> {
         "true" | "yes" | "on" | "1" => Ok(true),
         "false" | "no" | "off" | "0" => Ok(false),
         _ => Err("write true or false"),
+    }
+}
+
+pub fn fetch_policy(value: &str) -> Result<FetchPolicy, String> {
+    match boolean(value) {
+        Ok(true) => Ok(FetchPolicy::Public),
+        Ok(false) => Ok(FetchPolicy::Off),
+        Err(_) => choice(value),
     }
 }
 

@@ -57,13 +57,17 @@ impl Variables {
         }
     }
 
+    /// Without the relative ones, which would run a program from whatever project the client has open.
+    pub fn path_folders(&self) -> Vec<PathBuf> {
+        let path = self.raw("PATH").unwrap_or_default();
+        env::split_paths(path)
+            .filter(|folder| folder.is_absolute())
+            .collect()
+    }
+
     /// The folders of PATH, then the usual places of an install.
     pub fn program_folders(&self) -> Vec<PathBuf> {
-        let path = self.raw("PATH").unwrap_or_default();
-        // A relative entry would run a program from whatever project the client has open.
-        let mut folders: Vec<_> = env::split_paths(path)
-            .filter(|folder| folder.is_absolute())
-            .collect();
+        let mut folders = self.path_folders();
         if let Some(home) = self.home() {
             folders.extend(HOME_FOLDERS.map(|folder| home.join(folder)));
         }

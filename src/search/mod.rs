@@ -20,8 +20,8 @@ use jiff::civil::Date;
 
 use self::{cache::AnswerCache, chain::Chain};
 use crate::{
-    answer::Answer,
-    config::Config,
+    answer::{Answer, Origin},
+    config::{Config, FetchPolicy},
     engines::Engine,
     query::Query,
     system::{progress::Progress, single_flight::SingleFlight, store::Key, tool_call::ToolCall},
@@ -96,6 +96,15 @@ impl SearchTool {
             }
         };
         answer.names_engine = self.engines().count() > 1;
+        if answer.origin == Origin::Excerpts && !answer.has_no_results() {
+            let can_fetch = self.config.fetch.policy != FetchPolicy::Off;
+            let note = if can_fetch {
+                "These are excerpts: read a page with web_fetch."
+            } else {
+                "These are excerpts."
+            };
+            answer.notes.insert(0, note.into());
+        }
         answer.notes.extend(query.notes.iter().cloned());
         answer.fit(self.config.max_chars);
         Ok(answer)

@@ -8,6 +8,7 @@ fn help() {
     let pages = [
         &["--help"][..],
         &["search", "-h"],
+        &["fetch", "-h"],
         &["setup", "-h"],
         &["doctor", "-h"],
     ]
@@ -114,7 +115,7 @@ fn every_option_is_a_variable_that_counts_unless_empty() {
         )
     };
     let variables: Vec<_> = options.map(variable).collect();
-    assert_eq!(variables.len(), 15);
+    assert_eq!(variables.len(), 16);
     assert_eq!(
         run(
             world

@@ -10,6 +10,7 @@ mod doctor;
 mod excerpts;
 mod failures;
 mod features;
+mod fetch;
 mod gemini;
 mod history;
 mod hook;

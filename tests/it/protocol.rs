@@ -35,10 +35,11 @@ fn discovery_needs_no_handshake() {
 }
 
 #[test]
-fn the_tool_is_small_and_listing_it_touches_nothing() {
+fn the_tools_are_small_and_listing_them_touches_nothing() {
     let world = World::new(&[]);
     let tools = world.serve(&[]).request("tools/list", json!({}))["tools"].take();
-    assert!(tools.to_string().len() <= 1200);
+    assert!(tools[0].to_string().len() <= 1200);
+    assert!(tools.to_string().len() <= 2000);
     insta::assert_snapshot!(format!("{tools:#}"));
     assert_eq!(world.count("home"), 0);
     assert!(!world.path("asked").exists());

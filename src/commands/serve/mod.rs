@@ -21,7 +21,8 @@ use tokio::sync::Semaphore;
 use self::transport::Stdio;
 use crate::{
     config::Config,
-    error::Reader,
+    error::{Failure, Reader},
+    fetch::{self, FetchTool},
     search::{self, Reuse, SearchError, SearchTool},
     system::shutdown,
     text::clip,
@@ -39,6 +40,7 @@ pub async fn run(config: &Arc<Config>) -> anyhow::Result<()> {
     let server = Server {
         config: config.clone(),
         search: SearchTool::new(config, Reuse::Allowed),
+        fetch: FetchTool::new(config),
         calls: Semaphore::new(MAX_CALLS),
     };
     let transport = Stdio::new();
@@ -63,11 +65,12 @@ pub async fn run(config: &Arc<Config>) -> anyhow::Result<()> {
 struct Server {
     config: Arc<Config>,
     search: Arc<SearchTool>,
+    /// `None` if page reading is turned off.
+    fetch: Option<Arc<FetchTool>>,
     calls: Semaphore,
 }
 
 impl Server {
-    /// The text of a result, or of a failure.
     async fn call(
         &self,
         request: CallToolRequestParams,
@@ -82,11 +85,9 @@ impl Server {
             count += 1.0;
             notify_progress(context, count, message)
         };
-        let outcome = match request.name.as_ref() {
-            search::schema::NAME => self
-                .search(&arguments, show)
-                .await
-                .map_err(|error| error.describe(Reader::Model)),
+        let outcome = match (request.name.as_ref(), &self.fetch) {
+            (search::schema::NAME, _) => call_search(&self.search, &arguments, show).await,
+            (fetch::schema::NAME, Some(tool)) => call_fetch(tool, &arguments, show).await,
             _ => return Err(ErrorData::invalid_params("there is no such tool", None)),
         };
         Ok(match outcome {
@@ -94,15 +95,6 @@ impl Server {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Err(text) => self.error(&text),
         })
-    }
-
-    async fn search<F: Future>(
-        &self,
-        arguments: &Value,
-        show: impl FnMut(String) -> F,
-    ) -> Result<String, SearchError> {
-        let query = search::arguments::parse(arguments)?;
-        Ok(self.search.search(&query, show).await?.render())
     }
 
     fn error(&self, text: &str) -> CallToolResult {
@@ -122,11 +114,18 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let description = search::schema::description(self.search.engines());
-        let tools = vec![web_tool(
+        let mut tools = vec![web_tool(
             search::schema::NAME,
             description,
             search::schema::input(),
         )];
+        if self.fetch.is_some() {
+            tools.push(web_tool(
+                fetch::schema::NAME,
+                fetch::schema::DESCRIPTION.into(),
+                fetch::schema::input(),
+            ));
+        }
         Ok(ListToolsResult::with_all_items(tools))
     }
 
@@ -145,6 +144,31 @@ impl ServerHandler for Server {
             None => Err(ErrorData::internal_error("cancelled", None)),
         }
     }
+}
+
+/// The text of the result, or of the failure.
+async fn call_search<F: Future>(
+    tool: &Arc<SearchTool>,
+    arguments: &Value,
+    show: impl FnMut(String) -> F,
+) -> Result<String, String> {
+    let describe = |error: SearchError| error.describe(Reader::Model);
+    let query = search::arguments::parse(arguments)
+        .map_err(SearchError::from)
+        .map_err(describe)?;
+    Ok(tool.search(&query, show).await.map_err(describe)?.render())
+}
+
+/// The text of the result, or of the failure.
+async fn call_fetch<F: Future>(
+    tool: &Arc<FetchTool>,
+    arguments: &Value,
+    show: impl FnMut(String) -> F,
+) -> Result<String, String> {
+    let describe =
+        |failure: Failure| format!("{}: {}", fetch::FAILED, failure.describe(Reader::Model));
+    let request = fetch::arguments::parse(arguments).map_err(describe)?;
+    Ok(tool.fetch(request, show).await.map_err(describe)?.render())
 }
 
 /// Claude Code runs read-only tools side by side, and hides the schema of one not always loaded.

@@ -109,6 +109,16 @@ impl Client {
         )
     }
 
+    /// Takes the arguments of `web_fetch`, or just an address.
+    pub fn fetch(&mut self, arguments: impl Into<Value>) -> Result<String, String> {
+        let arguments = match arguments.into() {
+            Value::String(url) => json!({"url": url}),
+            arguments => arguments,
+        };
+        let id = self.start_tool("web_fetch", arguments);
+        self.outcome(id)
+    }
+
     /// What the model reads after a search, whether that worked or not.
     pub fn text(&mut self, arguments: impl Into<Value>) -> String {
         let id = self.start(arguments);

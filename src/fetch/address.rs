@@ -1,0 +1,164 @@
+//! Page addresses as small models write them, and the addresses that are better read in their place.
+
+use url::Url;
+
+use crate::{
+    answer::web_url,
+    error::{Failure, Hint, Kind},
+};
+
+/// Servers refuse longer ones too.
+const MAX_ADDRESS_LEN: usize = 8000;
+
+pub fn parse(text: &str) -> Result<Url, Failure> {
+    if text.len() > MAX_ADDRESS_LEN {
+        return Err(bad_address(&format!(
+            "the url is over {MAX_ADDRESS_LEN} bytes."
+        )));
+    }
+    let address = unwrap(text);
+    let not_web = || bad_address("the url is not an http or https address.");
+    if address.contains("://") && !address.starts_with("//") && !is_scheme_in_query(address) {
+        return web_url(address).ok_or_else(not_web);
+    }
+    let address = address.trim_start_matches("//");
+    let mut url = web_url(&format!("https://{address}")).ok_or_else(not_web)?;
+    // Without a scheme, a path, a lone word or `mailto:a@b.test` would parse as a host too.
+    let typed_host = address.split(['/', '?', '#']).next().unwrap_or_default();
+    let is_host = typed_host.contains(['.', ':']) || typed_host == "localhost";
+    if !is_host || typed_host.starts_with('.') || typed_host.contains('@') {
+        return Err(not_web());
+    }
+    if url.port().is_some() {
+        // A port other than 443 is most often a development server's.
+        _ = url.set_scheme("http");
+    }
+    Ok(url)
+}
+
+/// Removes the brackets, quotes or Markdown link around an address.
+fn unwrap(text: &str) -> &str {
+    let text = text.trim();
+    if let Some(link) = text
+        .strip_prefix('[')
+        .and_then(|link| link.strip_suffix(')'))
+        && let Some((_, target)) = link.rsplit_once("](")
+    {
+        return target;
+    }
+    let text = text
+        .strip_prefix("[\"")
+        .and_then(|list| list.strip_suffix("\"]"))
+        .unwrap_or(text);
+    text.trim_matches(['<', '>', '"', '\'', '`']).trim()
+}
+
+/// Whether the `://` belongs to another address inside this one, as in `a.test/?to=https://b.test`.
+fn is_scheme_in_query(address: &str) -> bool {
+    address
+        .split("://")
+        .next()
+        .is_some_and(|before| before.contains('/'))
+}
+
+pub fn bad_address(cause: &str) -> Failure {
+    let hint = Hint::Text {
+        model: "Call again with one full address that begins with https://. To find one, use web_search.".into(),
+        person: "Give one full address that begins with https://.".into(),
+    };
+    Failure::new(Kind::BadQuery, cause, hint)
+}
+
+/// The address to request for `url`. It has no login, since we send no credentials.
+pub fn to_request(url: Url) -> Url {
+    let url = google_target(&url).unwrap_or(url);
+    let mut url = github_raw(&url).unwrap_or(url);
+    _ = url.set_username("");
+    _ = url.set_password(None);
+    url
+}
+
+/// A link from Google's result pages answers a program with a notice, and no redirect.
+fn google_target(url: &Url) -> Option<Url> {
+    if !matches!(url.host_str()?, "google.com" | "www.google.com") || url.path() != "/url" {
+        return None;
+    }
+    let mut targets = url
+        .query_pairs()
+        .filter(|(name, _)| name == "q" || name == "url");
+    targets.find_map(|(_, target)| web_url(&target))
+}
+
+/// GitHub's page for a file holds it only as data for a script.
+fn github_raw(url: &Url) -> Option<Url> {
+    if !matches!(url.host_str()?, "github.com" | "www.github.com") {
+        return None;
+    }
+    let segments: Vec<_> = url.path_segments()?.collect();
+    let [owner, repository, "blob", file @ ..] = segments.as_slice() else {
+        return None;
+    };
+    let file = file.join("/");
+    web_url(&format!(
+        "https://raw.githubusercontent.com/{owner}/{repository}/{file}"
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses() {
+        for (text, expected) in [
+            ("a.test/x#y", Some("https://a.test/x#y")),
+            (" <HTTP://a.test/x_(y)> ", Some("http://a.test/x_(y)")),
+            ("[Docs](https://a.test/)", Some("https://a.test/")),
+            (r#"["https://a.test/"]"#, Some("https://a.test/")),
+            (
+                "//a.test/?to=https://b.test",
+                Some("https://a.test/?to=https://b.test"),
+            ),
+            ("localhost:3000", Some("http://localhost:3000/")),
+            ("", None),
+            ("tides", None),
+            ("what is node.js", None),
+            ("/etc/os.conf", None),
+            ("./notes.md", None),
+            ("file:///etc/hostname", None),
+            ("mailto:me@a.test", None),
+            ("javascript:void(0)", None),
+        ] {
+            assert_eq!(
+                parse(text).ok().as_ref().map(Url::as_str),
+                expected,
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn requests() {
+        for (address, expected) in [
+            (
+                "https://github.com/o/r/blob/v1/a/b.rs?plain=1",
+                "https://raw.githubusercontent.com/o/r/v1/a/b.rs",
+            ),
+            (
+                "https://github.com/o/blob/issues",
+                "https://github.com/o/blob/issues",
+            ),
+            (
+                "https://www.google.com/url?q=&url=https%3A%2F%2Fa.test%2Fx",
+                "https://a.test/x",
+            ),
+            (
+                "https://www.google.com/url?q=file:///x",
+                "https://www.google.com/url?q=file:///x",
+            ),
+            ("https://me:secret@a.test/", "https://a.test/"),
+        ] {
+            assert_eq!(to_request(address.parse().unwrap()).as_str(), expected);
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Turns a web page into the Markdown of its main content.
+//!
+//! `tree` flattens the parsed document, using `element` to read what each element is and what its
+//! names hint at. `content` chooses the part to keep. `markdown` walks that part and feeds a
+//! `writer`. No step recurses, so no depth of nesting can overflow the stack.
+
+mod content;
+mod element;
+mod markdown;
+mod table;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod writer;
+
+use url::Url;
+
+use self::tree::{Metadata, Tree};
+use super::{convert::Converted, page_failure};
+use crate::{
+    answer::web_url,
+    error::{Failure, Hint, Kind},
+    text::char_count,
+};
+
+/// A page with less text than this may be just a notice, such as "Redirecting" or "Enable JavaScript".
+const MAX_NOTICE_CHARS: usize = 300;
+/// As long as "Loading…", with the name of the app.
+const MAX_PLACEHOLDER_CHARS: usize = 30;
+
+pub fn convert(url: Url, html: &str) -> Result<Converted, Failure> {
+    let tree = Tree::parse(html);
+    let metadata = &tree.metadata;
+    let base = metadata.base.as_ref().and_then(|base| url.join(base).ok());
+    let base = base.unwrap_or_else(|| url.clone());
+    let mut page = markdown::write(&tree, &content::choose(&tree), url, &base);
+
+    if char_count(&page.text) <= MAX_NOTICE_CHARS {
+        if let Some(target) = refresh_target(metadata, &base).filter(|target| *target != page.url) {
+            return Ok(Converted::Redirect(target));
+        }
+        if metadata.has_scripts && is_javascript_shell(&page.text) {
+            let hint = Hint::text(
+                "Try another source, or a plain version such as the site's API or repository.",
+            );
+            return Err(Failure::new(
+                Kind::Unreadable,
+                "the page needs JavaScript to show its content.",
+                hint,
+            ));
+        }
+        if page.text.is_empty() {
+            return Err(page_failure(
+                Kind::Unreadable,
+                "the page has no text. It may need JavaScript.",
+            ));
+        }
+    }
+    page.title = metadata.title.clone();
+    if page.title.is_empty() {
+        page.use_first_heading_as_title();
+    }
+    Ok(Converted::Page(page))
+}
+
+/// Reads `0; url=/new`, the content of `<meta http-equiv="refresh">`.
+fn refresh_target(metadata: &Metadata, base: &Url) -> Option<Url> {
+    let (_, target) = metadata.refresh.as_ref()?.split_once('=')?;
+    let target = base.join(target.trim_matches([' ', '"', '\''])).ok()?;
+    web_url(target.as_str())
+}
+
+fn is_javascript_shell(text: &str) -> bool {
+    let text = text.to_lowercase();
+    let is_demand = [
+        "enable", "require", "need", "turn on", "disabled", "启用", "开启",
+    ]
+    .iter()
+    .any(|word| text.contains(word));
+    let is_placeholder = char_count(&text) <= MAX_PLACEHOLDER_CHARS
+        && (text.contains("loading") || text.contains("加载"));
+    text.is_empty() || is_placeholder || (text.contains("javascript") && is_demand)
+}

@@ -1,0 +1,270 @@
+//! The part of a page that one call returns, with the lines that say how to go on.
+
+use serde::Serialize;
+use url::Url;
+
+use super::{FetchRequest, page::Page, sections};
+use crate::{
+    error::{Failure, Hint, Kind},
+    text::{byte_offset, char_count, clip},
+};
+
+const MAX_TITLE_CHARS: usize = 200;
+const MAX_ADDRESS_CHARS: usize = 2000;
+const MAX_QUOTED_CHARS: usize = 60;
+const MAX_OUTLINE_CHARS: usize = 500;
+const MAX_HEADING_CHARS: usize = 50;
+const OUTLINE_LABEL: &str = "\nLater sections: ";
+const BLANK_LINE: &str = "\n\n";
+
+/// The serialised fields are promised: `fetch --json` prints them.
+#[derive(Serialize)]
+pub struct Piece {
+    url: Url,
+    title: String,
+    text: String,
+    /// In characters, like the next two.
+    offset: usize,
+    next_offset: Option<usize>,
+    pub total_chars: usize,
+    /// The title and the address.
+    #[serde(skip)]
+    header: String,
+    /// Where this piece is in the page, and how to go on.
+    #[serde(skip)]
+    footer: String,
+}
+
+/// The characters that are left of the cap.
+struct Budget(usize);
+
+impl Budget {
+    fn spend(&mut self, chars: usize) {
+        self.0 = self.0.saturating_sub(chars);
+    }
+
+    /// Clips one of the lines around the text, so that even a small cap leaves most to the text.
+    fn take(&mut self, line: &str, max_chars: usize) -> String {
+        let line = clip(line, max_chars.min(self.0 / 3));
+        self.spend(char_count(&line));
+        line
+    }
+}
+
+impl Piece {
+    pub fn of(page: &Page, request: &FetchRequest, max_chars: usize) -> Result<Self, Failure> {
+        let total_chars = char_count(&page.text);
+        if request.offset >= total_chars {
+            let cause = format!("the page has only {} characters.", with_commas(total_chars));
+            return Err(Failure::new(
+                Kind::BadQuery,
+                cause,
+                Hint::text("Give a smaller offset, or none."),
+            ));
+        }
+        let mut budget = Budget(max_chars);
+        // No footer is longer than this one.
+        budget.spend(
+            position(total_chars, total_chars, total_chars + 1).len() + 3 * BLANK_LINE.len(),
+        );
+        let mut piece = Self::empty(page, total_chars, &mut budget);
+
+        // A redirect can name a place too.
+        let fragment = request
+            .url
+            .fragment()
+            .or(page.url.fragment())
+            .filter(|fragment| !fragment.is_empty());
+        if request.offset > 0 {
+            piece.read_from(page, byte_offset(&page.text, request.offset), budget);
+        } else if let Some(query) = &request.query {
+            piece.read_matches(page, query, budget);
+        } else if let Some(fragment) = fragment {
+            match page.find_fragment(fragment) {
+                Some(start) => piece.read_from(page, start, budget),
+                None => piece.read_beginning_instead(page, &format!("#{fragment}"), budget),
+            }
+        } else {
+            piece.read_from(page, 0, budget);
+        }
+        Ok(piece)
+    }
+
+    pub fn render(&self) -> String {
+        let blocks = [
+            self.header.as_str(),
+            self.text.trim_matches('\n'),
+            self.footer.trim_start(),
+        ];
+        let blocks: Vec<_> = blocks
+            .into_iter()
+            .filter(|block| !block.is_empty())
+            .collect();
+        blocks.join(BLANK_LINE)
+    }
+
+    fn empty(page: &Page, total_chars: usize, budget: &mut Budget) -> Self {
+        let mut url = page.url.clone();
+        url.set_fragment(None);
+        let address = budget.take(url.as_str(), MAX_ADDRESS_CHARS);
+        let title = budget.take(&page.title, MAX_TITLE_CHARS);
+        Self {
+            url,
+            title: clip(&page.title, MAX_TITLE_CHARS),
+            text: String::new(),
+            offset: 0,
+            next_offset: None,
+            total_chars,
+            header: format!("{title}\n{address}").trim_start().into(),
+            footer: String::new(),
+        }
+    }
+
+    fn read_from(&mut self, page: &Page, start: usize, mut budget: Budget) {
+        let is_last = page.cut_point(start, budget.0) == page.text.len();
+        let has_outline = !is_last && !page.headings.is_empty();
+        let outline_chars = if has_outline {
+            MAX_OUTLINE_CHARS.min(budget.0 / 8)
+        } else {
+            0
+        };
+        budget.spend(outline_chars);
+        let end = page.cut_point(start, budget.0);
+
+        self.text = page.text[start..end].into();
+        self.offset = char_count(&page.text[..start]);
+        let end_offset = self.offset + char_count(&self.text);
+        self.next_offset = (end_offset < self.total_chars).then_some(end_offset);
+        if self.offset > 0 || self.next_offset.is_some() {
+            self.footer = position(self.offset, end_offset, self.total_chars);
+            self.footer += &outline(page, end, outline_chars);
+        }
+    }
+
+    fn read_matches(&mut self, page: &Page, query: &str, budget: Budget) {
+        let Some(matches) = sections::best_matches(page, query, budget.0) else {
+            return self.read_beginning_instead(page, query, budget);
+        };
+        self.text = matches.text;
+        self.offset = char_count(&page.text[..matches.start]);
+        self.footer = format!(
+            "Best matches in {} characters. To read in order, call again with no query.",
+            with_commas(self.total_chars)
+        );
+    }
+
+    fn read_beginning_instead(&mut self, page: &Page, sought: &str, mut budget: Budget) {
+        let sought = clip(sought, MAX_QUOTED_CHARS);
+        let note = format!("\nNothing matches \"{sought}\", so this is the beginning.");
+        self.header += &budget.take(&note, usize::MAX);
+        self.read_from(page, 0, budget);
+    }
+}
+
+/// Only a piece that has a next one says `offset=`, so that a small model cannot loop.
+fn position(start: usize, end: usize, total: usize) -> String {
+    let [from, to, of] = [start, end, total].map(with_commas);
+    if end == total {
+        return format!("Characters {from} to {to} of {of}. This is the end.");
+    }
+    format!(
+        "Characters {from} to {to} of {of}. For more, call again with offset={end}, or with a query."
+    )
+}
+
+/// Lists the headings from `start` on, down to the deepest level at which all of them fit.
+fn outline(page: &Page, start: usize, max_chars: usize) -> String {
+    let headings = page.headings_from(start);
+    let mut best = String::new();
+    for deepest in 1..=6 {
+        let mut titles: Vec<String> = Vec::new();
+        for heading in headings
+            .iter()
+            .filter(|heading| heading.level <= deepest)
+            .take(max_chars)
+        {
+            let title = clip(&page.words_of(heading), MAX_HEADING_CHARS);
+            if !titles.contains(&title) {
+                titles.push(title);
+            }
+        }
+        if titles.is_empty() {
+            continue;
+        }
+        let line = format!("{OUTLINE_LABEL}{}", titles.join("; "));
+        // One or two top headings say less than the first of the level below.
+        if char_count(&line) > max_chars && char_count(&best) > max_chars / 8 {
+            break;
+        }
+        best = line;
+    }
+    if max_chars > OUTLINE_LABEL.len() {
+        clip(&best, max_chars)
+    } else {
+        String::new()
+    }
+}
+
+fn with_commas(number: usize) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", with_commas(thousands), number % 1000),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{collection::vec, prelude::*};
+
+    use super::*;
+    use crate::testing::{seeded, soup_of};
+
+    fn any_page() -> impl Strategy<Value = Page> {
+        #[rustfmt::skip]
+        const TOKENS: &[&str] = &[
+            "\n# Tide\n", "\n### 潮汐\n", "\n```\n", "\n\n", "\n", " ", ". ", "。", "tide", "潮汐", "🌊",
+            "    ", "a_long_unbroken_identifier_that_goes_on",
+        ];
+        vec(soup_of(TOKENS), 1..12).prop_map(|texts| {
+            Page::from_markdown(
+                "https://a.test/".parse().unwrap(),
+                &format!("A{}", texts.concat()),
+            )
+        })
+    }
+
+    fn piece(page: &Page, query: &str, offset: usize, cap: usize) -> Piece {
+        Piece::of(
+            page,
+            &FetchRequest::new("a.test", query, offset).unwrap(),
+            cap,
+        )
+        .unwrap()
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn pieces_fit_the_cap_and_rejoin(page in any_page(), cap in 200..900usize) {
+            let mut rejoined = String::new();
+            let mut next_offset = Some(0);
+            while let Some(offset) = next_offset {
+                let piece = piece(&page, "", offset, cap);
+                prop_assert!(char_count(&piece.render()) <= cap);
+                prop_assert!(!piece.text.is_empty());
+                prop_assert_eq!(piece.footer.contains("offset="), piece.next_offset.is_some());
+                rejoined += &piece.text;
+                next_offset = piece.next_offset;
+            }
+            prop_assert_eq!(rejoined, page.text);
+        }
+
+        #[test]
+        fn any_query_gives_text_within_the_cap(page in any_page(), query in "tide|潮汐|zebra|\\PC{0,20}", cap in 200..900usize) {
+            let piece = piece(&page, &query, 0, cap);
+            prop_assert!(char_count(&piece.render()) <= cap);
+            prop_assert!(!piece.text.is_empty());
+        }
+    }
+}
