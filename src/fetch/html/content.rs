@@ -2,7 +2,11 @@
 //!
 //! First, what is named like boilerplate or comments is removed. Each block then scores for its prose
 //! and loses for its links, and the subtree with the best total is the content. It is widened to take
-//! in the headline. The weights were fitted to real pages; docs/performance.md has the scores.
+//! in the headline and, on a page of questions, the answers. The weights were fitted to real pages; docs/performance.md has the scores.
+
+use std::ops::Range;
+
+use url::Url;
 
 use super::{
     element::Kind,
@@ -84,25 +88,26 @@ struct Chooser<'a> {
     measures: Vec<Measure>,
 }
 
-pub fn choose(tree: &Tree) -> Content {
+pub fn choose(tree: &Tree, url: &Url) -> Content {
     let mut chooser = Chooser::new(tree);
     let main = chooser.main_element();
     chooser.remove_boilerplate(main);
-    chooser.remove_comments_of_an_article(main);
+    if !is_thread_address(url) {
+        chooser.remove_comments_of_an_article(main);
+    }
 
     let best = chooser.narrow(chooser.best_subtree());
-    let mut root = chooser.widen_to_headline(best);
-    let score = chooser.measures[root]
-        .score
-        .max(chooser.measures[best].score);
+    let score = chooser.measures[best].score;
     let is_index =
         score < MAX_INDEX_SCORE && main.is_some_and(|main| chooser.measures[main].is_link_list());
+    let root;
     if score < MIN_PROSE_SCORE || is_index {
         root = main.unwrap_or(ROOT);
         if let Some(main) = main {
             chooser.restore_table_of_contents(main);
         }
     } else {
+        root = chooser.widen(best);
         chooser.remove_link_lists(root);
     }
     chooser.measure();
@@ -186,15 +191,27 @@ impl<'a> Chooser<'a> {
     /// In a thread, the comments are the content.
     fn remove_comments_of_an_article(&mut self, main: Option<NodeId>) {
         let removed_before = self.is_removed.clone();
+        let has_answers = self.tree.nodes.iter().any(|node| node.hints.is_answer);
         let score_before = self.highest_score();
         for (id, node) in self.tree.nodes.iter().enumerate() {
-            self.is_removed[id] |= node.hints.is_comments && !self.holds(id, main);
+            let is_comments =
+                node.hints.is_comments || (has_answers && self.is_comments_heading(id));
+            self.is_removed[id] |= is_comments && !self.holds(id, main);
         }
         self.measure();
         if self.highest_score() < (score_before / 2.0).min(MIN_ARTICLE_SCORE) {
             self.is_removed = removed_before;
             self.measure();
         }
+    }
+
+    /// Left behind on a page of questions, it would stand over the next answer.
+    fn is_comments_heading(&self, id: NodeId) -> bool {
+        const TITLE: &str = "Comments";
+        let is_heading = matches!(self.tree.nodes[id].kind, Kind::Heading { .. });
+        is_heading
+            && self.measures[id].length == TITLE.len() as f32
+            && self.tree.text_of(id).trim() == TITLE
     }
 
     fn holds(&self, id: NodeId, descendant: Option<NodeId>) -> bool {
@@ -243,24 +260,28 @@ impl<'a> Chooser<'a> {
             .unwrap_or(best)
     }
 
-    /// Takes in the headline and what follows it, which in a thread is the question.
-    fn widen_to_headline(&mut self, best: NodeId) -> NodeId {
-        let Some(headline) = self.headline_before(best) else {
-            return best;
-        };
+    /// Takes in the headline and what follows it, which in a thread is the question, and any answer.
+    fn widen(&mut self, best: NodeId) -> NodeId {
+        let nodes = &self.tree.nodes;
+        let is_answer = |&id: &NodeId| nodes[id].hints.is_answer && !self.is_removed[id];
+        let last_answer = (nodes[best].end..nodes.len()).rev().find(is_answer);
+        let wanted =
+            self.headline_before(best).unwrap_or(best)..nodes[last_answer.unwrap_or(best)].end;
         let mut ancestor = best;
-        while ancestor > headline {
-            ancestor = self.tree.nodes[ancestor].parent;
+        while ancestor > wanted.start || nodes[ancestor].end < wanted.end {
+            ancestor = nodes[ancestor].parent;
         }
-        if self.measures[ancestor].score >= self.measures[best].score * WIDENING_SHARE {
-            return ancestor;
+        if self.measures[ancestor].score < self.measures[best].score * WIDENING_SHARE {
+            self.keep_only(wanted);
         }
-        let wanted = headline..self.tree.nodes[best].end;
-        for id in self.tree.subtree(ancestor) {
-            self.is_removed[id] |= self.tree.nodes[id].end <= wanted.start || id >= wanted.end;
+        ancestor
+    }
+
+    fn keep_only(&mut self, wanted: Range<NodeId>) {
+        for (id, node) in self.tree.nodes.iter().enumerate() {
+            self.is_removed[id] |= node.end <= wanted.start || id >= wanted.end;
         }
         self.measure();
-        ancestor
     }
 
     /// `None` if there is none, or if `best` has its own.
@@ -309,6 +330,19 @@ impl<'a> Chooser<'a> {
             }
         }
     }
+}
+
+/// Under such an address, what is marked as comments is the discussion itself.
+fn is_thread_address(url: &Url) -> bool {
+    let subdomain = url.host_str().and_then(|host| host.split('.').next());
+    let mut names = subdomain.into_iter().chain(url.path().split('/'));
+    names.any(|name| {
+        let name = name.trim_end_matches('s');
+        matches!(
+            name,
+            "forum" | "discussion" | "thread" | "comment" | "issue" | "pull"
+        )
+    })
 }
 
 fn line_score(line: Measure) -> f32 {

@@ -120,6 +120,7 @@ pub struct Hints {
     /// It looks like navigation, a banner, a footer or an advertisement.
     pub is_boilerplate: bool,
     pub is_comments: bool,
+    pub is_answer: bool,
     pub is_hidden: bool,
 }
 
@@ -153,6 +154,7 @@ impl Hints {
                 )
                 || has_word(names_boilerplate),
             is_comments: has_word(|word| matches!(word, "comment" | "comments" | "respond")),
+            is_answer: classes(element).any(|class| class == "answer"),
             is_hidden: attribute(element, "hidden").is_some()
                 || attribute(element, "aria-hidden") == Some("true")
                 || style.replace(' ', "").contains("display:none"),

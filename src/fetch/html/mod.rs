@@ -33,7 +33,8 @@ pub fn convert(url: Url, html: &str) -> Result<Converted, Failure> {
     let metadata = &tree.metadata;
     let base = metadata.base.as_ref().and_then(|base| url.join(base).ok());
     let base = base.unwrap_or_else(|| url.clone());
-    let mut page = markdown::write(&tree, &content::choose(&tree), url, &base);
+    let content = content::choose(&tree, &url);
+    let mut page = markdown::write(&tree, &content, url, &base);
 
     if char_count(&page.text) <= MAX_NOTICE_CHARS {
         if let Some(target) = refresh_target(metadata, &base).filter(|target| *target != page.url) {

@@ -136,6 +136,13 @@ fn main_content() {
             "other",
         ),
         (
+            format!(
+                "<div><h1>Why?</h1>{article}</div><h2>Comments</h2><div class=answer>Because.</div><ul>{links}</ul>"
+            ),
+            "Why? Because.",
+            "other Comments",
+        ),
+        (
             format!("<main><h1>Index</h1><nav><ul>{links}</ul></nav></main>"),
             "(https://a.test/other)",
             "",
@@ -154,6 +161,20 @@ fn main_content() {
             assert!(!text.contains(word), "{word} is in {text}");
         }
     }
+}
+
+#[test]
+fn a_forum_keeps_the_replies_to_a_long_post() {
+    let html = format!(
+        "<div>{}<div class=comment>Reply. {}</div></div>",
+        paragraphs(12),
+        paragraphs(2)
+    );
+    let Ok(Converted::Page(page)) = convert("https://a.test/discussion/1".parse().unwrap(), &html)
+    else {
+        panic!("no page came of it");
+    };
+    assert!(page.text.contains("Reply."));
 }
 
 #[test]
