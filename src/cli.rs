@@ -57,3 +57,12 @@ pub fn parse() -> Result<Invocation, clap::Error> {
     }
     Ok(Invocation { command, config })
 }
+
+/// Whether arguments that could not be parsed were meant for the hook.
+pub fn was_meant_for_hook() -> bool {
+    let definition = Cli::command();
+    let mut commands = env::args_os()
+        .skip(1)
+        .filter(|word| definition.find_subcommand(word).is_some());
+    commands.next().is_some_and(|command| command == "hook")
+}

@@ -30,6 +30,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     cli::{Command, Invocation},
+    commands::{adopt, hook},
     error::{Failure, Kind},
     search::SearchError,
     system::{logging, secrets, shutdown},
@@ -43,7 +44,9 @@ fn main() -> ExitCode {
     if fetch::convert::is_child() {
         return fetch::convert::child_main();
     }
-    let invocation = cli::parse().unwrap_or_else(|error| error.exit());
+    let Some(invocation) = read_invocation() else {
+        return ExitCode::SUCCESS;
+    };
     secrets::init(&invocation.config.secrets);
     logging::init(&invocation.config);
     let Err(error) = run(invocation) else {
@@ -56,6 +59,30 @@ fn main() -> ExitCode {
         Some(Kind::BadQuery) => ExitCode::from(USAGE_ERROR),
         _ => ExitCode::FAILURE,
     }
+}
+
+/// `None` if this is a hook that cannot search and has said so. An exit code would be ignored, and
+/// the made-up text would go through.
+fn read_invocation() -> Option<Invocation> {
+    let invocation = match cli::parse() {
+        Ok(invocation) => invocation,
+        Err(error) if error.use_stderr() && cli::was_meant_for_hook() => {
+            hook::report_bad_option(&options::summarize(&error));
+            return None;
+        }
+        Err(error) => error.exit(),
+    };
+    match invocation.command {
+        Some(Command::Doctor(_)) => adopt::for_doctor(&invocation.config),
+        Some(Command::Hook) => {
+            if let Err(error) = adopt::for_hook(&invocation.config) {
+                hook::report_bad_option(&format!("{error:#}"));
+                return None;
+            }
+        }
+        _ => {}
+    }
+    Some(invocation)
 }
 
 fn run(invocation: Invocation) -> anyhow::Result<()> {
@@ -115,7 +142,7 @@ async fn dispatch(Invocation { command, config }: Invocation) -> anyhow::Result<
         Some(Command::Setup(arguments)) => commands::setup::run(arguments, &config).await,
         Some(Command::Doctor(arguments)) => commands::doctor::run(arguments, &config).await,
         Some(Command::Hook) => {
-            commands::hook::run(&config).await;
+            hook::run(&config).await;
             Ok(())
         }
     }

@@ -1,58 +1,71 @@
-//! A JSON file that belongs to the user, rewritten in its own style.
+//! A JSON file that belongs to the user. It is changed whole or not at all.
 
 use std::{
-    fs,
-    io::{self, Write},
+    fs::{self, OpenOptions},
+    io,
+    os::unix::fs::FileExt,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, ensure};
-use serde::Serialize;
-use serde_json::{Value, json, ser::PrettyFormatter};
-use tempfile::NamedTempFile;
+use serde::de::DeserializeOwned;
 
-use crate::system::fs::create_private_dir;
+use crate::{json, system::fs::stage};
 
-const BOM: &str = "\u{FEFF}";
 /// Ends the walk along links that form a loop.
 const MAX_LINKS: usize = 40;
 
 pub struct JsonFile {
-    path: PathBuf,
+    pub path: PathBuf,
     /// `None` if the file does not exist.
     pub text: Option<String>,
-    /// Always an object.
-    pub value: Value,
 }
 
 impl JsonFile {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
-        let name = path.display();
         let text = match fs::read_to_string(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-            text => Some(text.with_context(|| format!("{name} cannot be read"))?),
+            text => Some(text.with_context(|| format!("{} cannot be read", path.display()))?),
         };
-        let value = match text.as_deref().unwrap_or_default().trim_start_matches(BOM) {
-            blank if blank.trim().is_empty() => json!({}),
-            json => json
-                .parse()
-                .with_context(|| format!("{name} is not valid JSON"))?,
-        };
-        ensure!(value.is_object(), "{name} does not hold a JSON object");
         Ok(Self {
             path: path.into(),
             text,
-            value,
         })
     }
 
+    /// Whether it is missing, or holds only a BOM and white space.
+    pub fn is_blank(&self) -> bool {
+        without_bom(self.text.as_deref().unwrap_or_default())
+            .trim()
+            .is_empty()
+    }
+
+    /// A blank file counts as an empty object.
+    pub fn parse<T: DeserializeOwned>(&self) -> anyhow::Result<T> {
+        let name = self.path.display();
+        let text = match &self.text {
+            Some(text) if !self.is_blank() => without_bom(text),
+            _ => "{}",
+        };
+        let value = json::parse(text).with_context(|| format!("{name} is not valid JSON"))?;
+        ensure!(
+            text.trim_start().starts_with('{'),
+            "{name} does not hold a JSON object"
+        );
+        Ok(value)
+    }
+
     pub fn check_writable(&self) -> anyhow::Result<()> {
-        let (name, target) = (self.path.display(), self.target());
+        let name = self.path.display();
+        let target = self.target();
         // Replacing a file needs only its folder's permission, so its own is checked by hand.
-        let is_locked = target
-            .metadata()
-            .is_ok_and(|file| file.permissions().readonly());
-        ensure!(!is_locked, "{name} is read-only");
+        if let Ok(metadata) = target.metadata() {
+            let can_open = OpenOptions::new().write(true).open(&target).is_ok();
+            ensure!(
+                can_open && !metadata.permissions().readonly(),
+                "{name} is read-only"
+            );
+        }
         let folder = target
             .ancestors()
             .skip(1)
@@ -68,62 +81,95 @@ impl JsonFile {
         let Some(text) = &self.text else {
             return Ok(None);
         };
-        let mut names = (1..).map(|n| {
-            self.path
-                .with_added_extension(format!("agy-search-{n}.bak"))
-        });
-        let name = names.find(|name| name.symlink_metadata().is_err());
-        name.map(|name| replace(&name, text).map(|()| name))
-            .transpose()
+        let mut number = 1;
+        loop {
+            let backup = self
+                .path
+                .with_added_extension(format!("agy-search-{number}.bak"));
+            if backup.symlink_metadata().is_err() {
+                replace(&backup, text)?;
+                return Ok(Some(backup));
+            }
+            number += 1;
+        }
     }
 
-    pub fn write(&self) -> anyhow::Result<()> {
-        let old = self.text.as_deref().unwrap_or_default();
-        let indented = old
-            .lines()
-            .find(|line| line.starts_with([' ', '\t']) && line.contains('"'));
-        let indent = indented.map_or("  ", |line| &line[..line.len() - line.trim_start().len()]);
-        let mut bytes = Vec::from(if old.starts_with(BOM) { BOM } else { "" });
-        let style = PrettyFormatter::with_indent(indent.as_bytes());
-        self.value
-            .serialize(&mut serde_json::Serializer::with_formatter(
-                &mut bytes, style,
-            ))?;
-        let mut text = String::from_utf8(bytes)?;
-        if !old.ends_with('}') {
-            text.push('\n');
-        }
-        if old.contains("\r\n") {
-            text = text.replace('\n', "\r\n");
-        }
-        replace(&self.target(), &text)
-            .with_context(|| format!("{} cannot be written", self.path.display()))
+    pub fn write(&self, text: &str) -> anyhow::Result<()> {
+        let target = self.target();
+        let written = match replace(&target, text) {
+            // A file that is mounted alone, as in a dev container, cannot be replaced.
+            Err(error) if error.kind() == io::ErrorKind::ResourceBusy => overwrite(&target, text),
+            written => written,
+        };
+        written.with_context(|| format!("{} cannot be written", self.path.display()))
     }
 
-    pub fn delete(&self) -> io::Result<()> {
-        fs::remove_file(self.target())
+    pub fn delete(&self) -> anyhow::Result<()> {
+        match fs::remove_file(self.target()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            Err(error) if error.kind() == io::ErrorKind::ResourceBusy => self.write("{}\n"),
+            removed => {
+                removed.with_context(|| format!("{} cannot be removed", self.path.display()))
+            }
+        }
     }
 
     /// Where the links end, whether or not a file is there yet.
     fn target(&self) -> PathBuf {
-        let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
-        std::iter::successors(Some(self.path.clone()), follow)
-            .take(MAX_LINKS)
-            .last()
-            .unwrap_or_default()
+        let mut path = self.path.clone();
+        for _ in 0..MAX_LINKS {
+            let Ok(next) = fs::read_link(&path) else {
+                break;
+            };
+            path.pop();
+            path.push(next);
+        }
+        path
     }
+}
+
+pub fn without_bom(text: &str) -> &str {
+    text.trim_start_matches('\u{FEFF}')
 }
 
 /// Atomic. An existing file keeps its mode, and a new one is private.
 fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let parent = path.parent().unwrap_or(path);
-    create_private_dir(parent)?;
-    let mut file = NamedTempFile::new_in(parent)?;
+    let file = stage(path.parent().unwrap_or(path), text.as_bytes())?;
     if let Ok(old) = path.metadata() {
         file.as_file().set_permissions(old.permissions())?;
     }
-    file.write_all(text.as_bytes())?;
     file.as_file().sync_all()?;
     file.persist(path)?;
     Ok(())
+}
+
+/// Writes in place, in steps that each leave valid JSON. The file first grows by spaces, so that a
+/// full disk is found before anything is lost.
+fn overwrite(path: &Path, text: &str) -> io::Result<()> {
+    let file = OpenOptions::new().write(true).open(path)?;
+    let old_len = file.metadata()?.len();
+    let mut padded = text.as_bytes().to_vec();
+    padded.resize(text.len().max(old_len as usize), b' ');
+    let growth = vec![b' '; padded.len() - old_len as usize];
+    if let Err(error) = file.write_all_at(&growth, old_len) {
+        file.set_len(old_len)?;
+        return Err(error);
+    }
+    file.write_all_at(&padded, 0)?;
+    file.set_len(text.len() as u64)?;
+    file.sync_all()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn overwriting_grows_and_shrinks_a_file() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for text in ["{}", "{\"name\": \"值\"}\n", "{ }"] {
+            overwrite(file.path(), text).unwrap();
+            assert_eq!(fs::read_to_string(&file).unwrap(), text);
+        }
+    }
 }

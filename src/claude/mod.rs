@@ -1,82 +1,136 @@
-//! Claude Code's side: where its files are, and which of their entries are ours.
+//! Claude Code's side: where its files are, and how our entries get into them and out again.
+//!
+//! `registration` changes our `server_entry` through `claude mcp`. An `edit` changes our rules and
+//! hooks, the `settings`, in the user's `file`, whose layout `json_text` preserves. Both note what
+//! they do in the `record`, so that it can be undone. `launcher` finds the path that they store.
 
 pub mod edit;
-pub mod file;
+mod file;
+mod json_text;
 pub mod launcher;
+pub mod record;
 pub mod registration;
+pub mod server_entry;
 pub mod settings;
 
 use std::{
+    collections::BTreeMap,
     env,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use anyhow::Context;
+pub use file::JsonFile;
+use serde::Deserialize;
 use serde_json::Value;
+use tokio::process::Command;
 
-use self::file::JsonFile;
+use self::server_entry::ServerEntry;
+use crate::{
+    json::or_default,
+    system::process::{self, Limits, Output},
+};
 
 pub const SERVER_NAME: &str = "agy";
 pub const PROGRAM_NAME: &str = "agy-search";
+pub const SEARCH_TOOL: &str = "mcp__agy__web_search";
+pub const FETCH_TOOL: &str = "mcp__agy__web_fetch";
+pub const BUILT_IN_SEARCH: &str = "WebSearch";
+
+const COMMAND_LIMIT: Duration = Duration::from_secs(30);
 
 pub struct Claude {
-    pub settings: PathBuf,
-    /// What `setup` added. It lives beside the settings that it describes.
-    pub record: PathBuf,
-    servers: PathBuf,
+    pub settings_path: PathBuf,
+    /// It lives beside the settings that it describes.
+    pub record_path: PathBuf,
+    servers_path: PathBuf,
     home: PathBuf,
+}
+
+/// The part of `.claude.json` that we read.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct UserState {
+    #[serde(deserialize_with = "or_default")]
+    mcp_servers: BTreeMap<String, Value>,
+}
+
+/// The part of the settings that reaches our processes.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SettingsEnv {
+    #[serde(deserialize_with = "or_default")]
+    env: BTreeMap<String, Value>,
 }
 
 impl Claude {
     pub fn new(home: Option<&Path>) -> anyhow::Result<Self> {
-        let home = home
-            .context("There is no home folder. Set HOME.")?
-            .to_owned();
-        let chosen = env::var_os("CLAUDE_CONFIG_DIR").and_then(|dir| std::path::absolute(dir).ok());
-        let folder = chosen.clone().unwrap_or(home.join(".claude"));
+        let home = home.context("There is no home folder. Set HOME")?;
+        let chosen =
+            env::var_os("CLAUDE_CONFIG_DIR").and_then(|folder| std::path::absolute(folder).ok());
+        let folder = chosen.clone().unwrap_or_else(|| home.join(".claude"));
         Ok(Self {
-            settings: folder.join("settings.json"),
-            record: folder.join("agy-search-setup.json"),
-            servers: chosen.as_ref().unwrap_or(&home).join(".claude.json"),
-            home,
+            settings_path: folder.join("settings.json"),
+            record_path: folder.join("agy-search-setup.json"),
+            servers_path: chosen.as_deref().unwrap_or(home).join(".claude.json"),
+            home: home.into(),
         })
     }
 
-    /// The user's entry under our name. Read from the file, since `claude mcp get` would start it.
-    pub fn registration(&self) -> anyhow::Result<Option<Value>> {
-        Ok(JsonFile::read(&self.servers)?.value["mcpServers"]
-            .get(SERVER_NAME)
-            .cloned())
+    /// The user's server of this name. It is read from the file, since `claude mcp get` would start it.
+    pub fn server(&self, name: &str) -> anyhow::Result<Option<ServerEntry>> {
+        let mut state: UserState = JsonFile::read(&self.servers_path)?.parse()?;
+        let entry = state.mcp_servers.remove(name);
+        // An entry of a form that we do not know is some other program's.
+        Ok(entry.map(|entry| ServerEntry::deserialize(entry).unwrap_or_default()))
+    }
+
+    /// The variables that the user's settings give to every server and hook.
+    pub fn settings_variables(&self) -> anyhow::Result<BTreeMap<String, String>> {
+        let settings: SettingsEnv = JsonFile::read(&self.settings_path)?.parse()?;
+        Ok(settings
+            .env
+            .iter()
+            .map(|(name, value)| (name.clone(), variable_text(value)))
+            .collect())
     }
 
     pub fn program(&self) -> anyhow::Result<PathBuf> {
-        let installed =
-            [".local/bin/claude", ".claude/local/claude"].map(|path| self.home.join(path));
-        let mut places = [PathBuf::from("claude")].into_iter().chain(installed);
-        places.find_map(|place| which::which(place).ok()).context(
-            "`claude` was not found on PATH or in ~/.local/bin. Install Claude Code, then run this again",
-        )
+        let places = [
+            "claude".into(),
+            self.home.join(".local/bin/claude"),
+            self.home.join(".claude/local/claude"),
+        ];
+        let found = places
+            .into_iter()
+            .find_map(|place| which::which(place).ok());
+        found.context("`claude` was not found on PATH or in ~/.local/bin. Install Claude Code, then run this again")
+    }
+
+    pub async fn run(&self, arguments: &[&str]) -> anyhow::Result<Output> {
+        let mut command = Command::new(self.program()?);
+        // With this, the commands that we run ask no host.
+        command
+            .args(arguments)
+            .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+        Ok(process::output(command, Vec::new(), Limits::brief(COMMAND_LIMIT)).await?)
     }
 }
 
-/// The program and arguments of a server's entry.
-pub fn command_line(entry: &Value) -> Vec<String> {
-    let arguments = entry["args"].as_array().into_iter().flatten();
-    [&entry["command"]]
-        .into_iter()
-        .chain(arguments)
-        .filter_map(Value::as_str)
-        .map(String::from)
-        .collect()
+/// Whether a command line runs agy-search, from wherever it is installed.
+pub fn runs_us(words: &[String]) -> bool {
+    let Some(program) = words.first().map(Path::new) else {
+        return false;
+    };
+    let is_named = |name| program.file_name().is_some_and(|program| program == name);
+    let is_through_nix = is_named("nix") && words.iter().any(|word| word.contains(PROGRAM_NAME));
+    is_named(PROGRAM_NAME) || is_through_nix || launcher::is_this_program(program)
 }
 
-/// Whether a command line runs agy-search, from wherever it is installed.
-pub fn is_ours(words: &[String]) -> bool {
-    let program = words
-        .first()
-        .and_then(|program| Path::new(program).file_name());
-    let is_named = |name| program.is_some_and(|program| program == name);
-    is_named(PROGRAM_NAME)
-        || (is_named("nix") && words.iter().any(|word| word.contains(PROGRAM_NAME)))
+/// People write a number or a boolean in `env` without quotes.
+fn variable_text(value: &Value) -> String {
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), String::from)
 }
-pub const BUILT_IN_SEARCH: &str = settings::BUILT_IN_TOOL;

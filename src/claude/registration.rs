@@ -1,110 +1,192 @@
-//! Our entry among Claude Code's MCP servers. It is changed only through `claude mcp`.
-
-use std::time::Duration;
+//! Changes our entry among Claude Code's MCP servers, only ever through `claude mcp`.
+//!
+//! `claude mcp` cannot replace an entry, only remove and add one. So that an interruption between the
+//! two loses nothing, the earlier entry is first parked under another name. That keeps its keys in
+//! the file where the user put them, and the next run finds it there.
 
 use anyhow::{Context, ensure};
-use serde_json::{Map, Value, json};
-use tokio::process::Command;
 
-use super::{Claude, SERVER_NAME, command_line, is_ours};
+use super::{Claude, SERVER_NAME, record::Record, server_entry::ServerEntry};
 use crate::{
-    system::process::{self, Limits},
+    config::without_login,
+    options::Variables,
+    system::secrets::scrub,
     text::{one_line, shell_line},
 };
 
-const COMMAND_LIMIT: Duration = Duration::from_secs(30);
+const PARKED_NAME: &str = "agy-search-previous";
+/// Hiding a shorter value of a variable would garble ordinary words.
+const MIN_HIDDEN_LEN: usize = 8;
 
-#[derive(Default)]
+/// The way from what is registered to what should be.
 pub struct Registration {
-    removes: bool,
-    pub adds: Option<Value>,
-    /// Variables of the earlier entry that the new one lacks, since they look secret.
-    pub left_out: Vec<String>,
-    pub change: Option<String>,
+    current: Option<ServerEntry>,
+    /// Left by a run that was interrupted.
+    parked: Option<ServerEntry>,
+    pub target: Option<ServerEntry>,
 }
 
 impl Registration {
-    pub fn plan(claude: &Claude, server: &[String]) -> anyhow::Result<Self> {
-        let earlier = claude.registration()?;
-        if let Some(line) = earlier.as_ref().map(command_line) {
-            if line == server {
-                return Ok(Self::default());
-            }
-            ensure!(
-                is_ours_to_change(&line, server),
-                "Claude Code has another program registered as \"{SERVER_NAME}\". Rename it, or run \
-                 `claude mcp remove {SERVER_NAME} -s user`, then run this again"
-            );
-        }
-        claude.program()?;
-        let variables = earlier
+    pub fn plan(claude: &Claude, command_line: &[String]) -> anyhow::Result<Self> {
+        let mut plan = Self::unchanged(claude)?;
+        ensure!(
+            plan.current.as_ref().is_none_or(ServerEntry::is_ours),
+            "Claude Code has another program registered as \"{SERVER_NAME}\". Rename it, or run \
+             `claude mcp remove {SERVER_NAME} -s user`, then run this again"
+        );
+        if plan
+            .current
             .as_ref()
-            .and_then(|entry| entry["env"].as_object().cloned());
-        let (secret, plain): (Map<_, _>, _) =
-            variables.into_iter().flatten().partition(looks_secret);
-        let verb = if earlier.is_some() { "replace" } else { "add" };
+            .is_none_or(|entry| entry.command_line() != command_line)
+        {
+            let earlier = plan.earlier().cloned().unwrap_or_default();
+            plan.target = Some(earlier.with_command_line(command_line));
+            claude.program()?;
+        }
+        Ok(plan)
+    }
+
+    /// Leaves alone an entry that `setup` did not make, or that has since become another program's.
+    pub fn plan_undo(claude: &Claude, record: &Record) -> anyhow::Result<Self> {
+        let mut plan = Self::unchanged(claude)?;
+        if record.registered && plan.earlier().is_some_and(ServerEntry::is_ours) {
+            plan.target = match (plan.earlier(), &record.replaced_server) {
+                (Some(entry), Some(command_line)) => {
+                    Some(entry.clone().with_command_line(command_line))
+                }
+                _ => None,
+            };
+        }
+        Ok(plan)
+    }
+
+    fn unchanged(claude: &Claude) -> anyhow::Result<Self> {
+        let current = claude.server(SERVER_NAME)?;
         Ok(Self {
-            removes: earlier.is_some(),
-            adds: Some(
-                json!({"type": "stdio", "command": server[0], "args": server[1..], "env": plain}),
-            ),
-            left_out: secret.into_iter().map(|(name, _)| name).collect(),
-            change: Some(format!(
-                "{verb} the MCP server \"{SERVER_NAME}\": {}",
-                shell_line(server)
-            )),
+            target: current.clone(),
+            parked: claude.server(PARKED_NAME)?,
+            current,
         })
     }
 
-    /// Leaves alone an entry that has since become another program's.
-    pub fn plan_undo(claude: &Claude, server: &[String]) -> anyhow::Result<Self> {
-        let line = claude.registration()?.as_ref().map(command_line);
-        let removes = line.is_some_and(|line| is_ours_to_change(&line, server));
-        let change = removes.then(|| format!("remove the MCP server \"{SERVER_NAME}\""));
-        Ok(Self {
-            removes,
-            change,
-            ..Self::default()
-        })
+    /// The entry from before this run.
+    pub fn earlier(&self) -> Option<&ServerEntry> {
+        self.current.as_ref().or(self.parked.as_ref())
+    }
+
+    /// What it changes, in words.
+    pub fn change(&self) -> Option<String> {
+        if self.target == self.current {
+            return self
+                .parked
+                .as_ref()
+                .map(|_| format!("remove the leftover MCP server \"{PARKED_NAME}\""));
+        }
+        let Some(target) = &self.target else {
+            return Some(format!("remove the MCP server \"{SERVER_NAME}\""));
+        };
+        let verb = if self.earlier().is_some() {
+            "replace"
+        } else {
+            "add"
+        };
+        Some(format!(
+            "{verb} the MCP server \"{SERVER_NAME}\": {}",
+            shell_line(&target.command_line())
+        ))
+    }
+
+    /// Like `apply`, but first notes the change in the record, so that an interrupted run can be undone.
+    pub async fn apply_and_record(&self, claude: &Claude) -> anyhow::Result<()> {
+        let earlier_record = Record::load(claude)?;
+        if self.target != self.current && !earlier_record.registered {
+            let without_secrets = |entry: &ServerEntry| {
+                entry
+                    .command_line()
+                    .iter()
+                    .map(|word| without_login(word))
+                    .collect()
+            };
+            let record = Record {
+                registered: true,
+                replaced_server: self.earlier().map(without_secrets),
+                ..earlier_record.clone()
+            };
+            record.save(claude)?;
+        }
+        let outcome = self.apply(claude).await;
+        if outcome.is_err() && claude.server(SERVER_NAME)? == self.current {
+            earlier_record.save(claude)?;
+        }
+        outcome
     }
 
     pub async fn apply(&self, claude: &Claude) -> anyhow::Result<()> {
-        let steps = [
-            self.removes.then_some(("remove", None)),
-            self.adds.as_ref().map(|entry| ("add-json", Some(entry))),
-        ];
-        for (verb, entry) in steps.into_iter().flatten() {
-            let mut command = Command::new(claude.program()?);
-            command
-                .args(["mcp", verb, "-s", "user", SERVER_NAME])
-                .args(entry.map(Value::to_string));
-            let failed =
-                format!("The settings were left alone, because `claude mcp {verb}` failed");
-            let output = process::output(command, Vec::new(), Limits::brief(COMMAND_LIMIT))
-                .await
-                .context(failed.clone())?;
-            ensure!(
-                output.succeeded,
-                "{failed}: {}",
-                one_line(&crate::system::secrets::scrub(
-                    [output.stderr, output.stdout].concat()
-                ))
-            );
+        if self.target != self.current {
+            self.replace(claude).await?;
         }
-        Ok(())
+        unpark(claude).await
+    }
+
+    async fn replace(&self, claude: &Claude) -> anyhow::Result<()> {
+        if let Some(current) = &self.current {
+            if self.target.is_some() {
+                unpark(claude).await?;
+                add(claude, PARKED_NAME, current).await?;
+            }
+            remove(claude, SERVER_NAME).await?;
+        }
+        let Some(target) = &self.target else {
+            return Ok(());
+        };
+        let Err(error) = add(claude, SERVER_NAME, target).await else {
+            return Ok(());
+        };
+        let Some(earlier) = self.earlier() else {
+            return Err(error);
+        };
+        if add(claude, SERVER_NAME, earlier).await.is_err() {
+            return Err(error.context(format!(
+                "Your earlier entry is kept as \"{PARKED_NAME}\", and the next run uses it"
+            )));
+        }
+        unpark(claude).await?;
+        Err(error)
     }
 }
 
-/// Also true of this very program under another name.
-fn is_ours_to_change(line: &[String], server: &[String]) -> bool {
-    is_ours(line) || line.first() == server.first()
+async fn unpark(claude: &Claude) -> anyhow::Result<()> {
+    if claude.server(PARKED_NAME)?.is_some() {
+        remove(claude, PARKED_NAME).await?;
+    }
+    Ok(())
 }
 
-fn looks_secret((name, value): &(String, Value)) -> bool {
-    let (name, value) = (name.to_uppercase(), value.as_str().unwrap_or_default());
-    let is_reference = value.starts_with("${") && !value.contains(':');
-    let is_named_so = ["KEY", "TOKEN", "SECRET", "PASS"]
-        .iter()
-        .any(|word| name.contains(word));
-    value.contains('@') || (is_named_so && !is_reference)
+async fn add(claude: &Claude, name: &str, entry: &ServerEntry) -> anyhow::Result<()> {
+    let json = serde_json::to_string(entry)?;
+    run_mcp(claude, "add-json", &[name, &json])
+        .await
+        .map_err(|error| {
+            // The error can repeat the entry, whose variables may be keys.
+            let mut message = format!("{error:#}");
+            for value in entry.variables(&Variables::default()).values() {
+                if value.len() >= MIN_HIDDEN_LEN {
+                    message = message.replace(value, "***");
+                }
+            }
+            anyhow::Error::msg(message)
+        })
+}
+
+async fn remove(claude: &Claude, name: &str) -> anyhow::Result<()> {
+    run_mcp(claude, "remove", &[name]).await
+}
+
+async fn run_mcp(claude: &Claude, verb: &str, arguments: &[&str]) -> anyhow::Result<()> {
+    let failed = format!("The settings were left alone, because `claude mcp {verb}` failed");
+    let arguments = [&["mcp", verb, "-s", "user"], arguments].concat();
+    let output = claude.run(&arguments).await.context(failed.clone())?;
+    let message = one_line(&scrub([output.stderr, output.stdout].concat()));
+    ensure!(output.succeeded, "{failed}: {message}");
+    Ok(())
 }

@@ -16,7 +16,7 @@ use super::print_json;
 use crate::{
     claude::BUILT_IN_SEARCH,
     config::Config,
-    error::{Failure, Reader},
+    error::{Failure, Hint, Kind, Reader},
     json::{self, each_or_default, or_default},
     search::{Reuse, SearchError, SearchTool, arguments},
     text::{clip, strip_controls},
@@ -110,10 +110,12 @@ pub async fn run(config: &Arc<Config>) {
     call.reply(text);
 }
 
-/// Replies with a failure that kept the hook from starting properly.
-pub fn run_failed(failure: Failure) {
+/// Replies with the wrong option or variable that keeps the hook from searching.
+pub fn report_bad_option(cause: &str) {
+    let hint = Hint::fix("correct that in the hook, in the server's entry or in the environment");
+    let error = SearchError::from(Failure::new(Kind::BadOption, cause, hint));
     if let Some(call) = read_call() {
-        call.reply(SearchError::from(failure).describe(Reader::Model));
+        call.reply(error.describe(Reader::Model));
     }
 }
 

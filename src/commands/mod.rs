@@ -1,5 +1,6 @@
 //! The commands. Each reads its own input, calls a tool or `claude`, and prints.
 
+pub mod adopt;
 pub mod doctor;
 pub mod fetch;
 pub mod hook;

@@ -6,7 +6,7 @@ mod secrets;
 use std::{path::PathBuf, time::Duration};
 
 pub use proxy::{Proxy, ProxySettings};
-pub use secrets::{ApiKey, Secrets, login_in};
+pub use secrets::{ApiKey, Secrets, login_in, without_login};
 
 /// Set for agy, so that an agy-search among agy's own MCP servers refuses to search.
 pub const NESTED_MARKER: &str = "AGY_SEARCH_NESTED";

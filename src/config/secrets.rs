@@ -57,6 +57,41 @@ impl Secrets {
 pub fn login_in(address: &str) -> Option<&str> {
     let after_scheme = address.split_once("://").map_or(address, |(_, rest)| rest);
     let (login, _) = after_scheme.rsplit_once('@')?;
-    let is_secret = login.contains(':') || login.len() >= MIN_SECRET_LEN;
+    let is_token = login.len() >= MIN_SECRET_LEN && !login.contains('/');
+    let is_secret = login.contains(':') || is_token;
     is_secret.then_some(login)
+}
+
+/// A word of a command line, without the login of an address in it.
+pub fn without_login(word: &str) -> String {
+    let flag_len = if word.starts_with("--") {
+        word.find('=').map_or(0, |equals| equals + 1)
+    } else {
+        0
+    };
+    match login_in(&word[flag_len..]) {
+        Some(login) => word.replacen(&format!("{login}@"), "", 1),
+        None => word.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn logins() {
+        for (word, expected) in [
+            ("http://me:p@ss@proxy.test", "http://proxy.test"),
+            ("--proxy=me:pw@proxy.test:80", "--proxy=proxy.test:80"),
+            ("https://a-long-token@searx.test", "https://searx.test"),
+            ("socks5://me@proxy.test", "socks5://me@proxy.test"),
+            (
+                "/opt/homebrew/node@22/bin/agy",
+                "/opt/homebrew/node@22/bin/agy",
+            ),
+        ] {
+            assert_eq!(without_login(word), expected);
+        }
+    }
 }

@@ -4,7 +4,7 @@
 //! checked by the same parsers in `values`. `Variables` is the environment as a value, so the
 //! configuration of another process, such as the registered server, can be worked out too.
 
-mod values;
+pub mod values;
 mod variables;
 
 use std::{ffi::OsString, path::PathBuf, time::Duration};
@@ -15,7 +15,7 @@ pub use variables::Variables;
 use self::values::EngineList;
 use crate::config::{
     AgySettings, ApiKey, Config, ExplicitOption, FetchPolicy, FetchSettings, GeminiSettings,
-    KeenableSettings, NESTED_MARKER, Proxy, ProxySettings, Secrets, variable_of,
+    KeenableSettings, NESTED_MARKER, Proxy, ProxySettings, Secrets, variable_of, without_login,
 };
 
 const GEMINI_BASE_URL: &str = "https://generativelanguage.googleapis.com";
@@ -114,7 +114,13 @@ pub fn server_config(options: &[String], variables: &Variables) -> Result<Config
 pub fn summarize(error: &clap::Error) -> String {
     let message = error.to_string();
     let first_line = message.lines().next().unwrap_or_default();
-    first_line.trim_start_matches("error: ").into()
+    // It can quote a word whose secret is not known to be one, since the options were not read.
+    let words: Vec<_> = first_line
+        .trim_start_matches("error: ")
+        .split(' ')
+        .map(without_login)
+        .collect();
+    words.join(" ")
 }
 
 fn shared_options(command: &Command) -> impl Iterator<Item = &clap::Arg> {

@@ -29,8 +29,11 @@ impl Variables {
         Self(env::vars_os().collect())
     }
 
-    pub fn set(&mut self, name: &str, value: &str) {
-        self.0.insert(name.into(), value.into());
+    /// Sets variables, in place of any with the same names.
+    pub fn extend(&mut self, variables: impl IntoIterator<Item = (String, String)>) {
+        for (name, value) in variables {
+            self.0.insert(name.into(), value.into());
+        }
     }
 
     /// A blank variable counts as unset.

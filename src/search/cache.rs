@@ -70,11 +70,12 @@ impl AnswerCache {
     }
 
     pub fn get(&self, key: Key) -> Option<Answer> {
+        let entry = self.store.get(key);
         self.store.prune();
         let Entry {
             mut answer,
             created,
-        } = self.store.get(key)?;
+        } = entry?;
         if created.elapsed().ok()? >= self.lifetime(&answer) {
             return None;
         }

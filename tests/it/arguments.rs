@@ -1,3 +1,5 @@
+//! The arguments of `web_search`, as small models send them.
+
 use serde_json::{Value, json};
 
 use crate::support::*;

@@ -1,3 +1,5 @@
+//! The options, and the `search` command.
+
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -35,7 +37,8 @@ fn search_prints_the_answer_and_leaves_nothing() {
         "-next",
         "ferry",
     ]);
-    assert_eq!((output.code, &*output.stderr), (0, ""));
+    assert_eq!(output.code, 0);
+    assert_eq!(output.stderr, "");
     assert!(
         output
             .stdout
@@ -60,12 +63,10 @@ fn search_json() {
     insta::assert_snapshot!(format!("{report:#}"));
 
     let output = world.run(&["search", "q", "--json"]);
+    assert_eq!(output.code, 1);
     assert_eq!(
-        (
-            output.code,
-            &output.stdout.parse::<Value>().unwrap()["error"]["kind"]
-        ),
-        (1, &json!("eligibility"))
+        &output.stdout.parse::<Value>().unwrap()["error"]["kind"],
+        &json!("eligibility")
     );
 }
 
@@ -87,7 +88,8 @@ fn wrong_usage_exits_with_2() {
     ];
     for option in options {
         let output = world.run(&["search", "q", option]);
-        assert_eq!((output.code, &*output.stdout), (2, ""), "{option}");
+        assert_eq!(output.code, 2, "{option}");
+        assert_eq!(output.stdout, "", "{option}");
         assert_contains(&output.stderr, &[option.split('=').next().unwrap()]);
     }
     assert_eq!(world.run(&["search", " "]).code, 2);

@@ -1,3 +1,5 @@
+//! What agy is started with, and where.
+
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use crate::support::*;

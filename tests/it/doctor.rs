@@ -1,3 +1,5 @@
+//! The `doctor` command.
+
 use serde_json::json;
 
 use crate::support::*;
@@ -146,17 +148,70 @@ fn it_checks_the_key_for_free_and_shows_no_secret() {
 }
 
 #[test]
-fn it_points_out_options_that_only_the_server_has() {
+fn it_checks_what_claude_code_will_run_unless_given_other_options() {
     let world = healthy();
-    world.setup(&["--model=old"]);
+    world.write(
+        SETTINGS,
+        json!({"env": {"AGY_SEARCH_MODEL": "from-settings"}}).to_string(),
+    );
     assert_contains(
         &doctor(&world, &[], 0),
-        &["--model old. Give doctor the same options"],
+        &["agy does not list from-settings"],
+    );
+
+    world.register(
+        json!({"command": BINARY, "args": ["--model", "old"], "env": {"AGY_SEARCH_TIMEOUT": "50"}}),
+    );
+    let report = doctor(&world, &[], 0);
+    assert_contains(
+        &report,
+        &[
+            "agy does not list old",
+            "Run `agy-search setup --model old --timeout 50`",
+        ],
     );
     assert_contains(
-        &doctor(&world, &["--model=old"], 0),
-        &["agy does not list old", "ok    registration"],
+        &doctor(&world, &["--model=g-flash"], 0),
+        &["ok    model        g-flash."],
     );
+}
+
+#[test]
+fn it_notices_what_keeps_the_tools_from_working() {
+    let entry = |variables| {
+        json!({"mcpServers": {"agy": {"command": BINARY, "env": variables}}}).to_string()
+    };
+    for (file, content, warning) in [
+        (
+            "claude.doctor",
+            "Invalid settings\n- settings.json › hooks.Stop.0: no\n".into(),
+            "warn  settings     Claude Code skips a settings file: settings.json › hooks.Stop.0",
+        ),
+        (
+            SETTINGS,
+            json!({"permissions": {"deny": ["mcp__*"]}}).to_string(),
+            "warn  web_fetch    denied by the rule mcp__*",
+        ),
+        (
+            "project/.claude/settings.json",
+            json!({"permissions": {"deny": ["mcp__agy"]}}).to_string(),
+            "warn  web_search   denied",
+        ),
+        (
+            SERVERS,
+            entry(json!({"AGY_SEARCH_TIMEOUT": "soon"})),
+            "the server cannot start: invalid value 'soon'",
+        ),
+        (
+            SERVERS,
+            entry(json!({"AGY_SEARCH_TIMEOUT": "300"})),
+            "our hook's timeout is shorter",
+        ),
+    ] {
+        let world = healthy();
+        world.setup(&[]);
+        assert_contains(&doctor(world.write(file, content), &[], 0), &[warning]);
+    }
 }
 
 #[test]

@@ -81,7 +81,8 @@ fn only_the_rejected_option_is_dropped_and_the_retry_remains() {
         let starts = world.count("starts");
         client.answer("two");
         assert_eq!(world.count("starts"), starts + 1, "{flag} was forgotten");
-        let (mut gone, last) = (flags(&world, 1), flags(&world, starts + 1));
+        let mut gone = flags(&world, 1);
+        let last = flags(&world, starts + 1);
         gone.retain(|flag| !last.contains(flag));
         assert_eq!(gone, [flag]);
         assert_contains(&world.logs(), &["WARN agy rejected an option", flag]);
@@ -93,10 +94,8 @@ fn a_query_that_a_tool_echoes_drops_no_lock() {
     let echo = r#"step 2 ERROR '"tool","tool_name":"search_web","tool_info":{"error":{"message":"no hits for unknown agent"}}'"#;
     let world = World::new(&[&format!("{echo}; result ''")]);
     assert_contains(&world.serve(&[]).error("unknown agent"), &["no hits"]);
-    assert_eq!(
-        (world.count("starts"), flags(&world, 2)),
-        (2, flags(&world, 1))
-    );
+    assert_eq!(world.count("starts"), 2);
+    assert_eq!(flags(&world, 2), flags(&world, 1));
 }
 
 #[test]

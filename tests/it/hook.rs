@@ -1,53 +1,123 @@
+//! The hook that answers for the built-in WebSearch.
+
 use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn event(name: &str, response: Value) -> Value {
-    let input = json!({"query": "ferries", "blocked_domains": ["pier.test"]});
-    json!({"hook_event_name": name, "tool_name": "WebSearch", "tool_input": input, "tool_response": response})
-}
-
-fn hook(world: &World, event: &Value) -> Value {
-    let output = run(&mut world.command(&["hook"]), &event.to_string());
-    assert_eq!(output.code, 0);
-    world.assert_nothing_left();
-    world.normalize(&output.stdout).parse::<Value>().unwrap()["hookSpecificOutput"].take()
+fn event_with(key: &str, value: Value) -> Value {
+    let mut event = made_up_search("ferries");
+    event[key] = value;
+    event
 }
 
 #[test]
 fn made_up_text_is_replaced_within_the_filters() {
-    let mut output = hook(
-        &World::new(&[CITED]),
-        &event(
-            "PostToolUse",
-            json!({"searchCount": 0, "results": ["made up"]}),
-        ),
+    let world = World::new(&[CITED]);
+    let event = event_with(
+        "tool_input",
+        json!({"query": "ferries", "blocked_domains": ["pier.test"]}),
     );
+    let mut output = world.hook(&[], &event);
     assert!(
         output["updatedToolOutput"]["durationSeconds"]
             .take()
             .is_f64()
     );
     insta::assert_snapshot!(format!("{output:#}"));
+    world.assert_nothing_left();
 }
 
 #[test]
 fn a_failure_replaces_it_too() {
-    let output = hook(
-        &World::new(&[FLAKY]),
-        &event("PostToolUse", json!({"results": ["made up"]})),
-    );
     assert_contains(
-        output["updatedToolOutput"]["results"][0].as_str().unwrap(),
+        &World::new(&[FLAKY]).hook_text(&[], "q"),
         &["Search failed: Eligibility"],
     );
 }
 
 #[test]
+fn only_a_link_shows_a_real_search() {
+    let world = World::new(&[CITED]);
+    for response in [
+        json!({"searchCount": 1, "results": ["Made up."]}),
+        json!({"searchCount": 1, "results": [{"content": []}, {"content": {"error_code": "unavailable"}}]}),
+        json!({"results": [{"content": [{"title": "No address"}]}]}),
+        json!("Made up."),
+    ] {
+        let output = world.hook(&[], &event_with("tool_response", response));
+        assert_contains(&output.to_string(), &["Out at nine."]);
+    }
+}
+
+#[test]
+fn strange_input_lets_no_made_up_text_through() {
+    let world = World::new(&[CITED]);
+    let half_a_character = made_up_search("q")
+        .to_string()
+        .replace("Made up.", r"Made up \ud83c");
+    assert_contains(
+        &run(&mut world.command(&["hook"]), &half_a_character).stdout,
+        &["Out at nine."],
+    );
+    let output = world.hook(&[], &event_with("tool_input", json!(3)));
+    assert_contains(
+        &output.to_string(),
+        &["Search failed: the query is missing"],
+    );
+}
+
+#[test]
+fn a_wrong_option_or_variable_is_a_failed_search() {
+    let world = World::new(&[CITED]);
+    assert_contains(
+        &world.hook_text(&["--timeout=soon"], "q"),
+        &["Search failed: invalid value 'soon'"],
+    );
+    assert_contains(
+        &world.hook_text(&["--no-such-option"], "q"),
+        &["Search failed: unexpected argument"],
+    );
+    world.register(json!({"command": BINARY, "env": {"AGY_SEARCH_ENGINE": "bing"}}));
+    assert_contains(
+        &world.hook_text(&[], "q"),
+        &["Search failed: invalid value 'bing'"],
+    );
+    world.write(SERVERS, "{");
+    assert_contains(
+        &world.hook_text(&[], "q"),
+        &["Search failed:", ".claude.json is not valid JSON"],
+    );
+    assert_eq!(world.count("starts"), 0);
+}
+
+#[test]
+fn it_runs_as_the_registered_server_unless_given_its_own_options() {
+    let world = World::new(&[CITED]);
+    world
+        .web
+        .route("/v1/search", [keenable_results(&["https://keyed.test/"])]);
+    let variables =
+        json!({"AGY_SEARCH_ENGINE": "keenable", "KEENABLE_API_KEY": "${NONE:-made-up-key}"});
+    world.register(
+        json!({"command": "/opt/agy-search", "args": ["--fetch", "off"], "env": variables}),
+    );
+    assert_contains(
+        &world.hook_text(&[], "q"),
+        &["keyed.test", "These are excerpts."],
+    );
+    assert_contains(&world.web.requests()[0].head, &["x-api-key: made-up-key"]);
+    assert_eq!(world.count("starts"), 0);
+    assert_contains(&world.hook_text(&["--engine=agy"], "q"), &["Out at nine."]);
+
+    world.register(json!({"command": "another-server", "env": variables}));
+    assert_contains(&world.hook_text(&[], "other"), &["Out at nine."]);
+}
+
+#[test]
 fn a_refused_side_request_gets_the_answer_beside_its_error() {
-    let output = hook(
-        &World::new(&[CITED]),
-        &event("PostToolUseFailure", Value::Null),
+    let output = World::new(&[CITED]).hook(
+        &[],
+        &event_with("hook_event_name", json!("PostToolUseFailure")),
     );
     assert_eq!(output["hookEventName"], "PostToolUseFailure");
     assert_contains(
@@ -57,31 +127,21 @@ fn a_refused_side_request_gets_the_answer_beside_its_error() {
 }
 
 #[test]
-fn it_steps_aside_for_a_real_search_and_for_what_it_cannot_read() {
+fn it_steps_aside_for_a_real_search_and_for_what_is_no_search() {
     let world = World::new(&[CITED]);
-    let with = |name, key, value: Value| {
-        let mut event = event(name, json!({"searchCount": 0}));
-        event[key] = value;
-        event.to_string()
-    };
+    let real = json!({"results": ["Text.", {"content": [{"url": "https://a.test/"}]}]});
     for input in [
-        with(
-            "PostToolUse",
-            "tool_response",
-            json!({"results": ["text", {"content": [{"url": "https://a.test/"}]}]}),
-        ),
-        with("PostToolUse", "tool_name", json!("Bash")),
-        with("PostToolUseFailure", "is_interrupt", json!(true)),
-        with("Stop", "new", json!(1)),
+        event_with("tool_response", real).to_string(),
+        event_with("tool_name", json!("Bash")).to_string(),
+        event_with("is_interrupt", json!(true)).to_string(),
+        event_with("hook_event_name", json!("Stop")).to_string(),
         "[]".into(),
         "{\"half".into(),
         String::new(),
     ] {
         let output = run(&mut world.command(&["hook"]), &input);
-        assert_eq!(
-            (output.code, &*output.stdout, world.count("starts")),
-            (0, "", 0),
-            "{input}"
-        );
+        assert_eq!(output.code, 0, "{input}");
+        assert_eq!(output.stdout, "", "{input}");
     }
+    assert_eq!(world.count("starts"), 0);
 }

@@ -1,3 +1,5 @@
+//! A search through the real agy.
+
 use serde_json::Value;
 
 use crate::support::*;

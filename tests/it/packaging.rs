@@ -39,7 +39,8 @@ fn arguments(snippet: &Value) -> Option<Vec<&str>> {
 
 #[test]
 fn each_snippet_starts_a_server_that_answers_before_its_client_gives_up() {
-    let (world, mut checked) = (World::new(&[REPLY]), 0);
+    let world = World::new(&[REPLY]);
+    let mut checked = 0;
     let folders = ["claude-code", "clients"]
         .map(|name| fs::read_dir(format!("{PROJECT}/packaging/{name}")).unwrap());
     for path in folders
@@ -47,7 +48,8 @@ fn each_snippet_starts_a_server_that_answers_before_its_client_gives_up() {
         .flatten()
         .map(|entry| entry.unwrap().path())
     {
-        let (name, snippet) = (path.file_stem().unwrap().to_str().unwrap(), snippet(&path));
+        let name = path.file_stem().unwrap().to_str().unwrap();
+        let snippet = snippet(&path);
         if name.starts_with("settings") {
             continue;
         }

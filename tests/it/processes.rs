@@ -1,3 +1,5 @@
+//! agy's processes: their number, and that none is left.
+
 use crate::support::*;
 
 const STUBBORN: &str = "trap '' TERM; child; hang";
@@ -102,5 +104,23 @@ fn the_deadline_covers_the_queue() {
     assert_contains(
         &client.outcome(ids[29]).unwrap_err(),
         &["timed out in the queue"],
+    );
+}
+
+#[test]
+fn an_answer_that_came_while_we_were_suspended_is_used() {
+    let world = World::new(&[&format!("await go; {REPLY}; mark replied")]);
+    let mut client = world.serve(&["--timeout=3"]);
+    let id = client.start("q");
+    wait_until("the prompt", || world.count("prompts") == 1);
+    assert!(signal("STOP", client.process.id()));
+    world.write("go", "").await_file("replied");
+    std::thread::sleep(std::time::Duration::from_secs(3));
+    assert!(signal("CONT", client.process.id()));
+    assert!(
+        client
+            .outcome(id)
+            .unwrap()
+            .starts_with("The ferry leaves at nine.")
     );
 }

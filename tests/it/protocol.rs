@@ -1,3 +1,7 @@
+//! MCP itself.
+
+use std::{io::Write, process::Stdio, sync::mpsc, thread, time::Duration};
+
 use serde_json::json;
 
 use crate::support::*;
@@ -79,26 +83,75 @@ fn progress_names_each_stage_and_repeats_in_silence() {
 }
 
 #[test]
-fn each_search_logs_one_line_without_its_words() {
-    let world = World::new(&[CITED, FLAKY]);
+fn a_request_that_cannot_be_parsed_gets_an_error() {
+    let world = World::new(&[REPLY]);
     let mut client = world.serve(&[]);
-    client.answer("my private question");
-    client.error("my other question");
-    let logs = world.logs();
-    assert_eq!(logs.matches(" search ").count(), 2, "{logs}");
-    assert_contains(
-        &logs,
-        &[
-            "answered engine=agy origin=Search",
-            "failed kind=Eligibility",
-            "total_ms=",
-            "pid=",
-        ],
+    let call = |query: &str| {
+        format!(
+            r#"{{"jsonrpc":"2.0","id":"x","method":"tools/call","params":{{"name":"web_search","arguments":{{"query":"{query}"}}}}}}"#
+        )
+    };
+    for (line, id) in [
+        (call(r"half \ud83c"), json!("x")),
+        (call(&"long".repeat(5 << 20)), json!("x")),
+        (
+            r#"{"jsonrpc":"2.0","id":7,"method":"ping""#.into(),
+            json!(7),
+        ),
+        ("not JSON".into(), json!(null)),
+    ] {
+        client.write_line(&line);
+        assert_eq!(
+            client.receive(|message| message["error"].is_object())["id"],
+            id
+        );
+    }
+    client.write_line(r#"{"jsonrpc":"2.0","method":"notifications/new","params":"\ud83c"}"#);
+    client.answer("q");
+    assert!(
+        client
+            .inbox
+            .iter()
+            .all(|message| message.get("error").is_none())
     );
-    assert_lacks(&logs, &["question", "nine"]);
+}
 
-    world
-        .serve(&["--log-level=debug"])
-        .error("my loud question");
-    assert_contains(&world.logs(), &["my loud question"]);
+#[test]
+fn a_client_that_never_reads_is_no_longer_read_from() {
+    const REQUESTS: usize = 200_000;
+    let world = World::new(&[]);
+    let mut server = world
+        .command(&[])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut stdin = server.stdin.take().unwrap();
+    let (sent, progress) = mpsc::channel();
+    thread::spawn(move || {
+        let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "t", "version": "0"}});
+        writeln!(
+            stdin,
+            "{}",
+            json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello})
+        )?;
+        for id in 1..=REQUESTS {
+            stdin.write_all(
+                format!(
+                    "{}\n",
+                    json!({"jsonrpc": "2.0", "id": id, "method": "tools/list"})
+                )
+                .as_bytes(),
+            )?;
+            _ = sent.send(id);
+        }
+        std::io::Result::Ok(())
+    });
+    let mut accepted = 0;
+    while let Ok(count) = progress.recv_timeout(Duration::from_secs(1)) {
+        accepted = count;
+    }
+    server.kill().unwrap();
+    server.wait().unwrap();
+    assert!((1..REQUESTS / 10).contains(&accepted), "{accepted}");
 }

@@ -121,3 +121,17 @@ fn no_spare_after_a_lasting_failure_or_a_one_off_search() {
     assert_eq!(world.run(&["search", "q", WARM[0]]).code, 0);
     assert_eq!(world.count("starts"), 2);
 }
+
+#[test]
+fn a_spare_that_asked_for_a_browser_does_not_fail_the_next_search() {
+    let asks = "echo 'Authentication required. Please visit the URL' >&2; hang";
+    // It asks either while it waits, or once it has its prompt.
+    for (start, turn) in [(asks, REPLY), (":", asks)] {
+        let world = World::new(&[REPLY, turn, REPLY]);
+        world.write("start", format!("if [ $n = 2 ]; then {start}; fi"));
+        let mut client = world.serve(WARM);
+        client.answer("one");
+        await_spare(&world, 2);
+        assert_contains(&client.answer("two"), &["at nine"]);
+    }
+}

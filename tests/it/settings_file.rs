@@ -8,30 +8,38 @@ use std::{
 use crate::support::*;
 
 #[test]
-fn its_style_survives_setup_and_undo() {
+fn every_byte_survives_setup_and_undo() {
     for before in [
         "\u{FEFF}{\r\n\t\"theme\": \"dark\"\r\n}\r\n",
-        "{\n    \"ratio\": 0.30000000000000004,\n    \"id\": 9007199254740993\n}",
+        "{\n    \"ratio\": 1e3,\n\n    \"id\": 9007199254740993, \"name\": \"\\u503c\\/\"\n}",
+        r#"{"permissions":{"allow":["Read" , "Edit"],"deny":[ ]},"hooks":{ }}"#,
+        r#"{"hooks": {"PostToolUse": [{"matcher": "WebSearch", "hooks": [{ "command" : "agy-search hook" }]}]}}"#,
+        "{ }",
+        "",
+        " \r\n",
+        "\u{FEFF}",
     ] {
         let world = World::installed();
-        world.write(SETTINGS, before).setup(&[]);
-        assert!(
-            world
-                .read(SETTINGS)
-                .starts_with(before.trim_end_matches(['\r', '\n', '}']))
-        );
+        world.write(SETTINGS, before);
+        for options in [&["--builtin=deny"][..], &["--allow-fetch"]] {
+            world.setup(options);
+            assert_contains(&world.read(SETTINGS), &["mcp__agy__web_search"]);
+        }
         world.setup(&["--undo"]);
         assert_eq!(world.read(SETTINGS), before);
     }
 }
 
 #[test]
-fn an_empty_one_is_accepted() {
-    for before in ["", " \r\n", "\u{FEFF}"] {
-        let world = World::installed();
-        world.write(SETTINGS, before).setup(&[]);
-        assert_contains(&world.read(SETTINGS), &["mcp__agy__web_search"]);
-    }
+fn a_list_on_one_line_stays_on_it() {
+    let world = World::installed();
+    world.write(
+        SETTINGS,
+        "{\n  \"permissions\": { \"allow\": [\"Read\"] },\n  \"days\": 1e3\n}\n",
+    );
+    world.setup(&["--builtin=keep"]);
+    let expected = "{\n  \"permissions\": { \"allow\": [\"Read\", \"mcp__agy__web_search\"] },\n  \"days\": 1e3\n}\n";
+    assert_eq!(world.read(SETTINGS), expected);
 }
 
 #[test]
@@ -59,10 +67,8 @@ fn it_is_written_through_its_link_with_its_mode_after_a_backup() {
 
     fs::remove_file(world.path("project/dot.json")).unwrap();
     world.setup(&[]);
-    assert_eq!(
-        (world.path(SETTINGS).is_symlink(), world.names("project")),
-        (true, vec!["dot.json".into()])
-    );
+    assert!(world.path(SETTINGS).is_symlink());
+    assert_eq!(world.names("project"), ["dot.json"]);
 }
 
 #[test]
@@ -101,7 +107,8 @@ fn a_broken_or_read_only_one_changes_nothing_anywhere() {
             ],
         );
         assert_eq!(fs::read(world.path(SETTINGS)).unwrap(), before);
-        assert_eq!((world.count("home"), world.count("home/.claude")), (1, 1));
+        assert_eq!(world.count("home"), 1);
+        assert_eq!(world.count("home/.claude"), 1);
     }
 }
 

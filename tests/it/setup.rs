@@ -12,10 +12,6 @@ fn server(world: &World) -> Value {
     world.json(SERVERS)["mcpServers"]["agy"].take()
 }
 
-fn register(world: &World, entry: Value) {
-    world.write(SERVERS, json!({"mcpServers": {"agy": entry}}).to_string());
-}
-
 #[test]
 fn a_first_run_a_second_and_an_undo() {
     let world = World::installed();
@@ -26,15 +22,11 @@ fn a_first_run_a_second_and_an_undo() {
         .map(|file| world.normalize(&world.read(file)))
         .concat();
     let second = world.setup(&[]);
-    assert_eq!(
-        (world.read("claude.calls"), world.count("home/.claude")),
-        ("add-json\n".into(), 2)
-    );
+    assert_eq!(world.read("claude.calls"), "add-json agy\n");
+    assert_eq!(world.count("home/.claude"), 2);
     let undo = world.setup(&["--undo"]);
-    assert_eq!(
-        (server(&world), world.count("home/.claude")),
-        (Value::Null, 0)
-    );
+    assert_eq!(server(&world), Value::Null);
+    assert_eq!(world.count("home/.claude"), 0);
     insta::assert_snapshot!(
         [dry, first, stored, second, undo, world.setup(&["--undo"])].join("-----\n")
     );
@@ -50,11 +42,13 @@ fn every_choice_replaces_the_last_and_undo_restores_the_users_file() {
         json!({"hooks": {"PostToolUse": [{"matcher": "WebSearch", "hooks": [theirs]}], "Stop": []}}),
         json!({"hooks": {"PostToolUse": [{"matcher": "WebSearch", "hooks": [{"command": "agy-search hook"}, theirs]}]}}),
     ] {
-        let (world, before) = (World::installed(), format!("{before:#}\n"));
+        let world = World::installed();
+        let before = format!("{before:#}\n");
         world.write(SETTINGS, &before);
         for choice in ["reroute", "deny", "keep", "deny", "reroute"] {
             world.setup(&["--builtin", choice]);
-            let (text, settings) = (world.read(SETTINGS), world.json(SETTINGS));
+            let text = world.read(SETTINGS);
+            let settings = world.json(SETTINGS);
             let is_denied = settings["permissions"]["deny"] == json!(["WebSearch"]);
             assert_eq!(
                 is_denied,
@@ -87,7 +81,7 @@ fn undo_keeps_what_the_user_added_since() {
     hooks[0]["timeout"] = 300.into();
     hooks.push(json!({"command": "theirs"}));
     world.write(SETTINGS, settings.to_string());
-    register(&world, json!({"command": "other"}));
+    world.register(json!({"command": "other"}));
     world.setup(&["--undo"]);
     let hooks =
         json!({"PostToolUse": [{"matcher": "WebSearch", "hooks": [{"command": "theirs"}]}]});
@@ -98,36 +92,34 @@ fn undo_keeps_what_the_user_added_since() {
     assert_eq!(server(&world)["command"], "other");
 }
 
-/// Users have records in this form, so the literal must never change.
+/// Users have files in this form, so those in `format-1` must never change.
 #[test]
-fn a_record_of_the_first_format_is_undone() {
-    let world = World::installed();
-    world.write(
-        SETTINGS,
-        r#"{"permissions": {"allow": ["mcp__agy__web_search"], "deny": ["WebSearch"]}}"#,
-    );
-    world.write(
-        RECORD,
-        r#"{"registered": true, "created": ["/permissions/deny"],
-            "entries": {"/permissions/deny": {"added": "WebSearch", "replaced": null}}}"#,
-    );
-    register(&world, json!({"command": "/old/agy-search"}));
-    world.setup(&["--undo"]);
-    assert_eq!(
-        world.json(SETTINGS),
-        json!({"permissions": {"allow": ["mcp__agy__web_search"]}})
-    );
-    assert_eq!(server(&world), Value::Null);
+fn a_record_of_the_first_format_is_undone_before_or_after_another_setup() {
+    for is_set_up_again in [false, true] {
+        let world = World::installed();
+        world.write(SETTINGS, include_str!("format-1/settings.json"));
+        world.write(RECORD, include_str!("format-1/agy-search-setup.json"));
+        world.register(json!({"command": "/old/agy-search"}));
+        if is_set_up_again {
+            world.setup(&["--allow-fetch"]);
+            assert_eq!(world.json(RECORD)["format"], 2);
+        }
+        world.setup(&["--undo"]);
+        let own_hook = json!({"type": "command", "command": "agy-search hook --timeout 30"});
+        let hooks = json!({"PostToolUse": [{"matcher": "WebSearch", "hooks": [own_hook]}]});
+        assert_eq!(
+            world.json(SETTINGS),
+            json!({"theme": "dark", "hooks": hooks})
+        );
+        assert_eq!(server(&world), Value::Null);
+    }
 }
 
 #[test]
-fn options_carry_over_as_text_and_keys_do_not() {
+fn options_carry_over_as_text_and_the_entry_keeps_its_variables() {
     let world = World::installed();
-    let variables = json!({"GEMINI_API_KEY": "made-up-key", "HTTPS_PROXY": "http://me:pw@proxy", "NO_PROXY": "lan"});
-    register(
-        &world,
-        json!({"command": "/old/agy-search", "env": variables}),
-    );
+    let variables = json!({"GEMINI_API_KEY": "made-up-key", "HTTPS_PROXY": "http://me:pw@127.0.0.1:1", "NO_PROXY": "lan"});
+    world.register(json!({"command": "/old/agy-search", "env": variables}));
     let mut setup = world.command(&[
         "--timeout=50",
         "setup",
@@ -141,14 +133,7 @@ fn options_carry_over_as_text_and_keys_do_not() {
             .env("GEMINI_API_KEY", "made-up-key"),
         "",
     );
-    assert_contains(
-        &output.stdout,
-        &[
-            "replace the MCP server",
-            "lacks GEMINI_API_KEY",
-            "lacks HTTPS_PROXY",
-        ],
-    );
+    assert_contains(&output.stdout, &["replace the MCP server"]);
     let options = [
         "--engine",
         "agy,gemini",
@@ -158,14 +143,10 @@ fn options_carry_over_as_text_and_keys_do_not() {
         "--timeout",
         "50",
     ];
-    assert_eq!(
-        (&server(&world)["args"], &server(&world)["env"]),
-        (&json!(options), &json!({"NO_PROXY": "lan"}))
-    );
+    assert_eq!(server(&world)["args"], json!(options));
+    assert_eq!(server(&world)["env"], variables);
     assert_lacks(
-        &[SETTINGS, SERVERS, RECORD]
-            .map(|file| world.read(file))
-            .concat(),
+        &[SETTINGS, RECORD].map(|file| world.read(file)).concat(),
         &["made-up-key"],
     );
 
@@ -206,13 +187,11 @@ fn trouble_with_claude_leaves_the_settings_alone() {
     let world = World::installed();
     let refusal = |words| {
         let output = world.run(&["setup"]);
-        assert_eq!(
-            (output.code, world.path("home/.claude").exists()),
-            (1, false)
-        );
+        assert_eq!(output.code, 1);
+        assert_eq!(world.count("home/.claude"), 0);
         assert_contains(&output.stderr, &[words]);
     };
-    world.write("claude.fails", "");
+    world.write("claude.before", "echo 'it broke' >&2; exit 1");
     refusal("`claude mcp add-json` failed: it broke");
     fs::remove_file(world.path("bin/claude")).unwrap();
     refusal("Install Claude Code");
@@ -220,7 +199,7 @@ fn trouble_with_claude_leaves_the_settings_alone() {
         json!({"command": "node", "args": ["agy-search.js"]}),
         json!({"url": "https://a.test"}),
     ] {
-        register(&world, other);
+        world.register(other);
         refusal("another program");
     }
 }
@@ -243,5 +222,97 @@ fn claude_config_dir_is_honoured() {
         world.names("tmp"),
         [".claude.json", "agy-search-setup.json", "settings.json"]
     );
+    assert_eq!(world.count("home"), 0);
+}
+
+#[test]
+fn stopped_or_failing_at_any_step_it_loses_nothing_and_can_be_repeated_or_undone() {
+    let own = json!({"type": "stdio", "command": "/old/agy-search", "args": [], "env": {"KEY": "made-up-key"}});
+    // Replacing an entry takes four calls of `claude`.
+    for call in 1..=4 {
+        for (fragment, action) in [
+            ("claude.before", "exit 1"),
+            ("claude.after", "kill -KILL $PPID"),
+        ] {
+            for is_repeated in [false, true] {
+                let world = World::installed();
+                world.register(own.clone());
+                world.write(
+                    fragment,
+                    format!("if [ $call = {call} ]; then {action}; fi"),
+                );
+                assert!([1, KILLED].contains(&world.run(&["setup"]).code));
+                assert_contains(&world.read(SERVERS), &["made-up-key"]);
+                if is_repeated {
+                    world.setup(&[]);
+                    assert_eq!(server(&world)["command"], "[root]/bin/agy-search");
+                    assert_lacks(&world.read(RECORD), &["made-up-key"]);
+                }
+                let undo = world.setup(&["--undo"]);
+                assert_eq!(
+                    world.json(SERVERS),
+                    json!({"mcpServers": {"agy": own}}),
+                    "{action} at {call}: {undo}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn page_reading_is_allowed_only_when_asked_for() {
+    let world = World::installed();
+    let rules = || world.json(SETTINGS)["permissions"]["allow"].take();
+    assert_contains(&world.setup(&[]), &["--allow-fetch"]);
+    assert_eq!(rules(), json!(["mcp__agy__web_search", "WebSearch"]));
+    world.setup(&["--allow-fetch", "--builtin=Keep"]);
+    assert_eq!(
+        rules(),
+        json!(["mcp__agy__web_search", "mcp__agy__web_fetch"])
+    );
+}
+
+#[test]
+fn it_warns_of_dropped_options() {
+    let world = World::installed();
+    world.setup(&[
+        "--engine=free",
+        "--timeout=50",
+        "--allow-fetch",
+        "--builtin=deny",
+    ]);
+    let warning = "Warning: this run drops --engine free --allow-fetch --builtin deny.";
+    assert_contains(&world.setup(&["--timeout=60"]), &[warning]);
+    assert_lacks(&world.setup(&["--timeout=60"]), &["Warning"]);
+}
+
+#[test]
+fn it_says_who_gets_the_queries_and_when_nothing_can_search() {
+    let world = World::installed();
+    let free = world.setup(&["--engine=gemini,free"]);
+    assert_contains(
+        &free,
+        &["Keenable receives", "train on them", "Parallel receives"],
+    );
+    assert_lacks(&free, &["Warning", "suspend"]);
+    assert_contains(
+        &world.setup(&["--engine=gemini"]),
+        &["Warning: no chosen engine", "--engine free"],
+    );
+
+    let variables = json!({"AGY_SEARCH_ENGINE": "gemini", "GEMINI_API_KEY": "made-up-key"});
+    world.register(json!({"command": BINARY, "env": variables}));
+    assert_lacks(&world.setup(&[]), &["Warning", "suspend"]);
+}
+
+#[test]
+fn it_refuses_to_store_a_password() {
+    let world = World::installed();
+    for (option, variable) in [("--proxy", "HTTPS_PROXY"), ("--searxng-url", "SEARXNG_URL")] {
+        let output = world.run(&["setup", option, "http://me:hunter2@host.test"]);
+        assert_eq!(output.code, 1);
+        assert_contains(&output.stderr, &[variable]);
+        assert_lacks(&output.stderr, &["hunter2"]);
+    }
     assert_eq!(world.count("home"), 0);
 }

@@ -1,91 +1,310 @@
-//! The checks of Claude Code's configuration. None fails: other clients and the shell can search.
+//! The checks of Claude Code's configuration. They only warn, since other clients and the shell can
+//! still search.
 
+use std::path::Path;
+
+use serde::Deserialize;
 use serde_json::Value;
 
-use crate::diagnosis::Check;
 use crate::{
     claude::{
-        Claude, SERVER_NAME, command_line,
-        file::JsonFile,
-        is_ours,
-        settings::{self, ALLOW, DENY, HOOKS, OUR_TOOL, Record},
+        BUILT_IN_SEARCH, Claude, FETCH_TOOL, JsonFile, PROGRAM_NAME, SEARCH_TOOL, SERVER_NAME,
+        record::Record,
+        server_entry::ServerEntry,
+        settings::{ALLOW, DENY, HOOKS, Hook, Setting},
     },
-    config::Config,
-    text::shell_line,
+    config::{Config, ExplicitOption, FetchPolicy, login_in, without_login},
+    diagnosis::Check,
+    json::{each_or_default, or_default},
+    options::{self, Variables},
+    system::secrets::scrub,
+    text::{clip, shell_line},
 };
 
-const SETUP: &str = "Run `agy-search setup`.";
+/// In the working directory. Their rules add to the user's.
+const PROJECT_SETTINGS: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
+const MAX_PROBLEM_CHARS: usize = 240;
 
-pub fn check(config: &Config) -> anyhow::Result<Vec<Check>> {
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Settings {
+    #[serde(deserialize_with = "or_default")]
+    permissions: Permissions,
+    #[serde(deserialize_with = "or_default")]
+    disable_all_hooks: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Permissions {
+    #[serde(deserialize_with = "each_or_default")]
+    allow: Vec<String>,
+    #[serde(deserialize_with = "each_or_default")]
+    deny: Vec<String>,
+}
+
+struct Checker<'a> {
+    config: &'a Config,
+    /// The advice to run `setup` with the options that are in use.
+    run_setup: String,
+    /// The user's settings, with the rules of this folder's project.
+    settings: Settings,
+    hook: Option<Hook>,
+}
+
+pub async fn check(config: &Config) -> Vec<Check> {
     let mut checks = Vec::new();
+    if let Err(error) = check_into(&mut checks, config).await {
+        checks.push(Check::warn(
+            "Claude Code",
+            format!("{error:#}"),
+            "Mend that, then run this again.",
+        ));
+    }
+    checks
+}
+
+async fn check_into(checks: &mut Vec<Check>, config: &Config) -> anyhow::Result<()> {
     let claude = Claude::new(config.home.as_deref())?;
-    let is_gone = |words: &[String]| {
-        words
+    let run_setup = setup_advice(config, &Record::load(&claude).unwrap_or_default());
+    checks.push(check_registration(
+        &claude,
+        claude.server(SERVER_NAME)?,
+        &run_setup,
+    ));
+
+    let file = JsonFile::read(&claude.settings_path)?;
+    let checker = Checker {
+        config,
+        run_setup,
+        settings: with_project_rules(file.parse()?),
+        hook: our_hook(&file.parse()?),
+    };
+    checks.extend(check_validity(&claude).await);
+    checks.push(checker.search_rule());
+    checks.push(checker.fetch_rule());
+    checks.push(checker.built_in_search());
+    Ok(())
+}
+
+/// Each run of `setup` replaces the options of the last, so the advice must carry them.
+fn setup_advice(config: &Config, record: &Record) -> String {
+    let mut words = vec![PROGRAM_NAME.to_owned(), "setup".into()];
+    let storable = config
+        .explicit_options
+        .iter()
+        .filter(|option| login_in(&option.value).is_none());
+    words.extend(storable.flat_map(ExplicitOption::words));
+    if record.has(ALLOW, &FETCH_TOOL.into()) {
+        words.push("--allow-fetch".into());
+    }
+    if record.has(DENY, &BUILT_IN_SEARCH.into()) {
+        words.extend(["--builtin".into(), "deny".into()]);
+    }
+    format!("Run `{}`.", shell_line(&words))
+}
+
+fn check_registration(claude: &Claude, entry: Option<ServerEntry>, run_setup: &str) -> Check {
+    let name = "registration";
+    let Some(entry) = entry else {
+        return Check::warn(
+            name,
+            "not registered with Claude Code for this user",
+            run_setup,
+        );
+    };
+    if !entry.is_ours() {
+        // Its arguments are not shown, since they could hold a key.
+        let detail = format!("another program is registered as \"{SERVER_NAME}\"");
+        return Check::warn(name, detail, format!("Rename it. {run_setup}"));
+    }
+    if which::which(&entry.command).is_err() {
+        return Check::warn(
+            name,
+            format!("{} no longer exists", entry.command),
+            run_setup,
+        );
+    }
+    let mut variables = Variables::of_this_process();
+    variables.extend(claude.settings_variables().unwrap_or_default());
+    variables.extend(entry.configuration(&variables));
+    let has_references = entry.own_arguments().iter().any(|word| word.contains("${"));
+    let arguments = if has_references {
+        &[]
+    } else {
+        entry.own_arguments()
+    };
+    if let Err(error) = options::server_config(arguments, &variables) {
+        let detail = format!("the server cannot start: {}", options::summarize(&error));
+        return Check::warn(
+            name,
+            detail,
+            "Correct that in its entry, or in the settings' env.",
+        );
+    }
+    let words: Vec<_> = entry
+        .command_line()
+        .iter()
+        .map(|word| without_login(word))
+        .collect();
+    Check::ok(name, shell_line(&words))
+}
+
+/// One entry outside its schema makes Claude Code skip a whole file, and only it knows that schema.
+async fn check_validity(claude: &Claude) -> Option<Check> {
+    let report = scrub(claude.run(&["doctor"]).await.ok()?.stdout);
+    let (_, problems) = report.split_once("Invalid settings")?;
+    let first_problem = problems
+        .trim_start()
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .trim_start_matches("- ");
+    let detail = format!(
+        "Claude Code skips a settings file: {}",
+        clip(first_problem, MAX_PROBLEM_CHARS)
+    );
+    Some(Check::warn(
+        "settings",
+        detail,
+        "Mend that entry; `claude doctor` says more.",
+    ))
+}
+
+fn with_project_rules(mut settings: Settings) -> Settings {
+    for path in PROJECT_SETTINGS {
+        let project: Settings = JsonFile::read(Path::new(path))
+            .and_then(|file| file.parse())
+            .unwrap_or_default();
+        settings.permissions.allow.extend(project.permissions.allow);
+        settings.permissions.deny.extend(project.permissions.deny);
+        settings.disable_all_hooks |= project.disable_all_hooks;
+    }
+    settings
+}
+
+fn our_hook(settings: &Value) -> Option<Hook> {
+    let place = Setting::new(HOOKS[0], Hook::default()).find_in(settings)?;
+    Hook::deserialize(settings.pointer(&place)?).ok()
+}
+
+impl Checker<'_> {
+    fn search_rule(&self) -> Check {
+        let name = "web_search";
+        if let Some(denied) = self.denied(name, SEARCH_TOOL) {
+            return denied;
+        }
+        match rule_covering(&self.settings.permissions.allow, SEARCH_TOOL) {
+            Some(rule) => Check::ok(name, format!("allowed by the rule {rule}")),
+            None => Check::warn(
+                name,
+                "no allow rule, so every search asks first and `claude -p` refuses",
+                &self.run_setup,
+            ),
+        }
+    }
+
+    fn fetch_rule(&self) -> Check {
+        let name = "web_fetch";
+        if self.config.fetch.policy == FetchPolicy::Off {
+            return Check::ok(name, "turned off");
+        }
+        if let Some(denied) = self.denied(name, FETCH_TOOL) {
+            return denied;
+        }
+        match rule_covering(&self.settings.permissions.allow, FETCH_TOOL) {
+            Some(rule) => Check::ok(name, format!("allowed by the rule {rule}")),
+            None => Check::ok(
+                name,
+                "asks before each page; setup's --allow-fetch lifts that",
+            ),
+        }
+    }
+
+    fn denied(&self, name: &'static str, tool: &str) -> Option<Check> {
+        let rule = rule_covering(&self.settings.permissions.deny, tool)?;
+        let advice = "It beats any allow rule, so remove it from the settings to use the tool.";
+        Some(Check::warn(
+            name,
+            format!("denied by the rule {rule}"),
+            advice,
+        ))
+    }
+
+    fn built_in_search(&self) -> Check {
+        let name = BUILT_IN_SEARCH;
+        let Permissions { allow, deny } = &self.settings.permissions;
+        if rule_covering(deny, name).is_some() {
+            return Check::ok(name, "the built-in search is denied");
+        }
+        let Some(hook) = &self.hook else {
+            return Check::warn(
+                name,
+                "the built-in search returns made-up text on a local model",
+                &self.run_setup,
+            );
+        };
+        if self.settings.disable_all_hooks {
+            return Check::warn(
+                name,
+                "our hook is off",
+                "Remove disableAllHooks from the settings.",
+            );
+        }
+        let problem = if hook
+            .words()
             .first()
             .is_none_or(|program| which::which(program).is_err())
-    };
-    let name = "registration";
-    checks.push(match claude.registration()?.as_ref().map(command_line) {
-        None => Check::warn(name, "not registered with Claude Code for this user", SETUP),
-        // Its arguments are not shown: they could hold a key.
-        Some(line) if !is_ours(&line) => Check::warn(
-            name,
-            format!("another program is registered as \"{SERVER_NAME}\""),
-            "Rename it, then run `agy-search setup`.",
-        ),
-        Some(line) if is_gone(&line) => {
-            Check::warn(name, format!("{} no longer exists", line[0]), SETUP)
-        }
-        Some(line)
-            if config.explicit_options.is_empty()
-                && line.iter().any(|word| word.starts_with("--")) =>
         {
-            Check::warn(
-                name,
-                shell_line(&line),
-                "Give doctor the same options, to check what Claude Code runs.",
-            )
-        }
-        Some(line) => Check::ok(name, shell_line(&line)),
-    });
+            "our hook's program no longer exists"
+        } else if hook
+            .timeout
+            .is_some_and(|seconds| seconds < self.config.timeout.as_secs())
+        {
+            "our hook's timeout is shorter than a search's, so made-up text can get through"
+        } else if rule_covering(allow, name).is_none() {
+            "it is rerouted, but has no allow rule, so it asks first and `claude -p` refuses"
+        } else {
+            return Check::ok(name, "the built-in search is rerouted to agy-search");
+        };
+        Check::warn(name, problem, &self.run_setup)
+    }
+}
 
-    let settings = JsonFile::read(&claude.settings)?.value;
-    let find = |list| settings.pointer(&settings::find(&settings, list, &Record::default())?);
-    let rules = settings
-        .pointer(ALLOW)
-        .and_then(Value::as_array)
-        .into_iter()
-        .flatten();
-    checks.push(
-        match rules
-            .filter_map(Value::as_str)
-            .find(|rule| [OUR_TOOL, "mcp__agy", "mcp__agy__*"].contains(rule))
-        {
-            Some(rule) => Check::ok("allow rule", rule),
-            None => Check::warn(
-                "allow rule",
-                "missing, so every search asks first and `claude -p` refuses",
-                SETUP,
-            ),
-        },
-    );
-    let name = "WebSearch";
-    checks.push(match find(HOOKS[0]).map(settings::hook_words) {
-        _ if find(DENY).is_some() => Check::ok(name, "the built-in search is denied"),
-        None => Check::warn(
-            name,
-            "the built-in search returns made-up text on a local model",
-            SETUP,
-        ),
-        Some(_) if settings["disableAllHooks"] == true => Check::warn(
-            name,
-            "our hook is off",
-            "Remove disableAllHooks from the settings.",
-        ),
-        Some(hook) if is_gone(&hook) => {
-            Check::warn(name, "our hook's program no longer exists", SETUP)
+/// A rule names a tool, a whole server, or the beginning of a name followed by `*`.
+fn rule_covering<'a>(rules: &'a [String], tool: &str) -> Option<&'a String> {
+    rules.iter().find(|rule| match rule.strip_suffix('*') {
+        Some(beginning) => tool.starts_with(beginning),
+        None => {
+            tool == *rule
+                || tool
+                    .rsplit_once("__")
+                    .is_some_and(|(server, _)| server == *rule)
         }
-        Some(_) => Check::ok(name, "the built-in search is rerouted to agy-search"),
-    });
-    Ok(checks)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rules() {
+        for (rule, covers) in [
+            ("mcp__agy__web_search", true),
+            ("mcp__agy", true),
+            ("mcp__agy__*", true),
+            ("mcp__*", true),
+            ("mcp__ag", false),
+            ("mcp__agy__web_fetch", false),
+            ("Bash(ls:*)", false),
+            ("", false),
+        ] {
+            assert_eq!(
+                rule_covering(&[rule.into()], SEARCH_TOOL).is_some(),
+                covers,
+                "{rule}"
+            );
+        }
+    }
 }

@@ -49,13 +49,7 @@ pub async fn run(arguments: Arguments, config: &Arc<Config>) -> anyhow::Result<(
     }
     report.print(&machine::proxies(&config.proxy).await);
     report.print(&[machine::logs(config)]);
-    match claude::check(config) {
-        Ok(checks) => report.print(&checks),
-        Err(error) => {
-            let advice = "Mend that, then run `agy-search setup`.";
-            report.print(&[Check::warn("Claude Code", format!("{error:#}"), advice)]);
-        }
-    }
+    report.print(&claude::check(config).await);
     if arguments.live {
         let checks = live::check(&tool, config).await;
         can_search = all_pass(&checks);

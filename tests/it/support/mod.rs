@@ -14,6 +14,7 @@ use std::{
 };
 
 pub use client::Client;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 pub use web::{KEENABLE, REDIRECT, Request, Response, Web, keenable_results};
 
@@ -25,6 +26,9 @@ pub const BASELINE_HELP: &str =
     "echo 'Usage:\n  --prompt\n  --output-format (json)\n  --print-timeout' >&2";
 pub const HELP: &str = "echo 'Usage:\n  --add-dir\n  --agent\n  --disable-slash-commands\n  --effort\n  \
                     --input-format\n  --log-file\n  --model\n  --output-format (json, stream-json)\n  --prompt\n  --settings'";
+
+/// The exit code that stands for an end by a signal.
+pub const KILLED: i32 = -1;
 
 pub const STATE: &str = "home/.local/state/agy-search";
 pub const SETTINGS: &str = "home/.claude/settings.json";
@@ -93,13 +97,39 @@ impl World {
         self.normalize(&output.stdout)
     }
 
+    /// Registers `entry` as the server `agy`, as the user might have by hand.
+    pub fn register(&self, entry: Value) {
+        self.write("servers/agy", entry.to_string());
+        self.write(SERVERS, json!({"mcpServers": {"agy": entry}}).to_string());
+    }
+
+    /// Runs the hook on an event, and returns what it tells Claude Code.
+    pub fn hook(&self, options: &[&str], event: &Value) -> Value {
+        let output = run(
+            &mut self.command(&[&["hook"], options].concat()),
+            &event.to_string(),
+        );
+        assert_eq!(output.code, 0, "{}", output.stderr);
+        let mut reply: Value = self.normalize(&output.stdout).parse().unwrap();
+        reply["hookSpecificOutput"].take()
+    }
+
+    /// What the model reads in place of the text that it made up for `query`.
+    pub fn hook_text(&self, options: &[&str], query: &str) -> String {
+        let output = self.hook(options, &made_up_search(query));
+        output["updatedToolOutput"]["results"][0]
+            .as_str()
+            .unwrap()
+            .into()
+    }
+
     /// What `search --json` prints.
-    pub fn search_json(&self, arguments: &[&str]) -> serde_json::Value {
+    pub fn search_json(&self, arguments: &[&str]) -> Value {
         let output = self.run(&[&["search", "--json"], arguments].concat());
         self.normalize(&output.stdout).parse().unwrap()
     }
 
-    pub fn json(&self, name: &str) -> serde_json::Value {
+    pub fn json(&self, name: &str) -> Value {
         self.normalize(&self.read(name)).parse().unwrap()
     }
 
@@ -239,10 +269,20 @@ pub fn run(command: &mut Command, stdin: &str) -> Output {
     let output = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Output {
-        code: output.status.code().unwrap(),
+        code: output.status.code().unwrap_or(KILLED),
         stdout: text(output.stdout),
         stderr: text(output.stderr),
     }
+}
+
+/// The hook's input after a built-in search that a local model answered from its imagination.
+pub fn made_up_search(query: &str) -> Value {
+    json!({
+        "hook_event_name": "PostToolUse",
+        "tool_name": "WebSearch",
+        "tool_input": {"query": query},
+        "tool_response": {"searchCount": 0, "results": ["Made up."]},
+    })
 }
 
 pub fn today() -> String {

@@ -1,0 +1,123 @@
+//! What `setup` has added, so that `--undo` removes that and nothing else.
+//!
+//! This is a stored format, which every later version must read. docs/setup.md describes it. Format 1
+//! has no `format` field, and one entry for each list in place of a list of them.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, ensure};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+
+use super::{Claude, JsonFile};
+
+const FORMAT: u32 = 2;
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    /// `setup` has registered the server, or was about to.
+    pub registered: bool,
+    /// The command line of the user's own entry, to put back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaced_server: Option<Vec<String>>,
+    /// By the JSON pointer of the list that holds them.
+    #[serde(deserialize_with = "entries_of_any_format")]
+    pub entries: BTreeMap<String, Vec<Entry>>,
+    /// The pointers of the lists and objects that `setup` made. `""` is the file itself.
+    pub created: Vec<String>,
+    /// The text of the user's lists and objects that were empty, by pointer. `""` is the whole file.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub filled: BTreeMap<String, String>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    /// A rule, or a hook.
+    pub added: Value,
+    /// The user's own agy-search hook, to put back.
+    pub replaced: Option<Value>,
+    /// That hook as the user laid it out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaced_text: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    format: Option<u32>,
+    #[serde(flatten)]
+    record: Record,
+}
+
+impl Record {
+    pub fn load(claude: &Claude) -> anyhow::Result<Self> {
+        let name = claude.record_path.display();
+        let value: Value = JsonFile::read(&claude.record_path)?.parse()?;
+        let stored = Stored::deserialize(value).with_context(|| format!("{name} is damaged"))?;
+        let is_known = stored.format.is_none_or(|format| format <= FORMAT);
+        ensure!(is_known, "{name} was written by a newer agy-search");
+        Ok(stored.record)
+    }
+
+    /// Writes only if something has changed. A record of nothing is no file.
+    pub fn save(&self, claude: &Claude) -> anyhow::Result<()> {
+        let file = JsonFile::read(&claude.record_path)?;
+        if *self == Self::default() {
+            return file.delete();
+        }
+        if *self == Self::load(claude)? {
+            return Ok(());
+        }
+        let stored = Stored {
+            format: Some(FORMAT),
+            record: self.clone(),
+        };
+        file.write(&(serde_json::to_string_pretty(&stored)? + "\n"))
+    }
+
+    pub fn has(&self, list: &str, added: &Value) -> bool {
+        self.entries
+            .get(list)
+            .into_iter()
+            .flatten()
+            .any(|entry| entry.added == *added)
+    }
+
+    /// This record, and whatever an `earlier` one has beyond it. It fits the settings both before and
+    /// after a change, and so is what is stored while they are written.
+    pub fn including(&self, earlier: &Self) -> Self {
+        let mut both = self.clone();
+        for (list, entries) in &earlier.entries {
+            let missing = entries.iter().filter(|entry| !self.has(list, &entry.added));
+            both.entries
+                .entry(list.clone())
+                .or_default()
+                .extend(missing.cloned());
+        }
+        let missing = earlier
+            .created
+            .iter()
+            .filter(|pointer| !self.created.contains(pointer));
+        both.created.extend(missing.cloned());
+        both.filled.extend(earlier.filled.clone());
+        both
+    }
+}
+
+fn entries_of_any_format<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<BTreeMap<String, Vec<Entry>>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Entries {
+        Several(Vec<Entry>),
+        One(Entry),
+    }
+
+    let lists = BTreeMap::<String, Entries>::deserialize(deserializer)?;
+    let as_list = |(list, entries)| match entries {
+        Entries::Several(entries) => (list, entries),
+        Entries::One(entry) => (list, vec![entry]),
+    };
+    Ok(lists.into_iter().map(as_list).collect())
+}

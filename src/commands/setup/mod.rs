@@ -1,0 +1,214 @@
+//! `agy-search setup`: connects Claude Code, or undoes that.
+//!
+//! It plans the registration and the edit of the settings first, so that a problem with either
+//! changes nothing. It then applies them, and prints the `advice` that follows from the result.
+
+mod advice;
+
+use anyhow::{anyhow, bail};
+
+use self::advice::Advice;
+use super::print_line;
+use crate::{
+    claude::{
+        BUILT_IN_SEARCH, Claude, FETCH_TOOL, SEARCH_TOOL, SERVER_NAME,
+        edit::Edit,
+        launcher,
+        record::Record,
+        registration::Registration,
+        settings::{ALLOW, DENY, HOOKS, Hook, Setting},
+    },
+    config::{Config, ExplicitOption, login_in},
+    options::{self, Variables, values},
+    text::shell_line,
+};
+
+/// The hook must outlast our own deadline, or the made-up text goes through.
+const HOOK_SLACK_SECONDS: u64 = 10;
+
+/// What to do about Claude Code's built-in WebSearch.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Builtin {
+    Reroute,
+    Deny,
+    Keep,
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Make the built-in WebSearch return our results, remove it, or leave it [default: reroute]
+    #[arg(long, value_name = "reroute|deny|keep", value_parser = values::choice::<Builtin>)]
+    builtin: Option<Builtin>,
+    /// Also let the model read pages with web_fetch without asking you
+    #[arg(long)]
+    allow_fetch: bool,
+    /// Show the changes without making them
+    #[arg(long)]
+    dry_run: bool,
+    /// Remove what setup added
+    #[arg(long, conflicts_with_all = ["builtin", "allow_fetch"])]
+    undo: bool,
+}
+
+pub async fn run(arguments: Arguments, config: &Config) -> anyhow::Result<()> {
+    let claude = Claude::new(config.home.as_deref())?;
+    if arguments.undo {
+        undo(&arguments, &claude).await
+    } else {
+        set_up(&arguments, &claude, config).await
+    }
+}
+
+async fn set_up(arguments: &Arguments, claude: &Claude, config: &Config) -> anyhow::Result<()> {
+    refuse_passwords(&config.explicit_options)?;
+    let launcher = launcher::find()?;
+    let options: Vec<_> = config
+        .explicit_options
+        .iter()
+        .flat_map(ExplicitOption::words)
+        .collect();
+    let server = [vec![launcher.path.clone()], options.clone()].concat();
+    let registration = Registration::plan(claude, &server).map_err(nothing_changed);
+
+    // The variables of the entry and of the settings apply too, and can name another engine.
+    let variables = server_variables(claude, registration.as_ref().ok());
+    let server_config = options::server_config(&options, &variables);
+    let timeout = server_config
+        .as_ref()
+        .map_or(config.timeout, |config| config.timeout);
+    let hook = Hook {
+        kind: "command".into(),
+        command: shell_line(&[vec![launcher.path.clone(), "hook".into()], options].concat()),
+        timeout: Some(timeout.as_secs() + HOOK_SLACK_SECONDS),
+        status_message: "Searching with agy-search".into(),
+    };
+    let wanted = arguments.wanted_settings(&hook);
+    let edit = Edit::plan(claude, &wanted).map_err(|error| {
+        let settings = Edit::example(&wanted);
+        let command = format!("claude mcp add {SERVER_NAME} -s user -- {}", shell_line(&server));
+        anyhow!("{}\nMend that and run this again, or add this by hand:\n\n{settings}\nand run:\n\n  {command}", nothing_changed(error))
+    })?;
+    let registration = registration?;
+    let earlier_record = Record::load(claude)?;
+
+    let mut backup = None;
+    if !arguments.dry_run {
+        registration.apply_and_record(claude).await?;
+        // Planned again, since running claude can change its settings.
+        backup = Edit::plan(claude, &wanted)?.save(claude)?;
+    }
+    print_changes(arguments, claude, &registration, &edit);
+    if let Some(backup) = backup {
+        print_line(format!("Backup: {}", backup.display()));
+    }
+    let advice = Advice {
+        arguments,
+        launcher: &launcher,
+        options: &config.explicit_options,
+        earlier_entry: registration.earlier(),
+        earlier_record: &earlier_record,
+        settings: edit.settings(),
+        server_config,
+    };
+    for paragraph in advice.paragraphs() {
+        print_line(format!("\n{paragraph}"));
+    }
+    Ok(())
+}
+
+async fn undo(arguments: &Arguments, claude: &Claude) -> anyhow::Result<()> {
+    let edit = Edit::plan(claude, &[]).map_err(|error| {
+        anyhow!(
+            "{}\nMend that and run this again, or remove the mcp__agy rules and the agy-search hooks by \
+             hand\nand run:\n\n  claude mcp remove {SERVER_NAME} -s user",
+            nothing_changed(error)
+        )
+    })?;
+    let registration =
+        Registration::plan_undo(claude, &Record::load(claude)?).map_err(nothing_changed)?;
+    let mut backup = None;
+    if !arguments.dry_run {
+        registration.apply(claude).await?;
+        backup = Edit::plan(claude, &[])?.save(claude)?;
+        Record::default().save(claude)?;
+    }
+    print_changes(arguments, claude, &registration, &edit);
+    if let Some(backup) = backup {
+        print_line(format!("Backup: {}", backup.display()));
+    }
+    Ok(())
+}
+
+impl Arguments {
+    fn builtin(&self) -> Builtin {
+        self.builtin.unwrap_or(Builtin::Reroute)
+    }
+
+    fn wanted_settings(&self, hook: &Hook) -> Vec<Setting> {
+        let mut wanted = vec![Setting::new(ALLOW, SEARCH_TOOL)];
+        if self.allow_fetch {
+            wanted.push(Setting::new(ALLOW, FETCH_TOOL));
+        }
+        match self.builtin() {
+            Builtin::Reroute => {
+                wanted.push(Setting::new(ALLOW, BUILT_IN_SEARCH));
+                wanted.extend(HOOKS.map(|list| Setting::new(list, hook)));
+            }
+            Builtin::Deny => wanted.push(Setting::new(DENY, BUILT_IN_SEARCH)),
+            Builtin::Keep => {}
+        }
+        wanted
+    }
+}
+
+fn refuse_passwords(options: &[ExplicitOption]) -> anyhow::Result<()> {
+    for ExplicitOption { name, value } in options {
+        let variable = match name.as_str() {
+            "proxy" => "HTTPS_PROXY",
+            "searxng-url" => "SEARXNG_URL",
+            _ => continue,
+        };
+        if login_in(value).is_some() {
+            bail!(
+                "--{name} holds a password, and setup stores no secret. Nothing was changed.\n\
+                 Run setup without that option or its variable, and export {variable} where Claude Code starts."
+            );
+        }
+    }
+    Ok(())
+}
+
+/// The environment in which Claude Code will start the server. Broken settings are reported elsewhere.
+fn server_variables(claude: &Claude, registration: Option<&Registration>) -> Variables {
+    let mut variables = Variables::of_this_process();
+    variables.extend(claude.settings_variables().unwrap_or_default());
+    if let Some(entry) = registration.and_then(|registration| registration.target.as_ref()) {
+        variables.extend(entry.variables(&variables));
+    }
+    variables
+}
+
+fn nothing_changed(error: anyhow::Error) -> anyhow::Error {
+    anyhow!("{error:#}.\nNothing was changed.")
+}
+
+fn print_changes(arguments: &Arguments, claude: &Claude, registration: &Registration, edit: &Edit) {
+    let changes: Vec<_> = registration
+        .change()
+        .into_iter()
+        .chain(edit.changes.clone())
+        .collect();
+    let settings = claude.settings_path.display();
+    if changes.is_empty() && arguments.undo {
+        print_line("Nothing to undo: setup has added nothing here.");
+    } else if changes.is_empty() {
+        print_line("Already set up. Nothing was changed.");
+    } else if arguments.dry_run {
+        print_line(format!("Would make these changes (settings: {settings}):"));
+    } else {
+        print_line(format!("Made these changes (settings: {settings}):"));
+    }
+    for change in changes {
+        print_line(format!("  {change}"));
+    }
+}
