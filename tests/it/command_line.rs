@@ -1,5 +1,7 @@
 //! The options, and the `search` command.
 
+use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
+
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -97,50 +99,21 @@ fn wrong_usage_exits_with_2() {
 }
 
 #[test]
-fn every_option_is_a_variable_that_counts_unless_empty() {
+fn every_option_is_a_variable_that_counts_unless_it_is_blank_or_has_a_flag() {
     let world = World::new(&[REPLY]);
-    let help = world.run(&["-h"]).stdout;
-    let options = help
-        .split("every command")
-        .nth(1)
-        .unwrap()
-        .lines()
-        .filter_map(|l| l.trim().strip_prefix("--"));
-    let variable = |line: &str| {
-        format!(
-            "AGY_SEARCH_{}",
-            line.split(' ')
-                .next()
-                .unwrap()
-                .to_uppercase()
-                .replace('-', "_")
-        )
-    };
-    let variables: Vec<_> = options.map(variable).collect();
+    let variables = world.option_variables();
     assert_eq!(variables.len(), 16);
-    assert_eq!(
-        run(
-            world
-                .command(&["search", "q"])
-                .envs(variables.iter().map(|name| (name, ""))),
-            ""
-        )
-        .code,
-        0
-    );
+    let mut all_blank = world.command(&["search", "q"]);
+    all_blank.envs(variables.iter().map(|name| (name, " \r")));
+    assert_eq!(run(&mut all_blank, "").code, 0);
+
     for name in &variables {
-        let not_text = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(b"\xff");
-        assert_eq!(
-            run(world.command(&["search", "q"]).env(name, not_text), "").code,
-            2,
-            "{name}"
-        );
+        let mut not_text = world.command(&["search", "q"]);
+        not_text.env(name, OsStr::from_bytes(b"\xff"));
+        assert_eq!(run(&mut not_text, "").code, 2, "{name}");
     }
-    run(
-        world
-            .command(&["--model=flag", "search", "q"])
-            .env("AGY_SEARCH_MODEL", "variable"),
-        "",
-    );
+
+    let mut both = world.command(&["--model=flag", "search", "q"]);
+    run(both.env("AGY_SEARCH_MODEL", "variable"), "");
     assert_contains(&world.read("starts/2/args"), &["--model=flag"]);
 }

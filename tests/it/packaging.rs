@@ -1,6 +1,6 @@
 //! The registration snippets, held to the real command line.
 
-use std::{fs, path::Path};
+use std::{collections::BTreeSet, fs, path::Path};
 
 use serde_json::Value;
 
@@ -20,14 +20,18 @@ fn arguments(snippet: &Value) -> Option<Vec<&str>> {
     let Some(entry) = snippet.get("agy") else {
         return snippet.as_object()?.values().find_map(arguments);
     };
-    let parts = [&entry["command"], &entry["args"]]
-        .into_iter()
-        .filter(|part| !part.is_null());
-    let words = parts.flat_map(|part| {
-        part.as_array()
-            .map_or(vec![part], |all| all.iter().collect())
-    });
-    let words: Vec<_> = words.map(|word| word.as_str().unwrap()).collect();
+    // Some clients take the program and its arguments as one list.
+    let mut words = Vec::new();
+    for field in [&entry["command"], &entry["args"]] {
+        words.extend(field.as_str());
+        words.extend(
+            field
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str),
+        );
+    }
     match words[..] {
         ["nix", "run", flake, "--", ref rest @ ..] if flake.contains("/agy-search") => {
             Some(rest.into())
@@ -55,13 +59,13 @@ fn each_snippet_starts_a_server_that_answers_before_its_client_gives_up() {
         }
         let arguments = arguments(&snippet).unwrap_or_else(|| panic!("{name} does not run us"));
         assert_contains(&world.serve(&arguments).answer("q"), &["at nine"]);
-        let gives_up_at_60s = ["claude-desktop", "opencode", "zed"]
+        let gives_up_at_60s = ["claude-desktop", "zed"]
             .iter()
             .any(|client| name.starts_with(client));
         assert_eq!(arguments == ["--timeout", "55s"], gives_up_at_60s, "{name}");
         checked += 1;
     }
-    assert_eq!(checked, 10);
+    assert_eq!(checked, 11);
 }
 
 #[test]
@@ -80,4 +84,42 @@ fn the_settings_are_what_setup_writes() {
             written
         );
     }
+}
+
+/// The variables that src/options names in its code, which is where all are read.
+fn variables_in_source() -> Vec<String> {
+    let source = [
+        include_str!("../../src/options/mod.rs"),
+        include_str!("../../src/options/variables.rs"),
+    ]
+    .concat();
+    let is_variable = |word: &&str| {
+        let has_only_name_chars = word.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
+        has_only_name_chars && word.contains('_')
+    };
+    source
+        .split('"')
+        .filter(is_variable)
+        .map(String::from)
+        .collect()
+}
+
+#[test]
+fn codex_passes_on_every_variable_that_we_read() {
+    let codex = snippet(format!("{PROJECT}/packaging/clients/codex.toml").as_ref());
+    let listed = codex["mcp_servers"]["agy"]["env_vars"].as_array().unwrap();
+    let mut listed: BTreeSet<_> = listed
+        .iter()
+        .map(|name| name.as_str().unwrap().to_owned())
+        .collect();
+    for read_by_others in [
+        "SSL_CERT_FILE",
+        "SSL_CERT_DIR",
+        "DBUS_SESSION_BUS_ADDRESS",
+        "XDG_RUNTIME_DIR",
+    ] {
+        assert!(listed.remove(read_by_others), "{read_by_others}");
+    }
+    let read = [World::new(&[]).option_variables(), variables_in_source()].concat();
+    assert_eq!(listed, BTreeSet::from_iter(read));
 }

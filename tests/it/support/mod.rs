@@ -97,6 +97,19 @@ impl World {
         self.normalize(&output.stdout)
     }
 
+    /// The variable of each option that `--help` lists for every command.
+    pub fn option_variables(&self) -> Vec<String> {
+        let help = self.run(&["-h"]).stdout;
+        let (_, shared) = help.split_once("Options for every command").unwrap();
+        let flags = shared
+            .lines()
+            .filter_map(|line| line.trim().strip_prefix("--"));
+        let names = flags.filter_map(|flag| flag.split(' ').next());
+        names
+            .map(|name| format!("AGY_SEARCH_{}", name.to_uppercase().replace('-', "_")))
+            .collect()
+    }
+
     /// Registers `entry` as the server `agy`, as the user might have by hand.
     pub fn register(&self, entry: Value) {
         self.write("servers/agy", entry.to_string());
