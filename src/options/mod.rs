@@ -285,6 +285,10 @@ impl SecretReader<'_> {
                 proxies.push(Proxy { setting, address });
             }
         }
+        // agy is given this form, in which a login is percent-encoded.
+        if let Some(url) = proxies.first().and_then(Proxy::url) {
+            self.secrets.add_login_of(url.as_str());
+        }
         proxies.into_iter().next()
     }
 }

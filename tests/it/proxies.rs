@@ -111,3 +111,19 @@ fn doctor_blames_the_network_and_not_the_key() {
     );
     assert_lacks(&report, &["API key", "agy-search doctor"]);
 }
+
+#[test]
+fn agy_neither_runs_without_a_mistyped_proxy_nor_shows_its_password() {
+    let world = World::new(&[r#"fail "cannot use $HTTPS_PROXY""#]);
+    assert_contains(
+        &world
+            .run(&["search", "q", "--proxy=ftp://proxy.test"])
+            .stderr,
+        &["not the address of a proxy"],
+    );
+    assert_eq!(world.count("starts"), 0);
+    let error = world
+        .run(&["search", "q", "--proxy=me:hun@ter2@127.0.0.1:1"])
+        .stderr;
+    assert_contains(&error, &["cannot use http://***@127.0.0.1:1"]);
+}

@@ -44,7 +44,7 @@ use crate::{
     error::{Failure, Hint, Kind},
     system::{
         cache::Cache,
-        deadline,
+        deadline, http,
         process::{self, Limits},
         secrets::scrub,
         slots::{Slot, Slots},
@@ -189,6 +189,9 @@ impl Agy {
 
     /// Finds agy, and reads its help if this binary is new to us.
     async fn install(&self) -> Result<Install, Failure> {
+        if let Some(proxy) = &self.proxy {
+            http::proxy_url(proxy)?; // Without it, agy would connect directly.
+        }
         let mut known = self.install.lock().await;
         let mut install = Install::at(self.locate()?)?;
         if let Some(known) = known
