@@ -1,5 +1,5 @@
 {
-  description = "Cited web search for local models";
+  description = "Cited web search and page reading for local models";
 
   inputs.nixpkgs.url = "github:NixOS/nixpkgs/nixos-unstable";
 

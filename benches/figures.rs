@@ -1,11 +1,16 @@
-//! The figures in docs/performance.md. Search times come from the tests' stand-ins, which sleep for
-//! modelled delays: they measure agy-search, not Google. Memory is read from Linux's /proc.
+//! The figures in docs/performance.md.
+//!
+//! Search times come from the tests' stand-ins, which sleep for modelled delays, so they measure
+//! agy-search and not Google. Pages come from loopback. Memory is read from Linux's /proc.
 
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../tests/it/support/mod.rs"]
 mod support;
 
-use std::time::{Duration, Instant};
+use std::{
+    fs, thread,
+    time::{Duration, Instant},
+};
 
 use serde_json::json;
 use support::*;
@@ -15,31 +20,22 @@ const SEARCH: Duration = Duration::from_secs(3);
 /// Planning, the search, and the model's restatement.
 const TURN: &str = "sleep 2.5; tool 2 ACTIVE search_web; sleep 3; store summary steps/2/output.txt
                     tool 2 DONE search_web; sleep 5; answer Restated";
+/// For each figure that is a median.
+const RUNS: usize = 21;
 
-#[expect(clippy::print_stdout, reason = "this is no server")]
-fn show(name: &str, value: f64, unit: &str) {
-    println!("{name:40}{value:10.2} {unit}");
-}
-
-fn milliseconds<T>(action: impl FnOnce() -> T) -> f64 {
-    let start = Instant::now();
-    let _kept = action();
-    start.elapsed().as_secs_f64() * 1000.0
-}
-
-fn memory(name: &str, client: &Client, field: &str) {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", client.process.id())).unwrap();
-    let mut words = status
-        .split_whitespace()
-        .skip_while(|word| !word.starts_with(field));
+fn main() {
+    modelled_searches();
+    own_time();
+    page_reading();
+    server_memory();
     show(
-        name,
-        words.nth(1).unwrap().parse::<f64>().unwrap() / 1024.0,
-        "MiB",
+        "binary",
+        fs::metadata(BINARY).unwrap().len() as f64 / 1e6,
+        "MB",
     );
 }
 
-fn main() {
+fn modelled_searches() {
     let world = World::new(&[TURN]);
     world.write("start", START_UP);
     let links = ["a", "b", "c", "d"].map(|site| format!("{REDIRECT}https://{site}.test/"));
@@ -47,7 +43,7 @@ fn main() {
         "One.[1][2] Two.[3][4]",
         &links.each_ref().map(String::as_str),
     );
-    let floor = [
+    let baseline = [
         "--prompt",
         "q",
         "--output-format",
@@ -55,61 +51,132 @@ fn main() {
         "--print-timeout",
         "90s",
     ];
-    let mut plain = world.command_of(&world.path("bin/agy"), &floor);
-    show(
-        "plain agy command",
-        milliseconds(|| run(&mut plain, "")),
-        "ms",
-    );
+    let mut agy = world.command_of(&world.path("bin/agy"), &baseline);
+    show_once("modelled: agy by itself", || run(&mut agy, ""));
+
     let mut client = world.serve(&["--keep-warm=2m"]);
-    show("first search", milliseconds(|| client.answer("one")), "ms");
-    std::thread::sleep(Duration::from_secs(5));
-    show("next search", milliseconds(|| client.answer("two")), "ms");
-    show(
-        "repeated search",
-        milliseconds(|| client.answer("two")),
-        "ms",
-    );
+    show_once("modelled: first search", || client.answer("one"));
+    thread::sleep(Duration::from_secs(5)); // The spare starts meanwhile.
+    show_once("modelled: next search", || client.answer("two"));
+    show_median("repeated search", |_| client.answer("two"));
+    show_median("repeated search through the hook", |_| {
+        world.hook_text(&[], "two")
+    });
 
     let reply = json!({"candidates": [{"content": {"parts": [{"text": "One."}]}}]});
     world
         .web
         .route("/v1beta/", [Response::json(200, reply).after(SEARCH)]);
-    let mut client = Client::connect(
+    let mut command = world.command(&["--engine=gemini"]);
+    let mut client = Client::connect(command.env("GEMINI_API_KEY", "made-up"));
+    show_once("modelled: Gemini API search", || client.answer("one"));
+}
+
+fn own_time() {
+    let world = World::new(&[]);
+    show_median("start to tool list", |_| listed_server(&world));
+    let results = json!({"results": [{"url": "https://a.test/", "content": "Words."}]});
+    world.web.route("/search", [Response::json(200, results)]);
+    let search = [
+        "search",
+        "--engine=searxng",
+        "--searxng-url",
+        &world.web.url,
+        "q",
+    ];
+    show_median("whole search command, instant SearXNG", |_| {
+        assert_eq!(world.run(&search).code, 0)
+    });
+}
+
+fn page_reading() {
+    let world = World::new(&[]);
+    let mut client = world.serve(&[]);
+    for kilobytes in [100, 1000, 10_000] {
+        let path = format!("/{kilobytes}/");
         world
-            .command(&["--engine=gemini"])
-            .env("GEMINI_API_KEY", "made-up"),
-    );
-    show(
-        "Gemini API search",
-        milliseconds(|| client.answer("one")),
-        "ms",
-    );
+            .web
+            .route(&path, [Response::html(manual(kilobytes * 1000))]);
+        let address = |run| format!("http://docs.test{path}{run}");
+        show_median(&format!("{kilobytes} kB page: first piece"), |run| {
+            client.fetch(address(run)).unwrap()
+        });
+        let next_piece = json!({"url": address(RUNS - 1), "offset": 30_000});
+        show_median(&format!("{kilobytes} kB page: later piece"), |_| {
+            client.fetch(next_piece.clone()).unwrap()
+        });
+        let query = json!({"url": address(RUNS - 1), "query": "fare of line 77"});
+        show_median(&format!("{kilobytes} kB page: query"), |_| {
+            client.fetch(query.clone()).unwrap()
+        });
+    }
+    show_memory("memory after those pages", &client, "VmRSS");
+}
 
-    let list_tools = || {
-        let mut client = world.serve(&[]);
-        client.request("tools/list", json!({}));
-        client
-    };
-    let mut starts = [(); 21].map(|()| milliseconds(list_tools));
-    starts.sort_by(f64::total_cmp);
-    show("start to tool list, median of 21", starts[10], "ms");
+/// A page of about `bytes`, with headings, prose, links and highlighted code.
+fn manual(bytes: usize) -> String {
+    let prose = "The fare depends on <a href=/zones>the zones</a> that the <b>journey</b> crosses, and on the hour. ";
+    let code = "<span class=k>let</span> fare = <span class=f>price</span>(zones);\n";
+    let mut html = String::from("<title>Manual</title><main><h1>Manual</h1>");
+    let mut line = 0;
+    while html.len() < bytes {
+        html += &format!(
+            "<h2 id=l{line}>Line {line}</h2><p>{}</p><pre>{}</pre>",
+            prose.repeat(6),
+            code.repeat(5)
+        );
+        line += 1;
+    }
+    html
+}
 
-    let mut client = list_tools();
-    memory("idle memory", &client, "VmRSS");
-    world.write("start", "").write("turn", CITED);
+fn server_memory() {
+    let world = World::new(&[CITED]);
+    let mut client = listed_server(&world);
+    show_memory("idle memory", &client, "VmRSS");
     for count in 1..=200 {
         client.answer(format!("q{count}"));
-        if [20, 200].contains(&count) {
-            memory(&format!("memory after {count} searches"), &client, "VmRSS");
+        if count == 20 || count == 200 {
+            show_memory(&format!("memory after {count} searches"), &client, "VmRSS");
         }
     }
     world.write("turn", format!("head -c 200000000 /dev/zero; {REPLY}"));
     client.answer("flood");
-    memory("peak memory with 200 MB of output", &client, "VmHWM");
-    show(
-        "binary",
-        std::fs::metadata(BINARY).unwrap().len() as f64 / 1e6,
-        "MB",
-    );
+    show_memory("peak memory with 200 MB of output", &client, "VmHWM");
+}
+
+fn listed_server(world: &World) -> Client {
+    let mut client = world.serve(&[]);
+    client.request("tools/list", json!({}));
+    client
+}
+
+/// The time to drop the result, such as a server, is not counted.
+fn seconds<T>(action: impl FnOnce() -> T) -> f64 {
+    let start = Instant::now();
+    let _result = action();
+    start.elapsed().as_secs_f64()
+}
+
+fn show_once<T>(name: &str, action: impl FnOnce() -> T) {
+    show(name, seconds(action), "s");
+}
+
+/// `action` is given the number of the run.
+fn show_median<T>(name: &str, mut action: impl FnMut(usize) -> T) {
+    let mut times: Vec<_> = (0..RUNS).map(|run| seconds(|| action(run))).collect();
+    times.sort_by(f64::total_cmp);
+    show(name, times[RUNS / 2], "s");
+}
+
+fn show_memory(name: &str, client: &Client, field: &str) {
+    let status = fs::read_to_string(format!("/proc/{}/status", client.process.id())).unwrap();
+    let line = status.lines().find(|line| line.starts_with(field)).unwrap();
+    let kibibytes: f64 = line.split_whitespace().nth(1).unwrap().parse().unwrap();
+    show(name, kibibytes / 1024.0, "MiB");
+}
+
+#[expect(clippy::print_stdout, reason = "this is no server")]
+fn show(name: &str, value: f64, unit: &str) {
+    println!("{name:44}{value:10.4} {unit}");
 }
