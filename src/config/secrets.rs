@@ -3,6 +3,8 @@
 //! Only `Secrets::add_key` can make an `ApiKey`, so every key that an engine can send is also one
 //! that is hidden.
 
+use serde::{Deserialize, Serialize};
+
 const HIDDEN: &str = "***";
 /// Replacing anything shorter wherever it occurs would garble ordinary text.
 const MIN_SECRET_LEN: usize = 8;
@@ -20,7 +22,7 @@ impl ApiKey {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Secrets {
     keys: Vec<String>,
     /// Each `user:password@`. A password alone may be an ordinary word, and hiding that word

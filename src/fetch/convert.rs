@@ -1,7 +1,7 @@
 //! Makes a `Page` of a download.
 //!
-//! HTML and Markdown are parsed in a child copy of this program. A parser can take minutes over a
-//! hostile page and cannot be cancelled on a thread. A child can, and it gives its memory back.
+//! The work is done in a child copy of this program. A parser can take minutes over a hostile page
+//! and cannot be cancelled on a thread. A child can, and it gives its memory back.
 
 use std::{
     env,
@@ -23,12 +23,9 @@ use super::{
     page_failure,
 };
 use crate::{
-    config::FetchSettings,
+    config::{Config, FetchSettings, Secrets},
     error::{Failure, Hint, Kind},
-    system::{
-        process::{self, Limits},
-        secrets::scrub,
-    },
+    system::process::{self, Limits},
 };
 
 /// The child's only argument.
@@ -39,7 +36,7 @@ const LIMITS: Limits = Limits {
     bytes: 3 * MAX_BODY_BYTES,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 enum Format {
     Html,
     Markdown,
@@ -48,17 +45,14 @@ enum Format {
     Pdf,
 }
 
-/// What the child reads.
+/// The child reads the body as it was downloaded, a newline, and then this as one line of JSON. So
+/// the server, which keeps its memory, never copies a large body.
 #[derive(Serialize, Deserialize)]
 struct Job {
     url: Url,
-    source: Source,
-}
-
-#[derive(Serialize, Deserialize)]
-enum Source {
-    Html(String),
-    Markdown(String),
+    content_type: String,
+    format: Format,
+    secrets: Secrets,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -68,43 +62,28 @@ pub enum Converted {
     Redirect(Url),
 }
 
-pub async fn to_page(download: Download, settings: &FetchSettings) -> Result<Converted, Failure> {
+pub async fn to_page(download: Download, config: &Config) -> Result<Converted, Failure> {
     let format =
         format_of(&download).ok_or_else(|| download::unreadable_type(&download.content_type))?;
     let Download {
         url,
         content_type,
-        body,
+        mut body,
     } = download;
-    let text = match format {
-        Format::Html => scrub(charset::decode_html(&body, &content_type)),
-        Format::Markdown | Format::Text => scrub(charset::decode_text(&body, &content_type)),
-        Format::Pdf => pdf_to_text(body, settings).await?,
-    };
-    if text.chars().all(|c| c.is_whitespace() || c.is_control()) {
-        let cause = match format {
-            Format::Pdf => "the PDF holds no text. It may be a scan.",
-            _ => "the page is empty.",
-        };
-        return Err(page_failure(Kind::Unreadable, cause));
+    if format == Format::Pdf {
+        body = pdf_to_text(body, &config.fetch).await?;
     }
-    match format {
-        Format::Html => {
-            run_child(Job {
-                url,
-                source: Source::Html(text),
-            })
-            .await
-        }
-        Format::Markdown => {
-            run_child(Job {
-                url,
-                source: Source::Markdown(text),
-            })
-            .await
-        }
-        Format::Text | Format::Pdf => Ok(Converted::Page(Page::from_text(url, &text))),
-    }
+    let secrets = config.secrets.clone();
+    run_child(
+        body,
+        &Job {
+            url,
+            content_type,
+            format,
+            secrets,
+        },
+    )
+    .await
 }
 
 /// `None` for what cannot be read.
@@ -134,7 +113,7 @@ fn format_of(download: &Download) -> Option<Format> {
     }
 }
 
-async fn pdf_to_text(pdf: Vec<u8>, settings: &FetchSettings) -> Result<String, Failure> {
+async fn pdf_to_text(pdf: Vec<u8>, settings: &FetchSettings) -> Result<Vec<u8>, Failure> {
     let mut candidates = settings
         .search_path
         .iter()
@@ -155,13 +134,13 @@ async fn pdf_to_text(pdf: Vec<u8>, settings: &FetchSettings) -> Result<String, F
             "pdftotext could not read the PDF. It may be damaged or locked.",
         ));
     }
-    let page_break = '\u{C}';
-    Ok(scrub(output.stdout).replace(page_break, "\n"))
+    Ok(output.stdout)
 }
 
-async fn run_child(job: Job) -> Result<Converted, Failure> {
-    let input = serde_json::to_vec(&job).map_err(|error| Failure::internal(error.to_string()))?;
-    drop(job);
+async fn run_child(body: Vec<u8>, job: &Job) -> Result<Converted, Failure> {
+    let mut input = body;
+    input.push(b'\n');
+    serde_json::to_writer(&mut input, job).map_err(|error| Failure::internal(error.to_string()))?;
     let mut command = Command::new(own_program().map_err(conversion_failure)?);
     command.arg(CHILD_ARGUMENT);
     let output = process::output(command, input, LIMITS)
@@ -207,24 +186,42 @@ pub fn is_child() -> bool {
         .is_some_and(|argument| argument == CHILD_ARGUMENT)
 }
 
-/// The child's whole life: a job on stdin, and its outcome on stdout.
+/// The child's whole life: a body and a job on stdin, and the outcome on stdout.
 pub fn child_main() -> ExitCode {
-    let convert = || -> io::Result<()> {
+    let run = || -> io::Result<()> {
         let mut input = Vec::new();
         io::stdin().read_to_end(&mut input)?;
-        let Job { url, source } = serde_json::from_slice(&input)?;
-        let outcome = match source {
-            Source::Html(html) => html::convert(url, &html),
-            Source::Markdown(markdown) => Ok(Converted::Page(Page::from_markdown(url, &markdown))),
-        };
+        let body_len = input.iter().rposition(|byte| *byte == b'\n').unwrap_or(0);
+        let (body, job) = input.split_at(body_len);
+        let outcome = convert(body, serde_json::from_slice(job)?);
         let mut stdout = io::stdout();
         stdout.write_all(&serde_json::to_vec(&outcome)?)?;
         stdout.flush()
     };
-    if convert().is_ok() {
+    if run().is_ok() {
         ExitCode::SUCCESS
     } else {
         ExitCode::FAILURE
+    }
+}
+
+fn convert(body: &[u8], job: Job) -> Result<Converted, Failure> {
+    const PAGE_BREAK: char = '\u{C}';
+    let text = job.secrets.hide_in(match job.format {
+        Format::Html => charset::decode_html(body, &job.content_type),
+        Format::Markdown | Format::Text => charset::decode_text(body, &job.content_type),
+        Format::Pdf => String::from_utf8_lossy(body).replace(PAGE_BREAK, "\n"),
+    });
+    let is_blank = text.chars().all(|c| c.is_whitespace() || c.is_control());
+    match job.format {
+        Format::Pdf if is_blank => Err(page_failure(
+            Kind::Unreadable,
+            "the PDF holds no text. It may be a scan.",
+        )),
+        _ if is_blank => Err(page_failure(Kind::Unreadable, "the page is empty.")),
+        Format::Html => html::convert(job.url, &text),
+        Format::Markdown => Ok(Converted::Page(Page::from_markdown(job.url, &text))),
+        Format::Text | Format::Pdf => Ok(Converted::Page(Page::from_text(job.url, &text))),
     }
 }
 

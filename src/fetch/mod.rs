@@ -159,7 +159,7 @@ impl FetchTool {
             progress.report("Downloading the page");
             let download = self.downloader.get(url, deadline).await?;
             progress.report("Reading the page");
-            match convert::to_page(download, &self.config.fetch).await? {
+            match convert::to_page(download, &self.config).await? {
                 Converted::Page(page) => return Ok(page),
                 Converted::Redirect(target) => url = target,
             }

@@ -46,7 +46,7 @@ fn manual() -> Response {
 
 #[test]
 fn a_page_is_its_title_its_address_and_its_content() {
-    let html = "<title>Ferries</title><nav><a href=/>Home</a></nav><main><h1>Times</h1><p>At nine.\x1b</main>";
+    let html = "<title>Ferries</title><nav><a href=/>Home</a></nav><main><h1>Times</h1><p>At nine.\x1b made-up-key</main>";
     let world = world(Response::html(html).with_header("set-cookie", "id=1"));
     world.web.route(
         "/old",
@@ -57,7 +57,7 @@ fn a_page_is_its_title_its_address_and_its_content() {
         .fetch("http://me:secret@docs.test/old");
     assert_eq!(
         text.unwrap(),
-        format!("Ferries\n{PAGE}\n\n# Times\n\nAt nine.")
+        format!("Ferries\n{PAGE}\n\n# Times\n\nAt nine. ***")
     );
 
     let head = &world.web.requests()[1].head;
