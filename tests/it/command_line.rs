@@ -2,29 +2,19 @@
 
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::support::*;
 
 #[test]
 fn help() {
     let world = World::new(&[]);
-    let pages = [
-        &["--help"][..],
-        &["search", "-h"],
-        &["fetch", "-h"],
-        &["setup", "-h"],
-        &["doctor", "-h"],
-    ]
-    .map(|arguments| {
-        let page = world.run(arguments).stdout;
-        // The shared options are shown once.
-        if arguments.len() == 1 {
-            page
-        } else {
-            page.split("\nOptions for every").next().unwrap().into()
-        }
-    });
+    let mut pages = vec![world.run(&["--help"]).stdout];
+    for command in ["search", "fetch", "setup", "doctor"] {
+        let page = world.run(&[command, "-h"]).stdout;
+        let (own_options, _shared) = page.split_once("\nOptions for every").unwrap();
+        pages.push(own_options.into());
+    }
     insta::assert_snapshot!(pages.join("\n"));
 }
 
@@ -55,10 +45,7 @@ fn search_prints_the_answer_and_leaves_nothing() {
 #[test]
 fn search_json() {
     let world = World::new(&[CITED, FLAKY]);
-    let mut report: Value = world
-        .normalize(&world.run(&["search", "q", "--json"]).stdout)
-        .parse()
-        .unwrap();
+    let mut report = world.search_json(&["q"]);
     for time in report["timings"].as_object_mut().unwrap().values_mut() {
         assert!(time.take().is_u64());
     }
@@ -66,10 +53,8 @@ fn search_json() {
 
     let output = world.run(&["search", "q", "--json"]);
     assert_eq!(output.code, 1);
-    assert_eq!(
-        &output.stdout.parse::<Value>().unwrap()["error"]["kind"],
-        &json!("eligibility")
-    );
+    let report: Value = output.stdout.parse().unwrap();
+    assert_eq!(report["error"]["kind"], "eligibility");
 }
 
 #[test]

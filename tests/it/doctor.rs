@@ -4,12 +4,16 @@ use serde_json::json;
 
 use crate::support::*;
 
+/// A fragment that prints a usage report with this share of the Gemini quota left.
 fn usage(left: f64) -> String {
-    let group = |name, left| json!({"name": name, "buckets": [{"window": "weekly", "remaining_fraction": left, "reset_time": "Monday"}]});
-    format!(
-        "echo '{}'",
-        json!({"command": {"data": {"groups": [group("Others", 0.0), group("Gemini Models", left)]}}})
-    )
+    let group = |name, left| {
+        let bucket =
+            json!({"window": "weekly", "remaining_fraction": left, "reset_time": "Monday"});
+        json!({"name": name, "buckets": [bucket]})
+    };
+    let groups = [group("Others", 0.0), group("Gemini Models", left)];
+    let report = json!({"command": {"data": {"groups": groups}}});
+    format!("echo '{report}'")
 }
 
 fn healthy() -> World {
@@ -36,11 +40,9 @@ fn before_and_after_setup_without_a_search() {
     let world = healthy();
     // The first line names the platform.
     let report = || {
-        doctor(&world, &[], 0)
-            .split_once('\n')
-            .unwrap()
-            .1
-            .to_owned()
+        let report = doctor(&world, &[], 0);
+        let (_, rest) = report.split_once('\n').unwrap();
+        rest.to_owned()
     };
     let before = report();
     world.setup(&[]);

@@ -90,9 +90,8 @@ fn only_the_rejected_option_is_dropped_and_the_retry_remains() {
 }
 
 #[test]
-fn a_query_that_a_tool_echoes_drops_no_lock() {
-    let echo = r#"step 2 ERROR '"tool","tool_name":"search_web","tool_info":{"error":{"message":"no hits for unknown agent"}}'"#;
-    let world = World::new(&[&format!("{echo}; result ''")]);
+fn a_query_that_a_tool_echoes_drops_no_confinement() {
+    let world = World::new(&["search_error 2 'no hits for unknown agent'; result ''"]);
     assert_contains(&world.serve(&[]).error("unknown agent"), &["no hits"]);
     assert_eq!(world.count("starts"), 2);
     assert_eq!(flags(&world, 2), flags(&world, 1));
