@@ -20,7 +20,7 @@
         path = ./.;
         filter =
           path: _:
-          builtins.match "/(Cargo\\.(toml|lock)|(src|tests|benches|packaging)(/.*)?)" (
+          builtins.match "/(Cargo\\.(toml|lock)|(\\.cargo|src|tests|benches|packaging)(/.*)?)" (
             lib.removePrefix (toString ./.) path
           ) != null;
       };
