@@ -128,7 +128,8 @@ fn score(page: &Page, sections: &[Section], terms: &mut [Term]) -> Vec<f32> {
     for (index, term) in terms.iter_mut().enumerate() {
         let having = counts.iter().filter(|counts| counts[index] > 0.0).count() as f32;
         if having > 0.0 {
-            term.weight = (1.0 + (total - having + 0.5) / (having + 0.5)).ln();
+            // `f32::ln` would load the system's maths library, which adds 0.3 MiB to an idle server.
+            term.weight = libm::logf(1.0 + (total - having + 0.5) / (having + 0.5));
         }
     }
     let mean_length = page.text.len() as f32 / total;

@@ -2,7 +2,8 @@
 //!
 //! First, what is named like boilerplate or comments is removed. Each block then scores for its prose
 //! and loses for its links, and the subtree with the best total is the content. It is widened to take
-//! in the headline and, on a page of questions, the answers. The weights were fitted to real pages; docs/performance.md has the scores.
+//! in the headline and, on a page of questions, the answers. The weights were fitted to real pages;
+//! docs/performance.md has the scores.
 
 use std::ops::Range;
 
