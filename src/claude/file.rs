@@ -47,7 +47,8 @@ impl JsonFile {
             Some(text) if !self.is_blank() => without_bom(text),
             _ => "{}",
         };
-        let value = json::parse(text).with_context(|| format!("{name} is not valid JSON"))?;
+        let value = json::parse(text)
+            .with_context(|| format!("{name} is not valid JSON (which allows no comments)"))?;
         ensure!(
             text.trim_start().starts_with('{'),
             "{name} does not hold a JSON object"

@@ -53,16 +53,8 @@ fn it_is_written_through_its_link_with_its_mode_after_a_backup() {
     world.setup(&[]);
     world.setup(&["--builtin=deny"]);
     assert_contains(&world.read("project/dot.json"), &["deny"]);
-    assert_eq!(
-        world
-            .path(SETTINGS)
-            .metadata()
-            .unwrap()
-            .permissions()
-            .mode()
-            & 0o777,
-        0o640
-    );
+    let permissions = world.path(SETTINGS).metadata().unwrap().permissions();
+    assert_eq!(permissions.mode() & 0o777, 0o640);
     assert_eq!(world.read(&format!("{SETTINGS}.agy-search-1.bak")), before);
 
     fs::remove_file(world.path("project/dot.json")).unwrap();
@@ -75,6 +67,7 @@ fn it_is_written_through_its_link_with_its_mode_after_a_backup() {
 fn a_broken_or_read_only_one_changes_nothing_anywhere() {
     for (before, mode, cause) in [
         (&b"{\"a\": 1,}"[..], 0o600, "line 1 column 9"),
+        (b"// mine\n{}", 0o600, "allows no comments"),
         (b"[]", 0o600, "does not hold a JSON object"),
         (b"\xff\xfe{\0}\0", 0o600, "UTF-8"),
         (
@@ -90,11 +83,8 @@ fn a_broken_or_read_only_one_changes_nothing_anywhere() {
         (b"{}", 0o444, "read-only"),
     ] {
         let world = World::installed();
-        fs::set_permissions(
-            world.write(SETTINGS, before).path(SETTINGS),
-            Permissions::from_mode(mode),
-        )
-        .unwrap();
+        world.write(SETTINGS, before);
+        fs::set_permissions(world.path(SETTINGS), Permissions::from_mode(mode)).unwrap();
         let output = world.run(&["setup"]);
         assert_eq!(output.code, 1);
         assert_contains(
