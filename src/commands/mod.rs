@@ -45,7 +45,7 @@ fn progress_printer() -> impl FnMut(String) -> Ready<()> {
     let mut last = String::new();
     move |message| {
         if message != last && io::stderr().is_terminal() {
-            _ = writeln!(io::stderr(), "{message}…");
+            _ = writeln!(io::stderr(), "{}…", message.trim_end_matches(['.', '…']));
         }
         last = message;
         ready(())
