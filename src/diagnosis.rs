@@ -2,6 +2,9 @@
 
 use crate::error::{Failure, Reader};
 
+/// The advice where agy-search itself may be wrong about an engine.
+pub const REPORT_IT: &str = "Please send this output in a bug report.";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Status {
     Ok,

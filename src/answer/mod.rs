@@ -17,7 +17,7 @@ mod source;
 
 pub use excerpts::{Hit, MAX_RESULTS};
 use serde::{Deserialize, Serialize};
-pub use source::{Source, Visibility, web_url};
+pub use source::{Source, Visibility, join_web_url, web_url};
 
 use crate::{text::strip_controls, timings::Timings};
 

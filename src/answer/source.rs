@@ -94,6 +94,14 @@ impl Source {
 
 /// Parses an http or https address.
 pub fn web_url(address: &str) -> Option<Url> {
-    let url = Url::parse(address).ok()?;
-    matches!(url.scheme(), "http" | "https").then_some(url)
+    Url::parse(address).ok().filter(is_web)
+}
+
+/// Resolves a link against `base`, if it leads to an http or https address.
+pub fn join_web_url(base: &Url, link: &str) -> Option<Url> {
+    base.join(link).ok().filter(is_web)
+}
+
+fn is_web(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https")
 }

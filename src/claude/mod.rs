@@ -29,6 +29,7 @@ use tokio::process::Command;
 use self::server_entry::ServerEntry;
 use crate::{
     json::or_default,
+    options::Variables,
     system::process::{self, Limits, Output},
 };
 
@@ -94,6 +95,13 @@ impl Claude {
             .iter()
             .map(|(name, value)| (name.clone(), variable_text(value)))
             .collect())
+    }
+
+    /// What a server inherits before its entry's own variables. Broken settings add nothing.
+    pub fn inherited_variables(&self) -> Variables {
+        let mut variables = Variables::of_this_process();
+        variables.extend(self.settings_variables().unwrap_or_default());
+        variables
     }
 
     pub fn program(&self) -> anyhow::Result<PathBuf> {

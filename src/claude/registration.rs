@@ -8,15 +8,13 @@ use anyhow::{Context, ensure};
 
 use super::{Claude, SERVER_NAME, record::Record, server_entry::ServerEntry};
 use crate::{
-    config::without_login,
+    config::Secrets,
     options::Variables,
     system::secrets::scrub,
     text::{one_line, shell_line},
 };
 
 const PARKED_NAME: &str = "agy-search-previous";
-/// Hiding a shorter value of a variable would garble ordinary words.
-const MIN_HIDDEN_LEN: usize = 8;
 
 /// The way from what is registered to what should be.
 pub struct Registration {
@@ -100,16 +98,9 @@ impl Registration {
     pub async fn apply_and_record(&self, claude: &Claude) -> anyhow::Result<()> {
         let earlier_record = Record::load(claude)?;
         if self.target != self.current && !earlier_record.registered {
-            let without_secrets = |entry: &ServerEntry| {
-                entry
-                    .command_line()
-                    .iter()
-                    .map(|word| without_login(word))
-                    .collect()
-            };
             let record = Record {
                 registered: true,
-                replaced_server: self.earlier().map(without_secrets),
+                replaced_server: self.earlier().map(ServerEntry::command_line_without_logins),
                 ..earlier_record.clone()
             };
             record.save(claude)?;
@@ -168,13 +159,11 @@ async fn add(claude: &Claude, name: &str, entry: &ServerEntry) -> anyhow::Result
         .await
         .map_err(|error| {
             // The error can repeat the entry, whose variables may be keys.
-            let mut message = format!("{error:#}");
+            let mut secrets = Secrets::default();
             for value in entry.variables(&Variables::default()).values() {
-                if value.len() >= MIN_HIDDEN_LEN {
-                    message = message.replace(value, "***");
-                }
+                secrets.add_possible_key(value);
             }
-            anyhow::Error::msg(message)
+            anyhow::Error::msg(secrets.hide_in(format!("{error:#}")))
         })
 }
 

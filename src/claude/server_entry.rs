@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::{runs_us, variable_text};
 use crate::{
-    config::{ExplicitOption, variable_of},
+    config::{ExplicitOption, variable_of, without_login},
     options::Variables,
 };
 
@@ -33,6 +33,14 @@ impl ServerEntry {
 
     pub fn command_line(&self) -> Vec<String> {
         [std::slice::from_ref(&self.command), &self.args].concat()
+    }
+
+    /// The form in which the command line may be shown or stored.
+    pub fn command_line_without_logins(&self) -> Vec<String> {
+        self.command_line()
+            .iter()
+            .map(|word| without_login(word))
+            .collect()
     }
 
     pub fn is_ours(&self) -> bool {

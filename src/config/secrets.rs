@@ -32,10 +32,14 @@ pub struct Secrets {
 
 impl Secrets {
     pub fn add_key(&mut self, variable: &'static str, value: String) -> ApiKey {
-        if value.len() >= MIN_SECRET_LEN {
-            self.keys.push(value.clone());
-        }
+        self.add_possible_key(&value);
         ApiKey { variable, value }
+    }
+
+    pub fn add_possible_key(&mut self, value: &str) {
+        if value.len() >= MIN_SECRET_LEN {
+            self.keys.push(value.into());
+        }
     }
 
     pub fn add_login_of(&mut self, address: &str) {

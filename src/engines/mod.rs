@@ -6,6 +6,7 @@
 
 mod agy;
 mod gemini;
+mod google;
 mod keenable;
 mod parallel;
 mod request;

@@ -130,9 +130,7 @@ impl Parallel {
             excerpt: result.excerpts.join("\n"),
         });
         let mut answer = Answer::from_hits(hits, &query.domains);
-        answer
-            .notes
-            .extend(query.recency.map(|recency| recency.unenforced_note()));
+        answer.notes.extend(query.unenforced_recency_note());
         Ok(answer)
     }
 

@@ -114,11 +114,7 @@ fn format_of(download: &Download) -> Option<Format> {
 }
 
 async fn pdf_to_text(pdf: Vec<u8>, settings: &FetchSettings) -> Result<Vec<u8>, Failure> {
-    let mut candidates = settings
-        .search_path
-        .iter()
-        .map(|folder| folder.join("pdftotext"));
-    let Some(program) = candidates.find_map(|candidate| which::which(candidate).ok()) else {
+    let Some(program) = process::find_program("pdftotext", &settings.search_path) else {
         let cause = "this is a PDF, and pdftotext is not on PATH.";
         let hint = Hint::fix("install pdftotext, which is in the package poppler or poppler-utils");
         return Err(Failure::new(Kind::Unreadable, cause, hint));

@@ -16,7 +16,7 @@ use super::{
     page_failure,
 };
 use crate::{
-    answer::web_url,
+    answer::join_web_url,
     config::{Config, FetchPolicy},
     error::{Failure, Hint, Kind},
     system::{
@@ -84,11 +84,7 @@ impl Downloader {
             if !response.status().is_redirection() || location.is_empty() {
                 return read(url, response).await;
             }
-            let target = url
-                .join(&location)
-                .ok()
-                .and_then(|target| web_url(target.as_str()));
-            url = target.ok_or_else(|| {
+            url = join_web_url(&url, &location).ok_or_else(|| {
                 page_failure(
                     Kind::HttpError,
                     "the page redirects to something that is not a web address.",

@@ -47,6 +47,14 @@ impl Query {
         })
     }
 
+    /// The note of an engine that can only ask for recent pages, if those are wanted.
+    pub fn unenforced_recency_note(&self) -> Option<String> {
+        let recency = self.recency?;
+        Some(format!(
+            "Recency ({recency}) was requested, not enforced: check dates."
+        ))
+    }
+
     /// Sets the recency from a phrase such as "past week", or notes that it is unusable.
     pub fn set_recency(&mut self, phrase: &str) {
         if is_placeholder(phrase) {

@@ -39,11 +39,6 @@ impl Recency {
         };
         today.saturating_sub(period)
     }
-
-    /// The note of an engine that can only ask for recent pages.
-    pub fn unenforced_note(self) -> String {
-        format!("Recency ({self}) was requested, not enforced: check dates.")
-    }
 }
 
 impl fmt::Display for Recency {

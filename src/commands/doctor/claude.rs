@@ -13,10 +13,10 @@ use crate::{
         server_entry::ServerEntry,
         settings::{ALLOW, DENY, HOOKS, Hook, Setting},
     },
-    config::{Config, ExplicitOption, FetchPolicy, login_in, without_login},
+    config::{Config, ExplicitOption, FetchPolicy, login_in},
     diagnosis::Check,
     json::{each_or_default, or_default},
-    options::{self, Variables},
+    options,
     system::secrets::scrub,
     text::{clip, shell_line},
 };
@@ -125,8 +125,7 @@ fn check_registration(claude: &Claude, entry: Option<ServerEntry>, run_setup: &s
             run_setup,
         );
     }
-    let mut variables = Variables::of_this_process();
-    variables.extend(claude.settings_variables().unwrap_or_default());
+    let mut variables = claude.inherited_variables();
     variables.extend(entry.configuration(&variables));
     let has_references = entry.own_arguments().iter().any(|word| word.contains("${"));
     let arguments = if has_references {
@@ -142,12 +141,7 @@ fn check_registration(claude: &Claude, entry: Option<ServerEntry>, run_setup: &s
             "Correct that in its entry, or in the settings' env.",
         );
     }
-    let words: Vec<_> = entry
-        .command_line()
-        .iter()
-        .map(|word| without_login(word))
-        .collect();
-    Check::ok(name, shell_line(&words))
+    Check::ok(name, shell_line(&entry.command_line_without_logins()))
 }
 
 /// One entry outside its schema makes Claude Code skip a whole file, and only it knows that schema.

@@ -3,7 +3,11 @@
 use std::sync::Arc;
 
 use crate::{
-    answer::Answer, config::Config, diagnosis::Check, error::Reader, query::Query,
+    answer::Answer,
+    config::Config,
+    diagnosis::{Check, REPORT_IT},
+    error::Reader,
+    query::Query,
     search::SearchTool,
 };
 
@@ -49,11 +53,7 @@ fn check_answer(answer: &Answer) -> Check {
     } else {
         return Check::ok("live search", summary);
     };
-    Check::warn(
-        "live search",
-        format!("{summary}; {flaw}"),
-        "Please send this output in a bug report.",
-    )
+    Check::warn("live search", format!("{summary}; {flaw}"), REPORT_IT)
 }
 
 fn check_links(answer: &Answer) -> Check {

@@ -5,6 +5,8 @@
 
 mod advice;
 
+use std::path::PathBuf;
+
 use anyhow::{anyhow, bail};
 
 use self::advice::Advice;
@@ -97,10 +99,7 @@ async fn set_up(arguments: &Arguments, claude: &Claude, config: &Config) -> anyh
         // Planned again, since running claude can change its settings.
         backup = Edit::plan(claude, &wanted)?.save(claude)?;
     }
-    print_changes(arguments, claude, &registration, &edit);
-    if let Some(backup) = backup {
-        print_line(format!("Backup: {}", backup.display()));
-    }
+    print_changes(arguments, claude, &registration, &edit, backup);
     let advice = Advice {
         arguments,
         launcher: &launcher,
@@ -132,10 +131,7 @@ async fn undo(arguments: &Arguments, claude: &Claude) -> anyhow::Result<()> {
         backup = Edit::plan(claude, &[])?.save(claude)?;
         Record::default().save(claude)?;
     }
-    print_changes(arguments, claude, &registration, &edit);
-    if let Some(backup) = backup {
-        print_line(format!("Backup: {}", backup.display()));
-    }
+    print_changes(arguments, claude, &registration, &edit, backup);
     Ok(())
 }
 
@@ -180,8 +176,7 @@ fn refuse_passwords(options: &[ExplicitOption]) -> anyhow::Result<()> {
 
 /// The environment in which Claude Code will start the server. Broken settings are reported elsewhere.
 fn server_variables(claude: &Claude, registration: Option<&Registration>) -> Variables {
-    let mut variables = Variables::of_this_process();
-    variables.extend(claude.settings_variables().unwrap_or_default());
+    let mut variables = claude.inherited_variables();
     if let Some(entry) = registration.and_then(|registration| registration.target.as_ref()) {
         variables.extend(entry.variables(&variables));
     }
@@ -192,7 +187,13 @@ fn nothing_changed(error: anyhow::Error) -> anyhow::Error {
     anyhow!("{error:#}.\nNothing was changed.")
 }
 
-fn print_changes(arguments: &Arguments, claude: &Claude, registration: &Registration, edit: &Edit) {
+fn print_changes(
+    arguments: &Arguments,
+    claude: &Claude,
+    registration: &Registration,
+    edit: &Edit,
+    backup: Option<PathBuf>,
+) {
     let changes: Vec<_> = registration
         .change()
         .into_iter()
@@ -210,5 +211,8 @@ fn print_changes(arguments: &Arguments, claude: &Claude, registration: &Registra
     }
     for change in changes {
         print_line(format!("  {change}"));
+    }
+    if let Some(backup) = backup {
+        print_line(format!("Backup: {}", backup.display()));
     }
 }

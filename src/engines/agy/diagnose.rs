@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     answer::{Answer, Origin},
-    diagnosis::{Check, Status},
+    diagnosis::{Check, REPORT_IT, Status},
     error::{Failure, Kind},
 };
 
@@ -20,7 +20,6 @@ type Version = [u32; 3];
 const OLDEST_SUPPORTED: Version = [1, 1, 8];
 /// An older agy takes `/usage` for a prompt, which spends quota.
 const FIRST_WITH_USAGE: Version = [1, 1, 11];
-const REPORT_IT: &str = "Please send this output in a bug report.";
 
 impl Agy {
     pub async fn diagnose(&self, limit: Duration) -> Vec<Check> {

@@ -4,6 +4,7 @@ use std::{path::Path, time::Duration};
 
 use super::{error_log::ErrorLog, install::update_action, stream::Abort};
 use crate::{
+    engines::google,
     error::{ErrorText, Failure, Hint, Kind},
     system::http::network_hint,
     text::parse_duration,
@@ -208,23 +209,17 @@ impl Classifier {
                 model: format!("Ask the user to {update}. Do not try this query again."),
                 person: format!("This agy ignored its confinement, so {update}."),
             },
-            Kind::Quota => {
-                Hint::text("The quota is spent. Trying again will not help until it resets.")
-            }
+            Kind::Quota => Hint::text(google::QUOTA_SPENT),
             Kind::Credits => Hint::fix("add credit"),
             Kind::Suspended => Hint::fix("run `agy` and read Google's notice"),
-            Kind::Region => {
-                Hint::text("Google does not serve this location. Trying again will not help.")
-            }
+            Kind::Region => Hint::text(google::REGION_NOT_SERVED),
             Kind::BadKey => Hint::fix(
                 "give agy a valid API key in GEMINI_API_KEY (https://aistudio.google.com/apikey)",
             ),
             Kind::ApiRejected => {
                 Hint::fix("check --model, and that the Gemini API is enabled for agy's key")
             }
-            Kind::Refused => {
-                Hint::text("Reword the query. Trying the same one again will not help.")
-            }
+            Kind::Refused => Hint::text(google::QUERY_REFUSED),
             _ => Hint::Retry,
         };
         let wait = if kind == Kind::Quota {

@@ -11,6 +11,7 @@ use super::features::{self, Feature, Features};
 use crate::{
     config::AgySettings,
     error::{Failure, Hint, Kind},
+    system::process,
 };
 
 #[derive(Clone, PartialEq)]
@@ -89,9 +90,7 @@ pub fn locate(settings: &AgySettings) -> Result<PathBuf, Failure> {
         );
         return which::which(path).map_err(|_| missing(&cause));
     }
-    let mut candidates = settings.search_path.iter().map(|folder| folder.join("agy"));
-    let found = candidates.find_map(|candidate| which::which(candidate).ok());
-    found.ok_or_else(|| {
+    process::find_program("agy", &settings.search_path).ok_or_else(|| {
         missing("agy was not found on PATH, in ~/.local/bin, or where Homebrew and Nix put it.")
     })
 }

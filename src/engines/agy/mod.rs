@@ -135,12 +135,7 @@ impl Agy {
         match self.attempt(&mut install, request).await {
             Ok(mut answer) => {
                 answer.notes.extend(install.confinement_note());
-                answer.notes.extend(
-                    request
-                        .query
-                        .recency
-                        .map(|recency| recency.unenforced_note()),
-                );
+                answer.notes.extend(request.query.unenforced_recency_note());
                 self.keep_spare(install);
                 Ok(answer)
             }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::OptionalField;
 use crate::{
     config::ApiKey,
+    engines::google,
     error::{ErrorText, Failure, Hint, Kind},
     json::{each_or_default, or_default},
     system::http::{Reply, network_hint},
@@ -105,10 +106,9 @@ pub fn classify(reply: &Reply, query: &str, key: &ApiKey) -> Failure {
         400 if is_key_invalid || text.mentions(&["api key"]) => {
             (Kind::BadKey, key_hint(key.variable))
         }
-        400 if error.status == "FAILED_PRECONDITION" => (
-            Kind::Region,
-            Hint::text("Google does not serve this location. Trying again will not help."),
-        ),
+        400 if error.status == "FAILED_PRECONDITION" => {
+            (Kind::Region, Hint::text(google::REGION_NOT_SERVED))
+        }
         401 => (Kind::BadKey, key_hint(key.variable)),
         402 => (Kind::Credits, Hint::fix("add credit")),
         407 | 408 => (Kind::Network, network_hint()),
@@ -116,10 +116,9 @@ pub fn classify(reply: &Reply, query: &str, key: &ApiKey) -> Failure {
             Kind::Credits,
             Hint::fix("add credit, or raise the project's spending cap"),
         ),
-        429 if error.is_daily_quota() || text.mentions(&["perday", "limit: 0"]) => (
-            Kind::Quota,
-            Hint::text("The quota is spent. Trying again will not help until it resets."),
-        ),
+        429 if error.is_daily_quota() || text.mentions(&["perday", "limit: 0"]) => {
+            (Kind::Quota, Hint::text(google::QUOTA_SPENT))
+        }
         429 if error.has_only_help() => (
             Kind::Billing,
             Hint::fix("enable billing for the key's project, which has no search quota without it"),

@@ -83,9 +83,7 @@ impl Gemini {
             let reply = self.send(post, deadline).await?;
             if reply.status == StatusCode::OK {
                 let mut answer = reply::to_answer(reply.json()?)?;
-                answer
-                    .notes
-                    .extend(query.recency.map(|recency| recency.unenforced_note()));
+                answer.notes.extend(query.unenforced_recency_note());
                 return Ok(answer);
             }
             let Some(rejected) = errors::rejected_field(&reply, &query.text, &fields) else {

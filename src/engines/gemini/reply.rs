@@ -5,6 +5,7 @@ use serde::Deserialize;
 use super::marks::{self, Citation};
 use crate::{
     answer::{Answer, Part, Source},
+    engines::google,
     error::{Failure, Hint, Kind},
     json::{each_or_default, or_default},
     text::one_line,
@@ -162,7 +163,7 @@ fn check_refusal(finish_reason: &str, block_reason: Option<&str>) -> Result<(), 
         return Err(Failure::new(Kind::Suspended, cause, hint));
     }
     if block_reason.is_some() || REFUSALS.contains(&reason) {
-        let hint = Hint::text("Reword the query. Trying the same one again will not help.");
+        let hint = Hint::text(google::QUERY_REFUSED);
         return Err(Failure::new(
             Kind::Refused,
             format!("Gemini refused the query ({reason})."),

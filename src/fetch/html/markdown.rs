@@ -9,7 +9,7 @@ use super::{
     tree::{NodeId, Tree},
     writer::{Gap, Writer},
 };
-use crate::{answer::web_url, fetch::page::Page, text::one_line};
+use crate::{answer::join_web_url, fetch::page::Page, text::one_line};
 
 const STRUCK: &str = "~~";
 /// A highlighter names the language on the code, or on one of this many wrappers around it.
@@ -174,12 +174,7 @@ impl<'a> Walker<'a> {
                 Visit::Children
             };
         }
-        if let Some(url) = self
-            .base
-            .join(href)
-            .ok()
-            .and_then(|url| web_url(url.as_str()))
-        {
+        if let Some(url) = join_web_url(self.base, href) {
             self.writer.open_link(url);
         }
         Visit::Children

@@ -18,7 +18,7 @@ use url::Url;
 use self::tree::{Metadata, Tree};
 use super::{convert::Converted, page_failure};
 use crate::{
-    answer::web_url,
+    answer::join_web_url,
     error::{Failure, Hint, Kind},
     text::char_count,
 };
@@ -67,8 +67,7 @@ pub fn convert(url: Url, html: &str) -> Result<Converted, Failure> {
 /// Reads `0; url=/new`, the content of `<meta http-equiv="refresh">`.
 fn refresh_target(metadata: &Metadata, base: &Url) -> Option<Url> {
     let (_, target) = metadata.refresh.as_ref()?.split_once('=')?;
-    let target = base.join(target.trim_matches([' ', '"', '\''])).ok()?;
-    web_url(target.as_str())
+    join_web_url(base, target.trim_matches([' ', '"', '\'']))
 }
 
 fn is_javascript_shell(text: &str) -> bool {

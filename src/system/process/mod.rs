@@ -8,6 +8,7 @@ pub mod parent_death;
 
 use std::{
     io,
+    path::PathBuf,
     process::{ExitStatus, Stdio},
     time::Duration,
 };
@@ -179,6 +180,13 @@ pub struct Output {
     pub succeeded: bool,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
+}
+
+/// The executable file of this name in the first of `folders` that has one.
+pub fn find_program(name: &str, folders: &[PathBuf]) -> Option<PathBuf> {
+    folders
+        .iter()
+        .find_map(|folder| which::which(folder.join(name)).ok())
 }
 
 /// Runs a command to its end. Dropping the future stops it.
