@@ -19,6 +19,9 @@ const MARKER: &str = "AGY_SEARCH_ADOPTED";
 
 /// Returns only if there is nothing to adopt, or on failure. A hook inherits the settings' `env`.
 pub fn for_hook(config: &Config) -> anyhow::Result<()> {
+    if was_restarted() {
+        return Ok(());
+    }
     let Ok(claude) = Claude::new(config.home.as_deref()) else {
         return Ok(());
     };
@@ -27,6 +30,9 @@ pub fn for_hook(config: &Config) -> anyhow::Result<()> {
 
 /// Returns if there is nothing to adopt, or if that is broken, which `doctor` then reports.
 pub fn for_doctor(config: &Config) {
+    if was_restarted() {
+        return;
+    }
     let adopt = || {
         let claude = Claude::new(config.home.as_deref())?;
         let adopted = with_server_entry(&claude, claude.settings_variables().unwrap_or_default())?;
@@ -36,6 +42,10 @@ pub fn for_doctor(config: &Config) {
         restart_with(adopted)
     };
     _ = adopt();
+}
+
+fn was_restarted() -> bool {
+    env::var_os(MARKER).is_some()
 }
 
 fn with_server_entry(
@@ -51,7 +61,7 @@ fn with_server_entry(
 }
 
 fn restart_with(variables: BTreeMap<String, String>) -> anyhow::Result<()> {
-    if variables.is_empty() || env::var_os(MARKER).is_some() {
+    if variables.is_empty() {
         return Ok(());
     }
     let mut command = Command::new(env::current_exe()?);
