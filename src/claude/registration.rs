@@ -75,10 +75,10 @@ impl Registration {
     /// What it changes, in words.
     pub fn change(&self) -> Option<String> {
         if self.target == self.current {
-            return self
-                .parked
-                .as_ref()
-                .map(|_| format!("remove the leftover MCP server \"{PARKED_NAME}\""));
+            if self.parked.is_some() {
+                return Some(format!("remove the leftover MCP server \"{PARKED_NAME}\""));
+            }
+            return None;
         }
         let Some(target) = &self.target else {
             return Some(format!("remove the MCP server \"{SERVER_NAME}\""));

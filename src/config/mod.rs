@@ -1,4 +1,4 @@
-//! Everything that flags and variables decide, as plain data. `cli` fills it in.
+//! Everything that flags and variables decide, as plain data. `options` fills it in.
 
 mod proxy;
 mod secrets;

@@ -7,22 +7,13 @@ use crate::{engines::Engine, query::Recency};
 pub const NAME: &str = "web_search";
 
 pub fn description<'a>(engines: impl Iterator<Item = &'a Engine>) -> String {
-    let gives_excerpts: Vec<_> = engines
-        .map(|engine| engine.profile().gives_excerpts)
-        .collect();
-    let opening = match (
-        gives_excerpts.contains(&false),
-        gives_excerpts.contains(&true),
-    ) {
-        (true, false) => {
-            "Search the web with Google. Returns a short answer with numbered source URLs and today's date."
-        }
-        (true, true) => {
-            "Search the web. Returns a short answer or page excerpts, with numbered source URLs and today's date."
-        }
-        (false, _) => {
-            "Search the web. Returns numbered pages with their URLs and excerpts, and today's date."
-        }
+    let profiles: Vec<_> = engines.map(Engine::profile).collect();
+    let opening = if profiles.iter().all(|profile| profile.gives_excerpts) {
+        "Search the web. Returns numbered pages with their URLs and excerpts, and today's date."
+    } else if profiles.iter().any(|profile| profile.gives_excerpts) {
+        "Search the web. Returns a short answer or page excerpts, with numbered source URLs and today's date."
+    } else {
+        "Search the web with Google. Returns a short answer with numbered source URLs and today's date."
     };
     format!(
         "{opening} Use it for news, prices, versions, documentation, and any fact that may have \

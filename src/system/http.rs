@@ -121,7 +121,8 @@ impl Http {
             http,
             exceptions,
         } = &self.proxy;
-        let matcher = match if url.scheme() == "https" { https } else { http } {
+        let proxy = if url.scheme() == "https" { https } else { http };
+        let matcher = match proxy {
             Some(proxy) => Matcher::builder()
                 .all(proxy_url(proxy)?.as_str())
                 .no(format!("{NEVER_PROXIED},{exceptions}"))

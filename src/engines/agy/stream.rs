@@ -104,14 +104,10 @@ impl Stream {
         self.has_result || self.is_closed || self.abort.is_some()
     }
 
-    pub fn searches_in(&self, state: StepState) -> impl Iterator<Item = &Search> {
+    pub fn is_searching(&self) -> bool {
         self.searches
             .iter()
-            .filter(move |search| search.state == state)
-    }
-
-    pub fn is_searching(&self) -> bool {
-        self.searches_in(StepState::Active).next().is_some()
+            .any(|search| search.state == StepState::Active)
     }
 
     fn read_step(&mut self, step: &Step) {

@@ -119,8 +119,10 @@ impl Node {
     }
 
     fn read_attributes(&mut self, element: &Element, id: NodeId) {
-        let anchor_name = attribute(element, "name").filter(|_| &*element.name.local == "a");
-        self.id = attribute(element, "id").or(anchor_name).map(String::from);
+        self.id = attribute(element, "id").map(String::from);
+        if self.id.is_none() && &*element.name.local == "a" {
+            self.id = attribute(element, "name").map(String::from);
+        }
         if matches!(
             self.kind,
             Kind::Preformatted | Kind::Code | Kind::Group | Kind::Block
