@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{fetch::terms::is_cjk, text::one_line};
 
-// Lengths and scores are in letters. A CJK character says about as much as three.
+// Lengths and scores are in Latin letters. CJK text is denser, so each character counts as several.
 const CJK_LENGTH: f32 = 3.0;
 /// Charged for each block, so that many short labels do not add up to prose.
 const BLOCK_COST: f32 = 12.0;
@@ -26,7 +26,8 @@ const REMOVED_COST: f32 = 0.1;
 /// An element marked as main counts as that only with this share of the page's prose.
 const MIN_MAIN_SHARE: f32 = 0.2;
 const MAIN_BONUS: f32 = 1.2;
-/// A name is only a hint: an element with this share of the prose stays, whatever it is called.
+/// Sites also give names like `has-sidebar` to the wrapper of the article. So nothing with this
+/// share of the prose is removed for its name.
 const MAX_BOILERPLATE_SHARE: f32 = 0.5;
 /// With this score, or half of the total, a page is an article and its comments go.
 const MIN_ARTICLE_SCORE: f32 = 1500.0;
@@ -189,7 +190,7 @@ impl<'a> Chooser<'a> {
         self.measure();
     }
 
-    /// In a thread, the comments are the content.
+    /// Undoes the removal if too little remains, as it does on a page that is one discussion.
     fn remove_comments_of_an_article(&mut self, main: Option<NodeId>) {
         let removed_before = self.is_removed.clone();
         let has_answers = self.tree.nodes.iter().any(|node| node.hints.is_answer);
@@ -241,7 +242,7 @@ impl<'a> Chooser<'a> {
             .unwrap_or(ROOT)
     }
 
-    /// The innermost group or block that has nearly all of the score of `best`.
+    /// Sheds the wrappers around the content, as long as that costs little of the score of `best`.
     fn narrow(&self, best: NodeId) -> NodeId {
         let score = self.measures[best].score;
         let enough = (score * NARROWING_SHARE).max(score - MAX_NARROWING_LOSS);
@@ -261,7 +262,8 @@ impl<'a> Chooser<'a> {
             .unwrap_or(best)
     }
 
-    /// Takes in the headline and what follows it, which in a thread is the question, and any answer.
+    /// Extends the content back to the headline and on to the last answer. A thread's question lies
+    /// between its headline and the answers, which usually outscore it.
     fn widen(&mut self, best: NodeId) -> NodeId {
         let nodes = &self.tree.nodes;
         let is_answer = |&id: &NodeId| nodes[id].hints.is_answer && !self.is_removed[id];

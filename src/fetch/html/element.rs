@@ -52,11 +52,7 @@ impl Kind {
         let span = |name| number(name).map_or(1, |span| span.clamp(1, MAX_SPAN as i64) as usize);
         let tag = &*element.name.local;
         Some(match tag {
-            "head" | "title" | "script" | "style" | "svg" | "template" | "button" | "select"
-            | "input" | "textarea" | "iframe" | "object" | "canvas" | "video" | "audio"
-            | "dialog" | "label" | "annotation" | "annotation-xml" | "noembed" | "noframes" => {
-                return None;
-            }
+            _ if is_without_prose(tag) => return None,
             "pre" => Self::Preformatted,
             _ if classes(element).any(is_decoration) => return None,
             "a" => match attribute(element, "href") {
@@ -205,6 +201,20 @@ fn classes(element: &Element) -> impl Iterator<Item = &str> {
         .split_ascii_whitespace()
 }
 
+fn is_without_prose(tag: &str) -> bool {
+    let is_unrendered = matches!(
+        tag,
+        "annotation" | "annotation-xml" | "head" | "script" | "style" | "template" | "title"
+    );
+    let is_control = matches!(
+        tag,
+        "button" | "dialog" | "input" | "label" | "select" | "textarea"
+    );
+    let is_media = matches!(tag, "audio" | "canvas" | "svg" | "video");
+    let is_embedding = matches!(tag, "iframe" | "noembed" | "noframes" | "object");
+    is_unrendered || is_control || is_media || is_embedding
+}
+
 /// The classes of line numbers, permalinks and labels that only a screen reader speaks.
 fn is_decoration(class: &str) -> bool {
     matches!(
@@ -281,7 +291,7 @@ fn names_boilerplate(word: &str) -> bool {
 
 /// The lower-case words in the class and id: `mainNav-2` has "main" and "nav".
 fn name_words(element: &Element) -> String {
-    // `md:top-[--nav-height]` is a style, and `tag-cookies` is the article's topic.
+    // `lg:w-(--sidebar)` sets a width, and `tag-cookies` is the article's topic.
     let names_role = |class: &&str| {
         !class.contains([':', '[', '('])
             && !class.starts_with("tag-")

@@ -2,7 +2,7 @@
 //!
 //! `tree` flattens the parsed document, using `element` to read what each element is and what its
 //! names hint at. `content` chooses the part to keep. `markdown` walks that part and feeds a
-//! `writer`. No step recurses, so no depth of nesting can overflow the stack.
+//! `writer`. Every step is a loop over the flat tree, because a page chooses its own depth.
 
 mod content;
 mod element;

@@ -144,7 +144,7 @@ impl Node {
             }
             Kind::Table => self.has_table = true,
             Kind::Link { .. } => self.is_in_link = true,
-            // In an API reference, the linked names are the content.
+            // Signatures link every type, and must not score as navigation for that.
             Kind::Code => self.is_in_link = false,
             _ => {}
         }
