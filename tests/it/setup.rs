@@ -316,3 +316,15 @@ fn it_refuses_to_store_a_password() {
     }
     assert_eq!(world.count("home"), 0);
 }
+
+#[test]
+fn an_error_of_claude_that_repeats_the_entry_shows_no_key() {
+    let world = World::installed();
+    let variables = json!({"KEY": "made-up-key", "NO_PROXY": "lan"});
+    world.register(json!({"command": "/old/agy-search", "env": variables}));
+    world.write("claude.before", r#"echo "refused: $6" >&2; exit 1"#);
+    let output = world.run(&["setup"]);
+    assert_eq!(output.code, 1);
+    assert_contains(&output.stderr, &[r#"{"KEY":"***","NO_PROXY":"lan"}"#]);
+    assert_lacks(&output.stderr, &["made-up-key"]);
+}
