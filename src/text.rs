@@ -34,7 +34,13 @@ pub fn one_line(text: &str) -> String {
 
 /// Removes the control characters other than newline and tab, which could drive a terminal.
 pub fn strip_controls(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "")
+    let mut stripped = String::with_capacity(text.len());
+    push_without_controls(&mut stripped, text);
+    stripped
+}
+
+pub fn push_without_controls(target: &mut String, text: &str) {
+    target.extend(text.split(|c: char| c.is_control() && c != '\n' && c != '\t'));
 }
 
 /// Writes `1 source` or `2 sources`.

@@ -3,11 +3,17 @@
 use std::ops::Range;
 
 use percent_encoding::percent_decode_str;
-use pulldown_cmark::{Event, Parser, Tag};
+use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::text::{byte_offset, one_line, strip_controls};
+use crate::{
+    answer::join_web_url,
+    text::{byte_offset, clip, one_line, strip_controls},
+};
+
+/// The level of an entry's name, such as a `<dt>`, which counts as the lowest heading.
+pub const ENTRY_LEVEL: usize = 7;
 
 /// Where a piece may end, the best first. The piece ends after the separator.
 const SEPARATORS: [&str; 6] = ["\n\n", "\n", "。", ". ", "，", " "];
@@ -16,11 +22,16 @@ const SEPARATORS: [&str; 6] = ["\n\n", "\n", "。", ". ", "，", " "];
 pub struct Page {
     /// The address after all redirects.
     pub url: Url,
+    /// The address that relative links start from.
+    pub base: Url,
     /// Empty if the page has none.
     pub title: String,
     pub text: String,
     pub headings: Vec<Heading>,
     pub code_blocks: Vec<Range<usize>>,
+    pub tables: Vec<Table>,
+    /// The stretches of struck words, with their marks.
+    pub struck: Vec<Range<usize>>,
     /// The links whose address is not in the text.
     pub links: Vec<Link>,
     pub anchors: Vec<Anchor>,
@@ -28,17 +39,29 @@ pub struct Page {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Heading {
-    /// From 1 to 6.
+    /// From 1 to 6, or `ENTRY_LEVEL`.
     pub level: usize,
     /// With its marker.
     pub range: Range<usize>,
+    /// Where its section ends, subsections included.
+    pub section_end: usize,
+    /// The index of the heading whose section it is in.
+    pub parent: Option<usize>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Table {
+    pub range: Range<usize>,
+    /// The end of its rows of headers.
+    pub header_end: usize,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Link {
     /// Its words.
     pub range: Range<usize>,
-    pub url: String,
+    /// As the page writes it.
+    pub href: String,
 }
 
 /// A place that a `#fragment` can name.
@@ -48,36 +71,87 @@ pub struct Anchor {
     pub offset: usize,
 }
 
+impl Heading {
+    /// Its section goes on until `Page::nest_sections` ends it.
+    pub fn new(level: usize, range: Range<usize>) -> Self {
+        Self {
+            level,
+            range,
+            section_end: usize::MAX,
+            parent: None,
+        }
+    }
+}
+
 impl Page {
     pub fn from_text(url: Url, text: &str) -> Self {
         Self {
+            base: url.clone(),
             url,
             title: String::new(),
             text: strip_controls(text),
             headings: Vec::new(),
             code_blocks: Vec::new(),
+            tables: Vec::new(),
+            struck: Vec::new(),
             links: Vec::new(),
             anchors: Vec::new(),
         }
     }
 
-    /// The text passes through. It is parsed only to find its headings and code.
+    /// The text passes through. It is parsed only to find its headings, code and tables.
     pub fn from_markdown(url: Url, markdown: &str) -> Self {
         let mut page = Self::from_text(url, markdown);
-        let options = pulldown_cmark::Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
+        let options = Options::ENABLE_YAML_STYLE_METADATA_BLOCKS | Options::ENABLE_TABLES;
         for (event, range) in Parser::new_ext(&page.text, options).into_offset_iter() {
             let range = range.start..range.start + page.text[range].trim_end().len();
             match event {
-                Event::Start(Tag::Heading { level, .. }) => page.headings.push(Heading {
-                    level: level as usize,
-                    range,
-                }),
+                Event::Start(Tag::Heading { level, .. }) => {
+                    page.headings.push(Heading::new(level as usize, range));
+                }
+                Event::Start(Tag::Table(_)) => {
+                    let header = page.text[range.clone()].split_inclusive('\n').take(2);
+                    let header_len = header.collect::<String>().trim_end().len();
+                    let header_end = range.start + header_len;
+                    page.tables.push(Table { range, header_end });
+                }
                 Event::Start(Tag::CodeBlock(_)) => page.code_blocks.push(range),
                 _ => {}
             }
         }
+        page.nest_sections();
         page.use_first_heading_as_title();
         page
+    }
+
+    /// Ends each section at the next heading of the same or a higher rank. An entry has its own
+    /// end, and no heading inside it ends a section outside it.
+    pub fn nest_sections(&mut self) {
+        let mut open: Vec<usize> = Vec::new();
+        for index in 0..self.headings.len() {
+            let level = self.headings[index].level;
+            let start = self.headings[index].range.start;
+            while let Some(&last) = open.last() {
+                let outer = &mut self.headings[last];
+                if outer.level >= level && outer.level < ENTRY_LEVEL {
+                    outer.section_end = outer.section_end.min(start);
+                }
+                if outer.section_end > start {
+                    break;
+                }
+                open.pop();
+            }
+            let parent = open.last().copied();
+            let limit = parent.map_or(self.text.len(), |outer| self.headings[outer].section_end);
+            let heading = &mut self.headings[index];
+            heading.parent = parent;
+            heading.section_end = heading.section_end.min(limit);
+            open.push(index);
+        }
+    }
+
+    pub fn address_of(&self, href: &str) -> Option<Url> {
+        join_web_url(&self.base, href)
     }
 
     pub fn use_first_heading_as_title(&mut self) {
@@ -90,15 +164,17 @@ impl Page {
         let links: usize = self
             .links
             .iter()
-            .map(|link| size_of_val(link) + link.url.len())
+            .map(|link| size_of_val(link) + link.href.len())
             .sum();
         let anchors: usize = self
             .anchors
             .iter()
             .map(|anchor| size_of_val(anchor) + anchor.id.len())
             .sum();
-        let outline =
-            size_of_val(self.headings.as_slice()) + size_of_val(self.code_blocks.as_slice());
+        let outline = size_of_val(self.headings.as_slice())
+            + size_of_val(self.code_blocks.as_slice())
+            + size_of_val(self.tables.as_slice())
+            + size_of_val(self.struck.as_slice());
         size_of_val(self)
             + self.url.as_str().len()
             + self.title.len()
@@ -125,12 +201,41 @@ impl Page {
 
     /// The code block that a cut at `offset` would split.
     pub fn code_block_around(&self, offset: usize) -> Option<&Range<usize>> {
-        let next = self
-            .code_blocks
-            .partition_point(|block| block.end <= offset);
-        self.code_blocks
-            .get(next)
-            .filter(|block| block.start < offset)
+        around(&self.code_blocks, offset, |block| block)
+    }
+
+    /// What must come before a stretch that begins at `offset`, so that it means what it does in
+    /// the page: a table's header, a code block's fence, or the mark of struck words.
+    pub fn opening_at(&self, offset: usize, max_chars: usize) -> String {
+        let mut opening = String::new();
+        if let Some(table) = around(&self.tables, offset, |table| &table.range) {
+            let header = &self.text[table.range.start..table.header_end.min(offset)];
+            opening += &format!("{}\n", clip(header.trim_end(), max_chars));
+        }
+        if let Some(fence) = self.fence_around(offset) {
+            opening += &format!("{}\n", clip(fence, max_chars));
+        }
+        opening + self.struck_mark_at(offset)
+    }
+
+    /// What must follow a stretch that ends at `offset`, so that nothing swallows the text after it.
+    pub fn closing_at(&self, offset: usize) -> &str {
+        match self.fence_around(offset) {
+            Some(fence) if fence.starts_with('~') => "\n~~~",
+            Some(_) => "\n```",
+            None => self.struck_mark_at(offset),
+        }
+    }
+
+    /// The first line of the fenced block that a cut at `offset` splits.
+    fn fence_around(&self, offset: usize) -> Option<&str> {
+        let block = self.code_block_around(offset)?;
+        let first_line = self.text[block.clone()].lines().next()?;
+        (first_line.starts_with("```") || first_line.starts_with("~~~")).then_some(first_line)
+    }
+
+    fn struck_mark_at(&self, offset: usize) -> &str {
+        around(&self.struck, offset, |range| range).map_or("", |_| "~~")
     }
 
     /// The start of the line that `fragment` names by an id, a heading's words, or as `L12`.
@@ -211,6 +316,12 @@ impl Page {
             |separator: &&str| Some(range.start + window.rfind(separator)? + separator.len());
         SEPARATORS.iter().find_map(end_of_last)
     }
+}
+
+/// The item whose range a cut at `offset` would split.
+fn around<T>(items: &[T], offset: usize, range_of: fn(&T) -> &Range<usize>) -> Option<&T> {
+    let next = items.partition_point(|item| range_of(item).end <= offset);
+    items.get(next).filter(|item| range_of(item).start < offset)
 }
 
 #[cfg(test)]

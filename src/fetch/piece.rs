@@ -30,6 +30,11 @@ pub struct Piece {
     /// The title and the address.
     #[serde(skip)]
     header: String,
+    /// What stands around the text where it begins or ends inside a table, code or struck words.
+    #[serde(skip)]
+    opening: String,
+    #[serde(skip)]
+    closing: String,
     /// Where this piece is in the page, and how to go on.
     #[serde(skip)]
     footer: String,
@@ -91,11 +96,8 @@ impl Piece {
     }
 
     pub fn render(&self) -> String {
-        let blocks = [
-            self.header.as_str(),
-            self.text.trim_matches('\n'),
-            self.footer.trim_start(),
-        ];
+        let text = [&self.opening, self.text.trim_matches('\n'), &self.closing].concat();
+        let blocks = [self.header.as_str(), &text, self.footer.trim_start()];
         let blocks: Vec<_> = blocks
             .into_iter()
             .filter(|block| !block.is_empty())
@@ -116,11 +118,15 @@ impl Piece {
             next_offset: None,
             total_chars,
             header: format!("{title}\n{address}").trim_start().into(),
+            opening: String::new(),
+            closing: String::new(),
             footer: String::new(),
         }
     }
 
     fn read_from(&mut self, page: &Page, start: usize, mut budget: Budget) {
+        self.opening = page.opening_at(start, budget.0 / 4);
+        budget.spend(char_count(&self.opening) + "\n```".len());
         let is_last = page.cut_point(start, budget.0) == page.text.len();
         let has_outline = !is_last && !page.headings.is_empty();
         let outline_chars = if has_outline {
@@ -132,6 +138,7 @@ impl Piece {
         let end = page.cut_point(start, budget.0);
 
         self.text = page.text[start..end].into();
+        self.closing = page.closing_at(end).into();
         self.offset = char_count(&page.text[..start]);
         let end_offset = self.offset + char_count(&self.text);
         self.next_offset = (end_offset < self.total_chars).then_some(end_offset);

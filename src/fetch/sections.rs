@@ -193,26 +193,13 @@ fn write(page: &Page, sections: &[&Section], terms: &[Term]) -> String {
             stretch += heading_text(page, heading);
             stretch += "\n\n";
         }
-        // A code block that is cut must not swallow the text around it.
-        if let Some(opening) = opening_fence(page, range.start) {
-            stretch += &format!("{opening}\n");
-        }
+        stretch += &page.opening_at(range.start, MAX_HEADING_CHARS);
         stretch += with_matching_links(page, range.clone(), terms).trim_matches('\n');
-        if let Some(opening) = opening_fence(page, range.end) {
-            stretch.push('\n');
-            stretch.extend(opening.chars().take_while(|c| matches!(c, '`' | '~')));
-        }
+        stretch += page.closing_at(range.end);
         stretches.push(stretch);
         written_to = range.end;
     }
     stretches.join(GAP)
-}
-
-/// The first line of the fenced block that a cut at `offset` splits.
-fn opening_fence(page: &Page, offset: usize) -> Option<&str> {
-    let block = page.code_block_around(offset)?;
-    let first_line = page.text[block.clone()].lines().next()?;
-    (first_line.starts_with("```") || first_line.starts_with("~~~")).then_some(first_line)
 }
 
 fn with_matching_links(page: &Page, range: Range<usize>, terms: &[Term]) -> String {
@@ -227,9 +214,12 @@ fn with_matching_links(page: &Page, range: Range<usize>, terms: &[Term]) -> Stri
     let mut copied = range.start;
     for link in links {
         let words = &page.text[link.range.clone()];
-        if is_match(words, terms) && shown.insert(&link.url) {
+        if is_match(words, terms)
+            && shown.insert(&link.href)
+            && let Some(url) = page.address_of(&link.href)
+        {
             text += &page.text[copied..link.range.start];
-            text += &format!("[{words}]({})", link.url);
+            text += &format!("[{words}]({url})");
             copied = link.range.end;
         }
     }

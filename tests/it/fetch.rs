@@ -117,6 +117,35 @@ fn the_commands_pieces_rejoin() {
 }
 
 #[test]
+fn a_part_of_a_table_comes_with_its_header() {
+    let rows = (0..200).map(|n| format!("<tr><td>Line{n}x<td>{n}.50"));
+    let html = format!(
+        "<table><tr><th>Line<th>Fare{}</table>",
+        rows.collect::<String>()
+    );
+    let markdown = (0..200).map(|n| format!("| Line{n}x | {n}.50 |\n"));
+    let markdown = format!(
+        "| Line | Fare |\n|---|---|\n{}",
+        markdown.collect::<String>()
+    );
+    for response in [
+        Response::html(html),
+        Response::new(200, "text/markdown", markdown),
+    ] {
+        let world = world(response);
+        let mut client = world.serve(&["--max-chars=900"]);
+        for mut arguments in [json!({"offset": 2000}), json!({"query": "Line150x"})] {
+            arguments["url"] = PAGE.into();
+            let text = client.fetch(arguments).unwrap();
+            assert_contains(&text, &["| Line | Fare |\n|---|---|\n"]);
+            assert_lacks(&text, &["Line1x"]);
+        }
+        let output = world.run(&["fetch", "--json", "--offset=2000", PAGE]);
+        assert_lacks(&output.stdout, &["Fare"]);
+    }
+}
+
+#[test]
 fn the_command_fails_with_1_and_a_wrong_address_with_2() {
     let world = World::new(&[]);
     let output = world.run(&["fetch", "--json", PAGE]);

@@ -1,50 +1,42 @@
-//! Chooses a page's main content.
+//! Guesses where a page's content is. The guess may trim the ends, but never cuts a hole.
 //!
-//! First, what is named like boilerplate or comments is removed. Each block then scores for its prose
-//! and loses for its links, and the subtree with the best total is the content. It is widened to take
-//! in the headline and, on a page of questions, the answers. The weights were fitted to real pages;
-//! docs/performance.md has the scores.
+//! The *body* is what the page marks as main, or else the subtree with the most prose and the fewest
+//! links. The content is the body, widened to take in the *headline*. Its *text* runs from the
+//! headline to the last prose. Outside the text, one sign of furniture is enough to leave an element
+//! out. Inside it, an element needs a second sign, or one that is certain.
 
 use std::ops::Range;
 
 use url::Url;
 
 use super::{
-    element::Kind,
+    markup::Kind,
+    signs::Role,
+    table::Grid,
     tree::{NodeId, ROOT, Tree},
 };
 use crate::{fetch::terms::is_cjk, text::one_line};
 
-// Lengths and scores are in Latin letters. CJK text is denser, so each character counts as several.
-const CJK_LENGTH: f32 = 3.0;
-/// Charged for each block, so that many short labels do not add up to prose.
-const BLOCK_COST: f32 = 12.0;
-/// For each letter of a block that is mostly links.
-const LINK_COST: f32 = 0.7;
-/// For each removed letter, so that a subtree with less removed from it wins a tie.
-const REMOVED_COST: f32 = 0.1;
-/// An element marked as main counts as that only with this share of the page's prose.
-const MIN_MAIN_SHARE: f32 = 0.2;
-const MAIN_BONUS: f32 = 1.2;
-/// Sites also give names like `has-sidebar` to the wrapper of the article. So nothing with this
-/// share of the prose is removed for its name.
-const MAX_BOILERPLATE_SHARE: f32 = 0.5;
-/// With this score, or half of the total, a page is an article and its comments go.
-const MIN_ARTICLE_SCORE: f32 = 1500.0;
-/// A smaller subtree is preferred if it keeps this share of the score, and loses no more than
-/// `MAX_NARROWING_LOSS`.
-const NARROWING_SHARE: f32 = 0.9;
-const MAX_NARROWING_LOSS: f32 = 250.0;
-/// All that surrounds the headline is taken in if this share of the score remains.
-const WIDENING_SHARE: f32 = 0.8;
-/// With less, a page has no prose to choose from, and is given whole.
-const MIN_PROSE_SCORE: f32 = 300.0;
-/// A page with less than this score is an index, if its main element is a list of links.
-const MAX_INDEX_SCORE: f32 = 1000.0;
-/// With this share of its letters in links, an element is a list of links.
-const LINK_LIST_SHARE: f32 = 0.7;
-/// A list of links stays if it is this much of the content.
-const MAX_DROPPED_LIST_SHARE: f32 = 0.3;
+// Lengths are in Latin letters. CJK text is denser, so each character counts as several.
+const CJK_LENGTH: i32 = 3;
+/// Charged for each line, so that many short labels do not outweigh a paragraph. A link that is
+/// only an icon counts as this long.
+const LABEL_LENGTH: i32 = 12;
+/// A line with this much outside its links is prose.
+const PROSE_LENGTH: i32 = 40;
+/// No banner or form has this much prose, so its name no longer counts against an element.
+const PASSAGE_LENGTH: i32 = 500;
+/// With this much prose of its own, a page is an article even if its comments have more.
+const ARTICLE_LENGTH: i32 = 1500;
+/// Fewer links may be a sentence or a signature.
+const MIN_LISTED_LINKS: i32 = 3;
+/// Fewer links within the page may be cross-references, and no table of its contents.
+const MIN_CONTENTS_LINKS: i32 = 5;
+/// In an address, these say that the comments are the content.
+#[rustfmt::skip]
+const THREAD_NAMES: &[&str] = &[
+    "forum", "community", "discussion", "thread", "topic", "comment", "issue", "pull",
+];
 
 pub struct Content {
     pub root: NodeId,
@@ -54,313 +46,501 @@ pub struct Content {
     pub is_mostly_links: bool,
 }
 
-/// The sums over one subtree, without what is removed.
+/// The sums over one subtree.
 #[derive(Clone, Copy, Default)]
 struct Measure {
-    length: f32,
-    link_length: f32,
-    score: f32,
+    length: i32,
+    link_length: i32,
+    /// Of the links that stay within the page.
+    local_link_length: i32,
+    links: i32,
+    /// Of the lines that are prose.
+    prose: i32,
+    /// Prose adds to it, and links take from it.
+    score: i32,
+    has_field: bool,
+    has_post: bool,
+    /// Whether the node's own line is prose. It is not passed up.
+    is_prose: bool,
 }
 
 impl Measure {
-    fn prose(self) -> f32 {
-        self.length - self.link_length
-    }
-
     fn is_mostly_links(self) -> bool {
-        self.link_length > self.length / 2.0
-    }
-
-    fn is_link_list(self) -> bool {
-        self.link_length > self.length * LINK_LIST_SHARE
+        self.link_length * 2 > self.length
     }
 
     fn add(&mut self, other: Self) {
         self.length += other.length;
         self.link_length += other.link_length;
+        self.local_link_length += other.local_link_length;
+        self.links += other.links;
+        self.prose += other.prose;
         self.score += other.score;
+        self.has_field |= other.has_field;
+        self.has_post |= other.has_post;
     }
 }
 
 struct Chooser<'a> {
     tree: &'a Tree,
-    /// The length of each text node.
-    lengths: Vec<f32>,
+    title: &'a str,
+    /// What each node adds by itself.
+    own: Vec<Measure>,
+    /// Of each subtree, with nothing left out.
+    whole: Vec<Measure>,
+    main: Option<NodeId>,
+    /// What is certain to be furniture.
     is_removed: Vec<bool>,
-    measures: Vec<Measure>,
+    /// That, and what may be.
+    is_suspect: Vec<bool>,
 }
 
-pub fn choose(tree: &Tree, url: &Url) -> Content {
-    let mut chooser = Chooser::new(tree);
-    let main = chooser.main_element();
-    chooser.remove_boilerplate(main);
-    if !is_thread_address(url) {
-        chooser.remove_comments_of_an_article(main);
-    }
+/// Where the parts of the content are.
+struct Layout {
+    body: NodeId,
+    headline: Option<NodeId>,
+    /// From the headline or the body, whichever is first, to the end of all that may be content.
+    extent: Range<NodeId>,
+    /// From the first prose to the last. It is empty, and at the end, if there is none.
+    prose: Range<NodeId>,
+    /// For each node, whether a child of it is prose.
+    has_paragraphs: Vec<bool>,
+    /// The body's length without the suspects.
+    trusted_length: i32,
+}
 
-    let best = chooser.narrow(chooser.best_subtree());
-    let score = chooser.measures[best].score;
-    let is_index =
-        score < MAX_INDEX_SCORE && main.is_some_and(|main| chooser.measures[main].is_link_list());
-    let root;
-    if score < MIN_PROSE_SCORE || is_index {
-        root = main.unwrap_or(ROOT);
-        if let Some(main) = main {
-            chooser.restore_table_of_contents(main);
-        }
-    } else {
-        root = chooser.widen(best);
-        chooser.remove_link_lists(root);
+enum Verdict {
+    Remove,
+    KeepWhole,
+    /// Each of its children is judged in turn.
+    Enter,
+}
+
+pub fn choose(tree: &Tree, url: &Url, title: &str) -> Content {
+    let mut chooser = Chooser::new(tree, title);
+    chooser.remove_certain_furniture();
+    let is_thread = is_thread_address(url);
+    if !is_thread {
+        chooser.remove_comments_of_an_article();
     }
-    chooser.measure();
+    chooser.find_suspects(is_thread);
+    let trusted = chooser.measure(&chooser.is_suspect);
+    let body = chooser.body(&trusted);
+    let headline = chooser.headline(body);
+    let root = chooser.root(body, headline);
+
+    let layout = chooser.layout(root, body, headline, &trusted);
+    let mut id = root + 1;
+    while id < tree.nodes[root].end {
+        match chooser.judge(id, &layout) {
+            Verdict::Remove => chooser.remove(id),
+            Verdict::KeepWhole => {}
+            Verdict::Enter => {
+                id += 1;
+                continue;
+            }
+        }
+        id = tree.nodes[id].end;
+    }
+    chooser.remove_bereft_headings(root, headline);
     Content {
         root,
-        is_mostly_links: chooser.measures[root].is_mostly_links(),
+        is_mostly_links: chooser.measure(&chooser.is_removed)[root].is_mostly_links(),
         is_removed: chooser.is_removed,
     }
 }
 
 impl<'a> Chooser<'a> {
-    fn new(tree: &'a Tree) -> Self {
-        let length_of = |kind: &Kind| match kind {
-            Kind::Text(text) => length_in_letters(text),
-            _ => 0.0,
-        };
+    fn new(tree: &'a Tree, title: &'a str) -> Self {
+        let nothing = vec![false; tree.nodes.len()];
         let mut chooser = Self {
             tree,
-            lengths: tree
-                .nodes
-                .iter()
-                .map(|node| length_of(&node.kind))
-                .collect(),
-            is_removed: vec![false; tree.nodes.len()],
-            measures: Vec::new(),
+            title,
+            own: own_measures(tree),
+            whole: Vec::new(),
+            main: None,
+            is_removed: nothing.clone(),
+            is_suspect: nothing,
         };
-        chooser.measure();
+        chooser.whole = chooser.measure(&chooser.is_removed);
+        let length = |id: NodeId| chooser.whole[id].length;
+        let marked = tree.subtree(ROOT).filter(|&id| {
+            let is_in_dialog = || {
+                tree.ancestry(id)
+                    .any(|id| chooser.role(id) == Role::Furniture)
+            };
+            chooser.role(id) == Role::Main && !is_in_dialog()
+        });
+        let main = marked.max_by_key(|&id| length(id));
+        // Some pages mark only a small part, such as their title.
+        chooser.main = main.filter(|&id| length(id) * 5 > chooser.whole[ROOT].prose);
         chooser
     }
 
-    /// Extends each removal to the whole subtree, and sums up what remains.
-    fn measure(&mut self) {
+    fn role(&self, id: NodeId) -> Role {
+        self.tree.nodes[id].signs.role
+    }
+
+    fn holds(&self, id: NodeId, inner: Option<NodeId>) -> bool {
+        inner.is_some_and(|inner| self.tree.subtree(id).contains(&inner))
+    }
+
+    /// The measure of each subtree, without the nodes that are left out.
+    fn measure(&self, is_left_out: &[bool]) -> Vec<Measure> {
         let nodes = &self.tree.nodes;
         let mut measures = vec![Measure::default(); nodes.len()];
-        // The text on each block's own line, without that of the blocks in it.
-        let mut lines = measures.clone();
-        for (id, node) in nodes.iter().enumerate() {
-            self.is_removed[id] |= self.is_removed[node.parent];
-            let length = self.lengths[id];
-            if self.is_removed[id] {
-                measures[id].score = -REMOVED_COST * length;
+        let mut id = ROOT;
+        while id < nodes.len() {
+            if is_left_out[id] {
+                id = nodes[id].end;
                 continue;
             }
-            measures[id].length = length;
-            measures[id].link_length = if node.is_in_link { length } else { 0.0 };
-            lines[node.block].add(measures[id]);
+            measures[id] = self.own[id];
+            id += 1;
         }
         for id in (1..nodes.len()).rev() {
-            measures[id].score += line_score(lines[id]);
             let subtree = measures[id];
             measures[nodes[id].parent].add(subtree);
         }
-        self.measures = measures;
+        measures
     }
 
-    fn main_element(&self) -> Option<NodeId> {
-        let prose = |id: NodeId| self.measures[id].prose();
-        let marked = self
-            .tree
-            .subtree(ROOT)
-            .filter(|&id| self.tree.nodes[id].hints.is_main);
-        let main = marked.max_by(|&a, &b| prose(a).total_cmp(&prose(b)))?;
-        (prose(main) > prose(ROOT) * MIN_MAIN_SHARE).then_some(main)
-    }
-
-    fn remove_boilerplate(&mut self, main: Option<NodeId>) {
-        for (id, node) in self.tree.nodes.iter().enumerate() {
-            // The other tabs of a code example are hidden too.
-            let is_unwanted =
-                node.hints.is_boilerplate || (node.hints.is_hidden && !node.has_code_block);
-            let context = main
-                .filter(|&main| self.tree.subtree(main).contains(&id))
-                .unwrap_or(ROOT);
-            let is_minor =
-                self.measures[id].prose() < self.measures[context].prose() * MAX_BOILERPLATE_SHARE;
-            self.is_removed[id] = is_unwanted && is_minor && !self.holds(id, main);
-        }
-        self.measure();
-    }
-
-    /// Undoes the removal if too little remains, as it does on a page that is one discussion.
-    fn remove_comments_of_an_article(&mut self, main: Option<NodeId>) {
-        let removed_before = self.is_removed.clone();
-        let has_answers = self.tree.nodes.iter().any(|node| node.hints.is_answer);
-        let score_before = self.highest_score();
-        for (id, node) in self.tree.nodes.iter().enumerate() {
-            let is_comments =
-                node.hints.is_comments || (has_answers && self.is_comments_heading(id));
-            self.is_removed[id] |= is_comments && !self.holds(id, main);
-        }
-        self.measure();
-        if self.highest_score() < (score_before / 2.0).min(MIN_ARTICLE_SCORE) {
-            self.is_removed = removed_before;
-            self.measure();
-        }
-    }
-
-    /// Left behind on a page of questions, it would stand over the next answer.
-    fn is_comments_heading(&self, id: NodeId) -> bool {
-        const TITLE: &str = "Comments";
-        let is_heading = matches!(self.tree.nodes[id].kind, Kind::Heading { .. });
-        is_heading
-            && self.measures[id].length == TITLE.len() as f32
-            && self.tree.text_of(id).trim() == TITLE
-    }
-
-    fn holds(&self, id: NodeId, descendant: Option<NodeId>) -> bool {
-        descendant.is_some_and(|descendant| self.tree.subtree(id).contains(&descendant))
-    }
-
-    fn highest_score(&self) -> f32 {
-        self.measures
-            .iter()
-            .map(|measure| measure.score)
-            .fold(0.0, f32::max)
-    }
-
-    fn best_subtree(&self) -> NodeId {
-        let rank = |id: NodeId| {
-            let bonus = if self.tree.nodes[id].is_in_main {
-                MAIN_BONUS
-            } else {
-                1.0
-            };
-            self.measures[id].score * bonus
+    /// Sites also give names like `has-sidebar` to the wrapper of the article, or hide it until a
+    /// script has run. So no sign counts against what holds most of the text.
+    fn is_minor(&self, id: NodeId) -> bool {
+        let whole = match self.main {
+            Some(main) if self.holds(id, Some(main)) => return false,
+            Some(main) if !self.holds(main, Some(id)) => return true,
+            main => self.whole[main.unwrap_or(ROOT)],
         };
-        let remaining = self.tree.subtree(ROOT).filter(|&id| !self.is_removed[id]);
-        remaining
-            .max_by(|&a, &b| rank(a).total_cmp(&rank(b)))
-            .unwrap_or(ROOT)
-    }
-
-    /// Sheds the wrappers around the content, as long as that costs little of the score of `best`.
-    fn narrow(&self, best: NodeId) -> NodeId {
-        let score = self.measures[best].score;
-        let enough = (score * NARROWING_SHARE).max(score - MAX_NARROWING_LOSS);
-        let has_enough = |&id: &NodeId| {
-            let kind = &self.tree.nodes[id].kind;
-            // The text around a long example or list says what it is.
-            let is_container = matches!(
-                kind,
-                Kind::Group | Kind::Block | Kind::Inline | Kind::Cell { .. }
-            );
-            is_container && enough > 0.0 && self.measures[id].score >= enough
+        let measure = self.whole[id];
+        let is_major = measure.prose * 2 > whole.prose;
+        let is_long = measure.prose >= ARTICLE_LENGTH;
+        let holds_headline = || {
+            let is_h1 = |id: NodeId| self.tree.nodes[id].kind == Kind::Heading { level: 1 };
+            let mut inner = self.tree.subtree(id);
+            inner.any(|id| is_h1(id) && self.names_subject(id))
         };
-        self.tree
-            .subtree(best)
-            .rev()
-            .find(has_enough)
-            .unwrap_or(best)
+        let is_content = match (is_major, is_long) {
+            (true, true) => true,
+            // On a short page, a banner can have most of the prose.
+            (true, false) => self.role(id) != Role::Frame || holds_headline(),
+            (false, true) => holds_headline(),
+            (false, false) => false,
+        };
+        !is_content && measure.length < whole.length
     }
 
-    /// Extends the content back to the headline and on to the last answer. A thread's question lies
-    /// between its headline and the answers, which usually outscore it.
-    fn widen(&mut self, best: NodeId) -> NodeId {
-        let nodes = &self.tree.nodes;
-        let is_answer = |&id: &NodeId| nodes[id].hints.is_answer && !self.is_removed[id];
-        let last_answer = (nodes[best].end..nodes.len()).rev().find(is_answer);
-        let wanted =
-            self.headline_before(best).unwrap_or(best)..nodes[last_answer.unwrap_or(best)].end;
-        let mut ancestor = best;
-        while ancestor > wanted.start || nodes[ancestor].end < wanted.end {
-            ancestor = nodes[ancestor].parent;
+    fn remove(&mut self, id: NodeId) {
+        if !self.is_removed[id] {
+            self.is_removed[self.tree.subtree(id)].fill(true);
         }
-        if self.measures[ancestor].score < self.measures[best].score * WIDENING_SHARE {
-            self.keep_only(wanted);
-        }
-        ancestor
     }
 
-    fn keep_only(&mut self, wanted: Range<NodeId>) {
+    fn remove_certain_furniture(&mut self) {
         for (id, node) in self.tree.nodes.iter().enumerate() {
-            self.is_removed[id] |= node.end <= wanted.start || id >= wanted.end;
-        }
-        self.measure();
-    }
-
-    /// `None` if there is none, or if `best` has its own.
-    fn headline_before(&self, best: NodeId) -> Option<NodeId> {
-        let is_headline = |&id: &NodeId| match self.tree.nodes[id].kind {
-            _ if self.measures[id].length == 0.0 => false,
-            Kind::Heading { level: 1 } => true,
-            Kind::Heading { .. } => self.opens_title(id),
-            _ => false,
-        };
-        if self.tree.subtree(best).any(|id| is_headline(&id)) {
-            return None;
-        }
-        (ROOT..best).rev().find(is_headline)
-    }
-
-    fn opens_title(&self, heading: NodeId) -> bool {
-        let title = &self.tree.metadata.title;
-        let could_fit = self.measures[heading].length <= title.len() as f32;
-        could_fit && title.starts_with(&one_line(&self.tree.text_of(heading)))
-    }
-
-    /// Removes lists such as "related articles" from within the content.
-    fn remove_link_lists(&mut self, root: NodeId) {
-        let max_length = self.measures[root].length * MAX_DROPPED_LIST_SHARE;
-        let headline = self
-            .tree
-            .subtree(root)
-            .find(|&id| self.tree.nodes[id].kind == Kind::Heading { level: 1 });
-        for id in self.tree.subtree(root).skip(1) {
-            let node = &self.tree.nodes[id];
-            let is_group = matches!(node.kind, Kind::Group | Kind::List { start: None });
-            let measure = self.measures[id];
-            let is_minor_list = measure.is_link_list() && measure.length < max_length;
-            self.is_removed[id] |=
-                is_group && is_minor_list && !node.has_code_block && !self.holds(id, headline);
-        }
-    }
-
-    /// Where the main element holds little but navigation, that navigation is what the page offers.
-    fn restore_table_of_contents(&mut self, main: NodeId) {
-        let whole_length: f32 = self.lengths[self.tree.subtree(main)].iter().sum();
-        if self.measures[main].length < whole_length * (1.0 - LINK_LIST_SHARE) {
-            for id in self.tree.subtree(main) {
-                self.is_removed[id] = self.tree.nodes[id].hints.is_hidden && id != main;
+            // The other forms of an example are often hidden by a script's own means.
+            let is_hidden = node.is_hidden && !node.has_code_block;
+            if (is_hidden || self.role(id) == Role::Furniture) && self.is_minor(id) {
+                self.remove(id);
             }
         }
     }
-}
 
-/// Under such an address, what is marked as comments is the discussion itself.
-fn is_thread_address(url: &Url) -> bool {
-    let subdomain = url.host_str().and_then(|host| host.split('.').next());
-    let mut names = subdomain.into_iter().chain(url.path().split('/'));
-    names.any(|name| {
-        let name = name.trim_end_matches('s');
-        matches!(
-            name,
-            "forum" | "discussion" | "thread" | "comment" | "issue" | "pull"
-        )
-    })
-}
+    /// Keeps them if too little else remains, as on a page that is one discussion.
+    fn remove_comments_of_an_article(&mut self) {
+        let earlier = self.is_removed.clone();
+        for id in self.tree.subtree(ROOT) {
+            let is_comment = matches!(self.role(id), Role::Comment | Role::Comments);
+            if is_comment && self.is_post(id) && !self.holds(id, self.main) {
+                self.remove(id);
+            }
+        }
+        if self.is_removed == earlier {
+            return;
+        }
+        let page = self.main.unwrap_or(ROOT);
+        let remaining = self.measure(&self.is_removed)[page].prose;
+        if remaining < ARTICLE_LENGTH.min(self.whole[page].prose / 2) {
+            self.is_removed = earlier;
+        }
+    }
 
-fn line_score(line: Measure) -> f32 {
-    if line.length == 0.0 {
-        0.0
-    } else if line.link_length < line.length / 2.0 {
-        line.prose() - BLOCK_COST
-    } else {
-        -LINK_COST * line.link_length - BLOCK_COST
+    /// Whether something in it gives an author or a date, or takes a reply.
+    fn is_post(&self, id: NodeId) -> bool {
+        self.tree.children(id).any(|part| self.whole[part].has_post)
+    }
+
+    fn find_suspects(&mut self, is_thread: bool) {
+        for (id, node) in self.tree.nodes.iter().enumerate() {
+            let measure = self.whole[id];
+            let is_passage = measure.prose >= PASSAGE_LENGTH && self.holds_paragraphs_only(id);
+            let has_sign = match self.role(id) {
+                Role::Navigation | Role::Frame => true,
+                Role::Doubtful => !is_passage,
+                Role::Comments => !is_thread && !self.is_post(id),
+                _ => false,
+            };
+            self.is_suspect[id] = self.is_removed[id]
+                || self.is_suspect[node.parent]
+                || (has_sign && self.is_minor(id));
+        }
+    }
+
+    fn holds_paragraphs_only(&self, id: NodeId) -> bool {
+        let measure = self.whole[id];
+        measure.prose * 4 >= measure.length * 3
+    }
+
+    fn body(&self, trusted: &[Measure]) -> NodeId {
+        if let Some(main) = self.main {
+            let prose_outside = trusted[ROOT].prose - trusted[main].prose;
+            if prose_outside < self.whole[main].length.max(PASSAGE_LENGTH) {
+                return main;
+            }
+        }
+        let best = self.tree.subtree(ROOT).max_by_key(|&id| trusted[id].score);
+        let Some(best) = best.filter(|&best| trusted[best].score >= PASSAGE_LENGTH) else {
+            return ROOT;
+        };
+        let mut around = self.tree.ancestry(best);
+        around
+            .find(|&id| self.role(id) == Role::Article)
+            .unwrap_or(best)
+    }
+
+    /// The least that holds the body, its series, the headline and every answer.
+    fn root(&self, body: NodeId, headline: Option<NodeId>) -> NodeId {
+        let mut later = self.tree.subtree(ROOT).skip(body);
+        let last_answer = later.rfind(|&id| self.role(id) == Role::Answer);
+        let holds_all = |&id: &NodeId| {
+            let mut wanted = headline.iter().chain(&last_answer);
+            wanted.all(|part| self.tree.subtree(id).contains(part))
+        };
+        let series = self.series_around(body).unwrap_or(body);
+        self.tree.ancestry(series).find(holds_all).unwrap_or(ROOT)
+    }
+
+    /// What holds the body and others like it, such as the short replies to a long post.
+    fn series_around(&self, body: NodeId) -> Option<NodeId> {
+        let nodes = &self.tree.nodes;
+        let has_twin = |&id: &NodeId| {
+            let template = nodes[id].signs.template;
+            let is_twin = |other: NodeId| other != id && nodes[other].signs.template == template;
+            template.is_some() && self.tree.children(nodes[id].parent).any(is_twin)
+        };
+        let mut around = self
+            .tree
+            .ancestry(body)
+            .take_while(|&id| Some(id) != self.main);
+        around.find(has_twin).map(|member| nodes[member].parent)
+    }
+
+    /// Whether a heading says what the title begins with. The rest of a title usually names the site.
+    fn names_subject(&self, heading: NodeId) -> bool {
+        let subject = self
+            .title
+            .split([':', '|', '(', '–', '—'])
+            .next()
+            .unwrap_or_default();
+        let subject = subject.split(" - ").next().unwrap_or_default().trim();
+        let text = one_line(self.tree.text_of(heading));
+        !text.is_empty()
+            && !subject.is_empty()
+            && (self.title.starts_with(&text) || text.contains(subject))
+    }
+
+    /// The heading that the title repeats, or else the nearest of the first level.
+    fn headline(&self, body: NodeId) -> Option<NodeId> {
+        let tree = self.tree;
+        let rank = |id: NodeId| {
+            let Kind::Heading { level } = tree.nodes[id].kind else {
+                return None;
+            };
+            if self.is_removed[id] || tree.is_blank(id) {
+                return None;
+            }
+            let text = one_line(tree.text_of(id));
+            let rank = match (level, self.is_suspect[id]) {
+                (1, false) if self.names_subject(id) || self.title.contains(&text) => 0,
+                _ if id >= tree.nodes[body].end => return None,
+                (1, true) if self.names_subject(id) => 1,
+                (1, false) if id >= body => 2,
+                (_, false) if self.names_subject(id) => 3,
+                (1, false) => 4,
+                (_, false) if id < body && self.main.is_none() => 5,
+                _ => return None,
+            };
+            Some((rank, !self.holds(body, Some(id)), id.abs_diff(body)))
+        };
+        let candidates = tree.subtree(ROOT).filter_map(|id| Some((rank(id)?, id)));
+        candidates.min().map(|(_, id)| id)
+    }
+
+    fn layout(
+        &self,
+        root: NodeId,
+        body: NodeId,
+        headline: Option<NodeId>,
+        trusted: &[Measure],
+    ) -> Layout {
+        let nodes = &self.tree.nodes;
+        let start = headline.unwrap_or(root).min(body);
+        // What stands beside an article under its own headline is less likely to be content.
+        let is_article = |&id: &NodeId| {
+            self.role(id) == Role::Article && trusted[id].prose * 2 > trusted[body].prose
+        };
+        let around = self.tree.ancestry(headline.unwrap_or(body));
+        let article = around.take_while(|&id| id > body).filter(is_article).last();
+        let is_declared = self.main == Some(body) && headline < Some(nodes[body].end);
+        let end = nodes[if is_declared { body } else { root }].end;
+        let mut prose = end..end;
+        let mut has_paragraphs = vec![false; nodes.len()];
+        for id in (start..end).filter(|&id| trusted[id].is_prose) {
+            prose = prose.start.min(id)..id + 1;
+            has_paragraphs[nodes[id].parent] = true;
+        }
+        Layout {
+            body: article.unwrap_or(body),
+            headline,
+            extent: start..end,
+            prose,
+            has_paragraphs,
+            trusted_length: trusted[body].length,
+        }
+    }
+
+    /// Left behind, the heading of a removed list would stand over whatever comes next.
+    fn remove_bereft_headings(&mut self, root: NodeId, headline: Option<NodeId>) {
+        let nodes = &self.tree.nodes;
+        for id in self.tree.subtree(root).filter(|&id| Some(id) != headline) {
+            if !matches!(nodes[id].kind, Kind::Heading { .. }) || self.is_removed[id] {
+                continue;
+            }
+            let is_text = |&next: &NodeId| self.own[next].length > 0;
+            let ends_section = |&next: &NodeId| nodes[next].kind == nodes[id].kind;
+            let later = self.tree.siblings_from(id).skip(1);
+            let section = later.take_while(|next| !ends_section(next));
+            let mut texts = section
+                .flat_map(|next| self.tree.subtree(next))
+                .filter(is_text)
+                .peekable();
+            if texts.peek().is_some() && texts.all(|text| self.is_removed[text]) {
+                self.remove(id);
+            }
+        }
+    }
+
+    fn judge(&self, id: NodeId, layout: &Layout) -> Verdict {
+        let node = &self.tree.nodes[id];
+        if self.holds(id, layout.headline) || self.holds(id, Some(layout.body)) {
+            return Verdict::Enter;
+        }
+        if self.is_removed[id] || node.end <= layout.extent.start || id >= layout.extent.end {
+            return Verdict::Remove;
+        }
+        let measure = self.whole[id];
+        let is_in_body = self.holds(layout.body, Some(id));
+        let follows_headline = id > layout.headline.unwrap_or(layout.body);
+        let is_in_text =
+            layout.prose.contains(&id) || (is_in_body && layout.has_paragraphs[node.parent]);
+        let stays_in_page = measure.local_link_length * 10 >= measure.length * 9;
+        let is_data =
+            node.kind == Kind::Table && Grid::of(self.tree, &self.is_removed, id).is_some();
+        if is_data && is_in_text {
+            return Verdict::KeepWhole;
+        }
+        if self.is_suspect[id] && self.role(id).is_suspicious() {
+            // Where the body holds little but navigation, that is what the page offers.
+            let is_contents = self.role(id) == Role::Navigation && !stays_in_page;
+            if is_contents
+                && is_in_body
+                && follows_headline
+                && measure.length > layout.trusted_length
+            {
+                return Verdict::KeepWhole;
+            }
+            let is_form = measure.has_field && measure.prose < PASSAGE_LENGTH;
+            let has_second_sign = (measure.is_mostly_links() || is_form) && !node.has_code_block;
+            let is_outer_frame = self.role(id) == Role::Frame && !is_in_body;
+            if has_second_sign || is_outer_frame || !is_in_text {
+                return Verdict::Remove;
+            }
+        }
+        match node.kind {
+            Kind::Heading { .. } | Kind::Term | Kind::Preformatted => return Verdict::KeepWhole,
+            Kind::Table if is_data && is_in_body => return Verdict::KeepWhole,
+            Kind::List(_) if stays_in_page && measure.links >= MIN_CONTENTS_LINKS => {
+                return Verdict::Remove;
+            }
+            _ => {}
+        }
+        let is_link_list = node.kind.is_block()
+            && measure.is_mostly_links()
+            && measure.links >= MIN_LISTED_LINKS
+            && measure.prose == 0;
+        let leads = !follows_headline && node.end <= layout.prose.start;
+        let trails =
+            id >= layout.prose.end && !is_in_body && self.role(layout.body) == Role::Article;
+        let is_at_an_end = (leads && layout.trusted_length > measure.length * 2)
+            || (!is_in_body && (leads || trails));
+        if is_link_list && is_at_an_end {
+            Verdict::Remove
+        } else {
+            Verdict::Enter
+        }
     }
 }
 
-fn length_in_letters(text: &str) -> f32 {
+fn own_measures(tree: &Tree) -> Vec<Measure> {
+    let mut measures = vec![Measure::default(); tree.nodes.len()];
+    // The text on each block's own line, without that of the blocks in it.
+    let mut lines = measures.clone();
+    let mut is_local_link = false;
+    for (id, node) in tree.nodes.iter().enumerate() {
+        let own = &mut measures[id];
+        own.has_field = node.signs.is_field;
+        own.has_post = node.signs.marks_post;
+        match &node.kind {
+            Kind::Text => own.length = length_in_letters(tree.text_of(id)),
+            Kind::Link { href } => {
+                is_local_link = href.starts_with('#') && !href.starts_with("#/");
+                own.links = 1;
+                if tree.is_blank(id) && !is_local_link {
+                    own.length = LABEL_LENGTH;
+                }
+            }
+            _ => continue,
+        }
+        if node.context.is_in_link && !node.context.is_in_code_block {
+            own.link_length = own.length;
+            own.local_link_length = if is_local_link { own.length } else { 0 };
+        }
+        lines[node.block].add(*own);
+    }
+    for (id, line) in lines.iter().enumerate().filter(|(_, line)| line.length > 0) {
+        let own = &mut measures[id];
+        let unlinked = line.length - line.link_length;
+        if line.is_mostly_links() {
+            own.score = -line.link_length * 2 / 3 - LABEL_LENGTH;
+            continue;
+        }
+        own.score = unlinked - LABEL_LENGTH;
+        own.is_prose = unlinked >= PROSE_LENGTH || tree.nodes[id].kind == Kind::Preformatted;
+        own.prose = if own.is_prose { unlinked } else { 0 };
+    }
+    measures
+}
+
+fn is_thread_address(url: &Url) -> bool {
+    let subdomain = url.host_str().and_then(|host| host.split('.').next());
+    let mut names = subdomain.into_iter().chain(url.path().split('/'));
+    names.any(|name| THREAD_NAMES.contains(&name.trim_end_matches('s')))
+}
+
+fn length_in_letters(text: &str) -> i32 {
     let visible = text.chars().filter(|c| !c.is_whitespace());
     visible
-        .map(|c| if is_cjk(c) { CJK_LENGTH } else { 1.0 })
+        .map(|c| if is_cjk(c) { CJK_LENGTH } else { 1 })
         .sum()
 }

@@ -1,320 +1,162 @@
-//! What one HTML element is, and what its names suggest about its part in the page.
+//! A view of one parsed element: its tag, attributes, inline style, names and neighbours.
 
-use dom_query::Element;
+use std::cell::Ref;
 
-/// Keeps a hostile `colspan` from multiplying the output.
-const MAX_SPAN: usize = 20;
-/// A longer id is made from a heading's words, and says nothing about the element's role.
-const MAX_ROLE_ID_LEN: usize = 23;
+use dom_query::{NodeData, NodeRef};
 
-/// The elements that we treat differently from each other.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Kind {
-    Text(String),
-    #[default]
-    Inline,
-    Link {
-        href: String,
-    },
-    Code,
-    Superscript,
-    Struck,
-    LineBreak,
-    /// `div` and `section`, which group other blocks.
-    Group,
-    /// Any other block, such as a paragraph.
-    Block,
-    Heading {
-        level: usize,
-    },
-    Quote,
-    /// A bulleted list has no `start`.
-    List {
-        start: Option<i64>,
-    },
-    Item {
-        value: Option<i64>,
-    },
-    Table,
-    Row,
-    Cell {
-        columns: usize,
-        rows: usize,
-    },
-    Preformatted,
+use crate::text::one_line;
+
+pub struct Element<'a> {
+    pub node: NodeRef<'a>,
+    data: Ref<'a, dom_query::Element>,
 }
 
-impl Kind {
-    /// `None` for an element that holds nothing to read.
-    pub fn of(element: &Element) -> Option<Self> {
-        let number =
-            |name| attribute(element, name).and_then(|value| value.trim().parse::<i64>().ok());
-        let span = |name| number(name).map_or(1, |span| span.clamp(1, MAX_SPAN as i64) as usize);
-        let tag = &*element.name.local;
-        Some(match tag {
-            _ if is_without_prose(tag) => return None,
-            "pre" => Self::Preformatted,
-            _ if classes(element).any(is_decoration) => return None,
-            "a" => match attribute(element, "href") {
-                Some(href) if !href.is_empty() => Self::Link { href: href.into() },
-                _ => Self::Inline,
-            },
-            "code" | "tt" | "kbd" => Self::Code,
-            "sup" => Self::Superscript,
-            "del" | "s" | "strike" => Self::Struck,
-            "br" => Self::LineBreak,
-            "div" | "section" => Self::Group,
-            "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => Self::Heading {
-                level: tag[1..].parse().ok()?,
-            },
-            "blockquote" => Self::Quote,
-            "ul" => Self::List { start: None },
-            "ol" => Self::List {
-                start: Some(number("start").unwrap_or(1)),
-            },
-            "li" => Self::Item {
-                value: number("value"),
-            },
-            "table" => Self::Table,
-            "tr" => Self::Row,
-            "td" | "th" => Self::Cell {
-                columns: span("colspan"),
-                rows: span("rowspan"),
-            },
-            "html" | "body" | "main" | "article" | "p" | "dl" | "dt" | "dd" | "header"
-            | "footer" | "nav" | "aside" | "form" | "fieldset" | "figure" | "figcaption"
-            | "caption" | "details" | "summary" | "center" | "hr" | "address" | "noscript" => {
-                Self::Block
+impl<'a> Element<'a> {
+    /// `None` for text and comments.
+    pub fn of(node: NodeRef<'a>) -> Option<Self> {
+        let data = node.element_ref()?;
+        Some(Self { node, data })
+    }
+
+    pub fn tag(&self) -> &str {
+        &self.data.name.local
+    }
+
+    pub fn is_in_drawing(&self) -> bool {
+        self.data.name.ns.ends_with("/svg")
+    }
+
+    pub fn has_attributes(&self) -> bool {
+        !self.data.attrs.is_empty()
+    }
+
+    pub fn attribute(&self, name: &str) -> Option<&str> {
+        for attribute in &self.data.attrs {
+            if &*attribute.name.local == name {
+                return Some(&attribute.value);
             }
-            _ => Self::Inline,
-        })
+        }
+        None
     }
 
-    /// Whether it begins a new line. A table's cells share their row's.
-    pub fn is_block(&self) -> bool {
-        use Kind::*;
-        matches!(
-            self,
-            Group
-                | Block
-                | Heading { .. }
-                | Quote
-                | List { .. }
-                | Item { .. }
-                | Table
-                | Row
-                | Preformatted
-        )
+    /// The first of these attributes that is not blank.
+    pub fn any_attribute(&self, names: &[&str]) -> Option<&str> {
+        let mut values = names.iter().filter_map(|name| self.attribute(name));
+        values.find(|value| !value.trim().is_empty())
     }
-}
 
-/// What an element's tag, role, class and id suggest. None of it is certain.
-#[derive(Clone, Copy, Default)]
-pub struct Hints {
-    /// It is marked as the main content.
-    pub is_main: bool,
-    /// It looks like navigation, a banner, a footer or an advertisement.
-    pub is_boilerplate: bool,
-    pub is_comments: bool,
-    pub is_answer: bool,
-    pub is_hidden: bool,
-}
+    pub fn number(&self, attribute: &str) -> Option<i64> {
+        self.attribute(attribute)?.trim().parse().ok()
+    }
 
-impl Hints {
-    pub fn of(element: &Element, is_in_main: bool) -> Self {
-        let tag = &*element.name.local;
-        let role = attribute(element, "role").unwrap_or_default();
-        let style = attribute(element, "style").unwrap_or_default();
-        let is_page = matches!(tag, "html" | "body");
-        let words = if is_page || tag == "code" {
-            String::new()
-        } else {
-            name_words(element)
+    pub fn role(&self) -> &str {
+        self.attribute("role").unwrap_or_default()
+    }
+
+    pub fn class(&self) -> &str {
+        self.attribute("class").unwrap_or_default()
+    }
+
+    pub fn classes(&self) -> impl Iterator<Item = &str> {
+        self.class().split_ascii_whitespace()
+    }
+
+    pub fn has_class(&self, wanted: &[&str]) -> bool {
+        self.classes().any(|class| wanted.contains(&class))
+    }
+
+    /// Whether one of these lower-case words is part of a class.
+    pub fn is_named(&self, wanted: &[&str]) -> bool {
+        let words = name_words(self.class());
+        words.split(' ').any(|word| wanted.contains(&word))
+    }
+
+    /// Whether the inline style gives this value to a property whose name ends in `property`.
+    pub fn has_style(&self, property: &str, value: &str) -> bool {
+        let Some(style) = self.attribute("style") else {
+            return false;
         };
-        let has_word = |is_wanted: fn(&str) -> bool| words.split(' ').any(is_wanted);
-        Self {
-            is_main: matches!(tag, "main" | "article")
-                || role == "main"
-                || attribute(element, "itemprop") == Some("articleBody"),
-            is_boilerplate: matches!(tag, "nav" | "footer" | "aside" | "figcaption")
-                || (tag == "header" && !is_in_main)
-                || matches!(
-                    role,
-                    "navigation"
-                        | "banner"
-                        | "contentinfo"
-                        | "complementary"
-                        | "dialog"
-                        | "search"
-                        | "menu"
-                )
-                || has_word(names_boilerplate),
-            is_comments: has_word(|word| matches!(word, "comment" | "comments" | "respond")),
-            is_answer: classes(element).any(|class| class == "answer"),
-            is_hidden: attribute(element, "hidden").is_some()
-                || attribute(element, "aria-hidden") == Some("true")
-                || style.replace(' ', "").contains("display:none"),
+        let style = style.to_ascii_lowercase();
+        let mut declarations = style.split(';').filter_map(|text| text.split_once(':'));
+        declarations.any(|(name, values)| {
+            name.trim().ends_with(property) && values.split([' ', '!']).any(|word| word == value)
+        })
+    }
+
+    /// All of its text, on one line.
+    pub fn text(&self) -> String {
+        one_line(&self.node.text())
+    }
+
+    pub fn parent(&self) -> Option<Self> {
+        Self::of(self.node.parent()?)
+    }
+
+    pub fn children(&self) -> impl Iterator<Item = Self> + use<'a> {
+        self.node.children_it(false).filter_map(Self::of)
+    }
+
+    pub fn descendants(&self) -> impl Iterator<Item = Self> {
+        self.node.descendants_it().filter_map(Self::of)
+    }
+
+    pub fn previous(&self) -> Option<Self> {
+        Self::of(self.node.prev_element_sibling()?)
+    }
+
+    pub fn next(&self) -> Option<Self> {
+        Self::of(self.node.next_element_sibling()?)
+    }
+
+    /// The character that is written straight before it, within its parent.
+    pub fn char_before(&self) -> Option<char> {
+        let mut node = self.node.prev_sibling()?;
+        while let Some(child) = node.last_child() {
+            node = child;
         }
+        with_text(node, |text| text.chars().next_back())?
+    }
+
+    /// The character that is written straight after it, within its parent.
+    pub fn char_after(&self) -> Option<char> {
+        let mut node = self.node.next_sibling()?;
+        while let Some(child) = node.first_child() {
+            node = child;
+        }
+        with_text(node, |text| text.chars().next())?
+    }
+
+    /// Whether bare words stand beside it, as they do in a sentence.
+    pub fn is_among_words(&self) -> bool {
+        let neighbours = [self.node.prev_sibling(), self.node.next_sibling()];
+        let has_word = |text: &str| text.contains(char::is_alphanumeric);
+        let mut neighbours = neighbours.into_iter().flatten();
+        neighbours.any(|node| with_text(node, has_word) == Some(true))
     }
 }
 
-pub fn attribute<'a>(element: &'a Element, name: &str) -> Option<&'a str> {
-    let found = element
-        .attrs
-        .iter()
-        .find(|attribute| &*attribute.name.local == name)?;
-    Some(&found.value)
+/// Reads a text node. `None` for any other.
+pub fn with_text<T>(node: NodeRef, read: impl FnOnce(&str) -> T) -> Option<T> {
+    node.query(|node| match &node.data {
+        NodeData::Text { contents } => Some(read(contents)),
+        _ => None,
+    })?
 }
 
-/// The language of code, as the usual highlighters name it.
-pub fn language(element: &Element) -> Option<String> {
-    const PREFIXES: [&str; 4] = ["language-", "lang-", "highlight-source-", "highlight-"];
-    let from_prefix = || {
-        classes(element).find_map(|class| {
-            PREFIXES
-                .iter()
-                .find_map(|prefix| class.strip_prefix(prefix))
-        })
-    };
-    let after_marker = || {
-        classes(element)
-            .skip_while(|class| !matches!(*class, "brush:" | "sourceCode"))
-            .nth(1)
-    };
-    // rustdoc gives its examples this bare class.
-    let rustdoc = || classes(element).find(|class| *class == "rust");
-    let declared = attribute(element, "data-language").or_else(|| attribute(element, "data-lang"));
-    let name = declared
-        .or_else(from_prefix)
-        .or_else(after_marker)
-        .or_else(rustdoc)?;
-    let is_name = !name.is_empty()
-        && name
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "+#-_".contains(c));
-    (is_name && !matches!(name, "default" | "none")).then(|| name.to_lowercase())
-}
-
-fn classes(element: &Element) -> impl Iterator<Item = &str> {
-    attribute(element, "class")
-        .unwrap_or_default()
-        .split_ascii_whitespace()
-}
-
-fn is_without_prose(tag: &str) -> bool {
-    let is_unrendered = matches!(
-        tag,
-        "annotation" | "annotation-xml" | "head" | "script" | "style" | "template" | "title"
-    );
-    let is_control = matches!(
-        tag,
-        "button" | "dialog" | "input" | "label" | "select" | "textarea"
-    );
-    let is_media = matches!(tag, "audio" | "canvas" | "svg" | "video");
-    let is_embedding = matches!(tag, "iframe" | "noembed" | "noframes" | "object");
-    is_unrendered || is_control || is_media || is_embedding
-}
-
-/// The classes of line numbers, permalinks and labels that only a screen reader speaks.
-fn is_decoration(class: &str) -> bool {
-    matches!(
-        class,
-        "sr-only"
-            | "visually-hidden"
-            | "screen-reader-text"
-            | "headerlink"
-            | "hash-link"
-            | "doc-anchor"
-            | "mw-editsection"
-            | "linenos"
-            | "lineno"
-            | "line-numbers-rows"
-            | "gutter"
-            | "pre-numbering"
-            | "rightside"
-    )
-}
-
-fn names_boilerplate(word: &str) -> bool {
-    let is_navigation = matches!(
-        word,
-        "nav"
-            | "navbar"
-            | "navigation"
-            | "menu"
-            | "dropdown"
-            | "breadcrumb"
-            | "breadcrumbs"
-            | "crumb"
-            | "crumbs"
-            | "toc"
-            | "pagination"
-            | "pager"
-            | "skip"
-            | "toolbar"
-            | "tags"
-    );
-    let is_frame = matches!(
-        word,
-        "masthead" | "topbar" | "sidebar" | "footer" | "copyright" | "byline" | "bio" | "signature"
-    );
-    let is_promotion = matches!(
-        word,
-        "ad" | "ads"
-            | "advert"
-            | "advertisement"
-            | "promo"
-            | "related"
-            | "recommend"
-            | "recommended"
-            | "hot"
-            | "rank"
-            | "share"
-            | "sharing"
-            | "social"
-    );
-    let is_prompt = matches!(
-        word,
-        "cookie"
-            | "cookies"
-            | "consent"
-            | "modal"
-            | "popup"
-            | "login"
-            | "signup"
-            | "subscribe"
-            | "newsletter"
-            | "feedback"
-    );
-    is_navigation || is_frame || is_promotion || is_prompt
-}
-
-/// The lower-case words in the class and id: `mainNav-2` has "main" and "nav".
-fn name_words(element: &Element) -> String {
-    // `lg:w-(--sidebar)` sets a width, and `tag-cookies` is the article's topic.
-    let names_role = |class: &&str| {
-        !class.contains([':', '[', '('])
-            && !class.starts_with("tag-")
-            && !class.starts_with("category-")
-    };
-    let tag = &*element.name.local;
-    let is_named_by_topic = tag == "section" || tag.starts_with('h');
-    let id =
-        attribute(element, "id").filter(|id| !is_named_by_topic && id.len() <= MAX_ROLE_ID_LEN);
-
-    let mut words = String::new();
-    for name in classes(element).filter(names_role).chain(id) {
-        let mut follows_lower_case = false;
-        for c in name.chars() {
-            if !c.is_ascii_alphabetic() || (follows_lower_case && c.is_ascii_uppercase()) {
-                words.push(' ');
-            }
-            if c.is_ascii_alphabetic() {
-                words.push(c.to_ascii_lowercase());
-            }
-            follows_lower_case = c.is_ascii_lowercase();
+/// The lower-case words of classes or an id, parted by spaces: `mainNav-2` has "main" and "nav".
+/// A word with a digit in it is a hash, and says nothing.
+pub fn name_words(names: &str) -> String {
+    let mut words = String::with_capacity(names.len() + 8);
+    let mut follows_lower_case = false;
+    for byte in names.bytes() {
+        let is_in_word = byte.is_ascii_alphanumeric();
+        if !is_in_word || (follows_lower_case && byte.is_ascii_uppercase()) {
+            words.push(' ');
         }
-        words.push(' ');
+        if is_in_word {
+            words.push(byte.to_ascii_lowercase().into());
+        }
+        follows_lower_case = byte.is_ascii_lowercase();
     }
     words
 }

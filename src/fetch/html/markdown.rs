@@ -1,19 +1,26 @@
 //! Walks the chosen content, and tells the writer what each element means.
 
-use url::Url;
+use std::{collections::HashMap, ops::Range};
 
 use super::{
     content::Content,
-    element::Kind,
-    table::Table,
+    markup::{Kind, Numbering},
+    table::{Grid, Row},
     tree::{NodeId, Tree},
-    writer::{Gap, Writer},
+    writer::{Gap, STRUCK, Writer},
 };
-use crate::{answer::join_web_url, fetch::page::Page, text::one_line};
+use crate::{
+    fetch::page::{ENTRY_LEVEL, Page},
+    text::one_line,
+};
 
-const STRUCK: &str = "~~";
 /// A highlighter names the language on the code, or on one of this many wrappers around it.
 const LANGUAGE_DEPTH: usize = 3;
+/// How many nodes after a term its definition is looked for. It keeps the work linear.
+const MAX_TERM_DISTANCE: usize = 64;
+/// A cell that covers several places is repeated in each, or else `SAME` is.
+const MAX_REPEATED_BYTES: usize = 80;
+const SAME: &str = "(same)";
 
 /// Whether the walk goes into an element's children.
 #[derive(PartialEq)]
@@ -24,122 +31,158 @@ enum Visit {
 
 struct Walker<'a> {
     tree: &'a Tree,
-    /// The address that relative links start from.
-    base: &'a Url,
+    is_removed: &'a [bool],
     writer: Writer,
-    /// For each open list, the number of its next item, or `None` for bullets.
-    lists: Vec<Option<i64>>,
-    /// The open table of data. Such a table has no other in it.
-    table: Option<Table>,
-    /// The open heading or cell, whose content must stay on one line.
-    single_line: Option<NodeId>,
+    /// The first of the tree's targets that has no place in the text yet.
+    next_target: usize,
+    lists: Vec<Numbering>,
+    /// The open entries, the innermost last.
+    entries: Vec<OpenEntry>,
+    line: Line,
+    /// The code blocks in the cells of this row, which are written after it.
+    deferred_code: Vec<NodeId>,
 }
 
-pub fn write(tree: &Tree, content: &Content, url: Url, base: &Url) -> Page {
+/// What is being written. A heading and a cell must each stay on one line.
+#[derive(Clone, Copy, PartialEq)]
+enum Line {
+    Free,
+    Heading,
+    Cell,
+}
+
+struct OpenEntry {
+    /// Its index among the page's headings.
+    heading: usize,
+    end: NodeId,
+}
+
+/// What one table has written so far.
+struct Written {
+    /// Of each cell that covers several places.
+    texts: HashMap<NodeId, String>,
+    /// The bytes that repeated cells may still take.
+    allowance: usize,
+}
+
+/// Fills an empty page.
+pub fn write(tree: &Tree, content: &Content, page: Page) -> Page {
     let mut walker = Walker {
         tree,
-        base,
-        writer: Writer::new(url, content.is_mostly_links),
+        is_removed: &content.is_removed,
+        writer: Writer::new(page, content.is_mostly_links),
+        next_target: tree
+            .targets
+            .partition_point(|target| target.node < content.root),
         lists: Vec::new(),
-        table: None,
-        single_line: None,
+        entries: Vec::new(),
+        line: Line::Free,
+        deferred_code: Vec::new(),
     };
-    let mut open: Vec<NodeId> = Vec::new();
-    let mut id = content.root;
-    while id < tree.nodes[content.root].end {
-        walker.anchors(id..id + 1);
-        if !content.is_removed[id] && walker.open(id) == Visit::Children {
-            open.push(id);
-            id += 1;
-        } else {
-            walker.anchors(id + 1..tree.nodes[id].end);
-            id = tree.nodes[id].end;
-        }
-        while let Some(ended) = open.pop_if(|element| tree.nodes[*element].end <= id) {
-            walker.close(ended);
-        }
-    }
+    walker.walk(tree.subtree(content.root));
     walker.writer.finish()
 }
 
 impl<'a> Walker<'a> {
+    /// A table, and a line within it, call this again. Nothing deeper does.
+    fn walk(&mut self, nodes: Range<NodeId>) {
+        let tree = self.tree;
+        let mut open: Vec<NodeId> = Vec::new();
+        let mut id = nodes.start;
+        while id < nodes.end {
+            self.place_targets(id);
+            if !self.is_removed[id] && self.open(id) == Visit::Children {
+                open.push(id);
+                id += 1;
+            } else {
+                id = tree.nodes[id].end;
+            }
+            while let Some(ended) = open.pop_if(|element| tree.nodes[*element].end <= id) {
+                self.close(ended);
+            }
+            while let Some(entry) = self.entries.pop_if(|entry| entry.end <= id) {
+                self.writer.end_section(entry.heading);
+            }
+        }
+    }
+
+    fn walk_as(&mut self, line: Line, nodes: Range<NodeId>) {
+        self.line = line;
+        self.walk(nodes);
+        self.line = Line::Free;
+    }
+
+    /// Gives the present place to the targets up to this node.
+    fn place_targets(&mut self, last: NodeId) {
+        while let Some(target) = self.tree.targets.get(self.next_target)
+            && target.node <= last
+        {
+            self.writer.anchor(&target.name);
+            self.next_target += 1;
+        }
+    }
+
     fn open(&mut self, id: NodeId) -> Visit {
         let node = &self.tree.nodes[id];
+        self.writer.is_struck = node.context.is_struck;
         match &node.kind {
-            Kind::Text(text) => self.writer.prose(&self.escape_in_table(text)),
+            Kind::Text => self.prose(self.tree.text_of(id)),
             Kind::Inline => {}
-            Kind::Link { href } => return self.open_link(id, href),
+            Kind::Link { href } if href.starts_with('#') => {}
+            Kind::Link { href } => self.writer.open_link(href),
             Kind::Code if node.has_code_block => {}
-            Kind::Code | Kind::Preformatted => {
-                self.code(id);
-                return Visit::Done;
-            }
-            Kind::Superscript => self.open_superscript(id),
-            Kind::Struck => self.writer.open_span(STRUCK),
-            _ if self.single_line.is_some() => self.writer.gap(Gap::Space),
-            _ => self.open_block(id),
+            Kind::Code | Kind::Preformatted => self.code(id),
+            _ if self.line != Line::Free => self.writer.gap(Gap::Space),
+            _ => return self.open_block(id),
         }
-        Visit::Children
+        match node.kind {
+            Kind::Text | Kind::Preformatted => Visit::Done,
+            Kind::Code if !node.has_code_block => Visit::Done,
+            _ => Visit::Children,
+        }
     }
 
     fn close(&mut self, id: NodeId) {
         match self.tree.nodes[id].kind {
-            Kind::Text(_) | Kind::Inline | Kind::Code | Kind::Superscript | Kind::LineBreak => {}
+            Kind::Inline | Kind::Code | Kind::LineBreak => {}
             Kind::Link { .. } => self.writer.close_link(),
-            Kind::Struck => self.writer.close_span(STRUCK),
-            _ if self.single_line.is_some_and(|line| line != id) => self.writer.gap(Gap::Space),
-            _ => self.close_block(id),
-        }
-    }
-
-    fn open_block(&mut self, id: NodeId) {
-        match (&self.tree.nodes[id].kind, &mut self.table) {
-            (Kind::Row, Some(table)) => table.open_row(&mut self.writer),
-            (Kind::Cell { .. }, Some(table)) => {
-                table.open_cell(&mut self.writer);
-                self.single_line = Some(id);
-            }
-            (Kind::Cell { .. }, None) => self.writer.gap(Gap::Space),
-            (Kind::LineBreak, _) => self.writer.gap(Gap::Line),
-            (Kind::Heading { level }, _) => {
-                self.writer.open_heading(*level);
-                self.single_line = Some(id);
-            }
-            (Kind::Table, _) => {
-                self.writer.gap(Gap::Paragraph);
-                self.table = Table::of_data(self.tree, id);
-            }
-            (Kind::Quote, _) => {
+            Kind::Cell(_) => self.writer.gap(Gap::Space),
+            _ if self.line != Line::Free => self.writer.gap(Gap::Space),
+            Kind::Quote | Kind::Item { .. } => {
+                self.writer.outdent();
                 self.separate_blocks();
-                self.writer.indent("> ".into(), "> ".into());
             }
-            (Kind::List { start }, _) => {
+            Kind::List(_) => {
+                self.lists.pop();
                 self.separate_blocks();
-                self.lists.push(*start);
             }
-            (Kind::Item { value }, _) => self.open_item(*value),
             _ => self.separate_blocks(),
         }
     }
 
-    fn close_block(&mut self, id: NodeId) {
-        self.single_line = None;
-        match (&self.tree.nodes[id].kind, &mut self.table) {
-            (Kind::Row, Some(table)) => return table.close_row(&mut self.writer),
-            (Kind::Cell { columns, rows }, Some(table)) => {
-                return table.close_cell(&mut self.writer, *columns, *rows);
+    fn open_block(&mut self, id: NodeId) -> Visit {
+        let node = &self.tree.nodes[id];
+        match node.kind {
+            Kind::Cell(_) => self.writer.gap(Gap::Space),
+            Kind::LineBreak => self.writer.gap(Gap::Line),
+            Kind::Heading { level } if !node.has_code_block => {
+                self.heading(id, level);
+                return Visit::Done;
             }
-            (Kind::Cell { .. }, None) => return self.writer.gap(Gap::Space),
-            (Kind::Heading { .. }, _) => self.writer.close_heading(),
-            (Kind::Table, _) => {
-                self.table = None;
-                self.writer.gap(Gap::Paragraph);
+            Kind::Term if !node.has_code_block => return self.open_entry(id),
+            Kind::Table => return self.open_table(id),
+            Kind::Quote => {
+                self.separate_blocks();
+                self.writer.indent("> ".into(), "> ".into());
             }
-            (Kind::Quote | Kind::Item { .. }, _) => self.writer.outdent(),
-            (Kind::List { .. }, _) => _ = self.lists.pop(),
-            _ => {}
+            Kind::List(numbering) => {
+                self.separate_blocks();
+                self.lists.push(numbering);
+            }
+            Kind::Item { value } => self.open_item(value),
+            _ => self.separate_blocks(),
         }
-        self.separate_blocks();
+        Visit::Children
     }
 
     /// A list is written tightly, to save the model's context.
@@ -153,9 +196,9 @@ impl<'a> Walker<'a> {
 
     fn open_item(&mut self, value: Option<i64>) {
         let marker = match self.lists.last_mut() {
-            Some(Some(next)) => {
+            Some(Numbering::Numbers { next, step }) => {
                 let number = value.unwrap_or(*next);
-                *next = number.saturating_add(1);
+                *next = number.saturating_add(*step);
                 format!("{number}. ")
             }
             _ => "- ".into(),
@@ -165,93 +208,233 @@ impl<'a> Walker<'a> {
         self.writer.indent(marker, continuation);
     }
 
-    fn open_link(&mut self, id: NodeId, href: &str) -> Visit {
-        if href.starts_with('#') {
-            let is_permalink = matches!(self.only_text_in(id), "#" | "§" | "¶" | "🔗" | "\u{200B}");
-            return if is_permalink {
-                Visit::Done
-            } else {
-                Visit::Children
-            };
-        }
-        if let Some(url) = join_web_url(self.base, href) {
-            self.writer.open_link(url);
-        }
-        Visit::Children
+    /// Returns its index among the page's headings, unless it has no words.
+    fn heading(&mut self, id: NodeId, level: usize) -> Option<usize> {
+        let end = self.tree.nodes[id].end;
+        self.writer.gap(Gap::Paragraph);
+        self.place_targets(end - 1);
+        self.writer.open_heading(level);
+        self.walk_as(Line::Heading, id + 1..end);
+        self.writer.close_heading()
     }
 
-    /// Without its mark, 10³ would read as 103.
-    fn open_superscript(&mut self, id: NodeId) {
-        let is_exponent = self
-            .only_text_in(id)
-            .starts_with(|c: char| c.is_ascii_digit() || "-−+n".contains(c));
-        if is_exponent {
-            self.writer.word("^");
+    fn open_entry(&mut self, term: NodeId) -> Visit {
+        let Some(end) = self.end_of_entry(term) else {
+            self.separate_blocks();
+            return Visit::Children;
+        };
+        if let Some(heading) = self.heading(term, ENTRY_LEVEL) {
+            self.entries.push(OpenEntry { heading, end });
+        }
+        Visit::Done
+    }
+
+    /// Terms in a row share the definitions that follow. `None` if there are none.
+    fn end_of_entry(&self, term: NodeId) -> Option<NodeId> {
+        let nodes = &self.tree.nodes;
+        let mut near = self.tree.siblings_from(term).take(MAX_TERM_DISTANCE);
+        let definition = near.find(|&id| nodes[id].kind == Kind::Definition)?;
+        let mut later = self.tree.siblings_from(definition);
+        let next_term = later.find(|&id| nodes[id].kind == Kind::Term);
+        Some(next_term.unwrap_or(nodes[nodes[term].parent].end))
+    }
+
+    fn open_table(&mut self, table: NodeId) -> Visit {
+        self.writer.gap(Gap::Paragraph);
+        let Some(grid) = Grid::of(self.tree, self.is_removed, table) else {
+            return Visit::Children;
+        };
+        // What stands outside the rows, such as the caption, comes first.
+        let mut from = table + 1;
+        for row in &grid.rows {
+            self.write_loose_text(from..row.node);
+            from = self.tree.nodes[row.node].end;
+        }
+        self.write_loose_text(from..self.tree.nodes[table].end);
+
+        let mut written = Written {
+            texts: HashMap::new(),
+            allowance: grid.cell_count * MAX_REPEATED_BYTES,
+        };
+        let mut is_in_header = true;
+        self.writer.gap(Gap::Paragraph);
+        let rows = grid.rows.iter().filter(|row| !self.tree.is_blank(row.node));
+        for (index, row) in rows.enumerate() {
+            self.write_row(row, grid.width, &mut written);
+            if index == 0 {
+                self.writer.begin_table(
+                    grid.width,
+                    row.cells.last().map_or(0, |cell| cell.columns.end),
+                );
+            } else if is_in_header && row.is_header {
+                self.writer.extend_header();
+            }
+            is_in_header &= row.is_header;
+            self.write_deferred_code();
+            self.writer.extend_table();
+        }
+        self.writer.gap(Gap::Paragraph);
+        Visit::Done
+    }
+
+    fn write_loose_text(&mut self, nodes: Range<NodeId>) {
+        let tree = self.tree;
+        let mut id = nodes.start;
+        while id < nodes.end {
+            // An element that goes on into a row is only entered.
+            let end = tree.nodes[id].end;
+            if end <= nodes.end && !tree.is_blank(id) {
+                self.walk_as(Line::Heading, id..end);
+            }
+            id = if end <= nodes.end { end } else { id + 1 };
         }
     }
 
-    /// The text of an element that holds nothing else. Otherwise it is empty.
-    fn only_text_in(&self, id: NodeId) -> &str {
-        match &self.tree.nodes[self.tree.subtree(id)] {
-            [_, only] => match &only.kind {
-                Kind::Text(text) => text.trim(),
-                _ => "",
-            },
-            _ => "",
+    fn write_row(&mut self, row: &Row, width: usize, written: &mut Written) {
+        self.writer.gap(Gap::Line);
+        self.place_targets(row.node);
+        self.writer.cell_border();
+        let mut column = 0;
+        for cell in &row.cells {
+            for _ in column..cell.columns.start {
+                self.writer.cell_border();
+            }
+            for place in cell.columns.clone() {
+                if place == cell.columns.start && cell.node > row.node {
+                    let start = self.writer.len();
+                    self.walk_as(Line::Cell, self.tree.subtree(cell.node));
+                    let text = self.writer.cell_since(start);
+                    let is_short = text.len() <= MAX_REPEATED_BYTES;
+                    let repeated = if is_short { text } else { SAME };
+                    written.texts.insert(cell.node, repeated.into());
+                } else if cell.columns.len() < width {
+                    // Left empty, the place would say that it has no value.
+                    let text = written.texts.get(&cell.node).map_or("", String::as_str);
+                    if let Some(rest) = written.allowance.checked_sub(text.len()) {
+                        written.allowance = rest;
+                        self.writer.prose(text);
+                    }
+                }
+                self.writer.cell_border();
+            }
+            column = cell.columns.end;
+        }
+    }
+
+    fn write_deferred_code(&mut self) {
+        for (index, id) in std::mem::take(&mut self.deferred_code).iter().enumerate() {
+            self.writer.gap(Gap::Paragraph);
+            self.writer.prose(&format!("Code {}:", index + 1));
+            self.code(*id);
+        }
+    }
+
+    fn prose(&mut self, text: &str) {
+        if self.line == Line::Cell && text.contains('|') {
+            self.writer.prose(&text.replace('|', "\\|"));
+        } else {
+            self.writer.prose(text);
         }
     }
 
     fn code(&mut self, id: NodeId) {
-        let code = self.tree.text_of(id).replace('\u{A0}', " ");
+        let code = self.code_text(id);
         if code.trim().is_empty() {
             return self.writer.prose(&code);
         }
-        let nodes = &self.tree.nodes[self.tree.subtree(id)];
-        let has_lines = nodes
+        let node = &self.tree.nodes[id];
+        let inner = &self.tree.nodes[self.tree.subtree(id)];
+        let is_block = inner
             .iter()
             .any(|node| node.kind.is_block() || node.kind == Kind::LineBreak);
-        if has_lines && self.single_line.is_none() {
-            return self.writer.code_block(
-                code.trim_start_matches('\n').trim_end(),
-                self.language_of(id),
-            );
+        let lines = code.trim_start_matches('\n').trim_end();
+        if is_block && self.line == Line::Free {
+            self.place_targets(node.end - 1);
+            return self.writer.code_block(lines, self.language_of(id));
         }
-        if code.starts_with(char::is_whitespace) {
+        if node.kind == Kind::Preformatted && self.line == Line::Cell && lines.contains('\n') {
+            self.deferred_code.push(id);
+            let number = self.deferred_code.len();
+            return self.writer.prose(&format!(" (code {number}, below) "));
+        }
+        if is_block || code.starts_with(char::is_whitespace) {
             self.writer.gap(Gap::Space);
         }
-        self.writer
-            .inline_code(&self.escape_in_table(&one_line(&code)));
-        if code.ends_with(char::is_whitespace) {
+        // The writer marks the whole of it, if that is struck.
+        let mut text = one_line(&code);
+        if node.context.is_struck {
+            text = text.replace(STRUCK, "");
+        }
+        if self.line == Line::Cell {
+            text = text.replace('|', "\\|");
+        }
+        self.writer.inline_code(&text);
+        if is_block || code.ends_with(char::is_whitespace) {
             self.writer.gap(Gap::Space);
         }
+    }
+
+    /// The text of code as it is shown, with a newline for each line break.
+    fn code_text(&self, code: NodeId) -> String {
+        let tree = self.tree;
+        let mut text = String::new();
+        // The end of the last block, after which a new line begins.
+        let mut line_end = None;
+        for id in tree
+            .subtree(code)
+            .skip(1)
+            .filter(|&id| !self.is_removed[id])
+        {
+            let node = &tree.nodes[id];
+            let follows_block = line_end.take_if(|end| *end <= id).is_some();
+            let is_newline = node.kind == Kind::Text && tree.text_of(id).starts_with('\n');
+            // White space between two blocks only lays out the source.
+            let next = tree.nodes.get(node.end);
+            let precedes_block = next.is_some_and(|next| next.kind.is_block());
+            if follows_block && is_newline && precedes_block && tree.is_blank(id) {
+                continue;
+            }
+            let starts_line = node.kind.is_block() || (follows_block && !is_newline);
+            if starts_line && !text.is_empty() && !text.ends_with('\n') {
+                text.push('\n');
+            }
+            match node.kind {
+                Kind::Text if node.context.is_struck => text += &struck_lines(tree.text_of(id)),
+                Kind::Text => text += tree.text_of(id),
+                Kind::LineBreak => text.push('\n'),
+                _ if node.kind.is_block() => {
+                    line_end = Some(node.end);
+                    if self.is_empty_line(id) {
+                        text.push('\n');
+                    }
+                }
+                _ => {}
+            }
+        }
+        text.replace('\u{A0}', " ")
+    }
+
+    fn is_empty_line(&self, id: NodeId) -> bool {
+        let mut inner = self.tree.nodes[self.tree.subtree(id)].iter().skip(1);
+        self.tree.text_of(id).is_empty()
+            && !inner.any(|node| node.kind == Kind::LineBreak || node.kind.is_block())
     }
 
     fn language_of(&self, code: NodeId) -> &'a str {
-        let nodes = &self.tree.nodes;
-        let inside = self.tree.subtree(code).take(1 + LANGUAGE_DEPTH);
-        let around = std::iter::successors(Some(code), |&id| Some(nodes[id].parent))
-            .skip(1)
-            .take(LANGUAGE_DEPTH);
+        let tree = self.tree;
+        let inside = tree.subtree(code).take(3 * LANGUAGE_DEPTH);
+        let around = tree.ancestry(code).skip(1).take(LANGUAGE_DEPTH);
         inside
             .chain(around)
-            .find_map(|id| nodes[id].language.as_deref())
+            .find_map(|id| tree.nodes[id].language.as_deref())
             .unwrap_or_default()
     }
+}
 
-    fn escape_in_table(&self, text: &str) -> String {
-        if self.table.is_some() {
-            text.replace('|', "\\|")
-        } else {
-            text.into()
-        }
-    }
-
-    fn anchors(&mut self, ids: std::ops::Range<NodeId>) {
-        for id in self.tree.nodes[ids]
-            .iter()
-            .filter_map(|node| node.id.as_deref())
-        {
-            self.writer.anchor(id);
-        }
-    }
+fn struck_lines(code: &str) -> String {
+    let mark = |line: &str| match line.trim() {
+        "" => line.into(),
+        words => line.replacen(words, &format!("{STRUCK}{words}{STRUCK}"), 1),
+    };
+    code.split_inclusive('\n').map(mark).collect()
 }

@@ -1,97 +1,164 @@
-//! Writes a table of data as a Markdown table, keeping each cell in its column.
+//! Lays a table of data out as a grid, in which each cell is in its column.
+
+use std::{collections::BTreeSet, ops::Range};
 
 use super::{
-    element::Kind,
+    markup::{Kind, Span},
     tree::{NodeId, Tree},
-    writer::{Gap, Writer},
 };
 
-/// A longer cell holds an article, and its table only lays out the page.
+/// In a table without headers, a longer cell holds an article, and the table only lays out the page.
 const MAX_CELL_BYTES: usize = 2000;
+/// Keeps hostile spans from multiplying the output. A table with more is read cell by cell.
+const MAX_PLACES_PER_CELL: usize = 32;
 
-pub struct Table {
-    /// The width of its widest row.
-    columns: usize,
-    has_header: bool,
-    /// The column of the next cell.
-    column: usize,
-    /// For each column, how many more rows a cell from above covers.
-    covered: Vec<usize>,
+pub struct Grid {
+    pub rows: Vec<Row>,
+    pub width: usize,
+    pub cell_count: usize,
 }
 
-impl Table {
+pub struct Row {
+    pub node: NodeId,
+    /// From left to right, with those that reach down from above.
+    pub cells: Vec<Cell>,
+    /// Whether it has only headers of its own.
+    pub is_header: bool,
+}
+
+#[derive(Clone)]
+pub struct Cell {
+    pub node: NodeId,
+    pub columns: Range<usize>,
+    /// The first row that it does not cover.
+    end_row: usize,
+}
+
+impl Grid {
     /// `None` for a table that only lays out the page, whose cells are better read as blocks.
-    pub fn of_data(tree: &Tree, table: NodeId) -> Option<Self> {
-        let mut columns = 0;
-        let mut row_width = 0;
-        let mut cell_bytes = 0;
-        for node in &tree.nodes[tree.subtree(table)][1..] {
-            match &node.kind {
-                _ if node.has_table || node.has_code_block || cell_bytes > MAX_CELL_BYTES => {
-                    return None;
-                }
-                Kind::Heading { level: 1 | 2 } => return None,
-                Kind::Row => row_width = 0,
-                Kind::Cell { columns: width, .. } => {
-                    row_width += width;
-                    cell_bytes = 0;
-                }
-                Kind::Text(text) => cell_bytes += text.trim().len(),
-                _ => {}
+    pub fn of(tree: &Tree, is_removed: &[bool], table: NodeId) -> Option<Self> {
+        let rows = own_rows(tree, is_removed, table);
+        let cell_count = rows.iter().map(|(_, cells)| cells.len()).sum();
+        let max_places = cell_count * MAX_PLACES_PER_CELL;
+        let mut grid = Self {
+            rows: Vec::new(),
+            width: 0,
+            cell_count,
+        };
+        let mut places = 0;
+        for (node, cells) in rows {
+            places += grid.add_row(tree, node, &cells).cells.len();
+            if places > max_places {
+                return None;
             }
-            columns = columns.max(row_width);
         }
-        (columns > 1 && cell_bytes <= MAX_CELL_BYTES).then(|| Self {
-            columns,
-            has_header: false,
-            column: 0,
-            covered: vec![0; columns],
-        })
+        grid.drop_unused_columns();
+        let last_cells = grid.rows.iter().filter_map(|row| row.cells.last());
+        let places: usize = last_cells.map(|cell| cell.columns.end).sum();
+        (places <= max_places && grid.holds_data(tree, table)).then_some(grid)
     }
 
-    pub fn open_row(&mut self, writer: &mut Writer) {
-        self.column = 0;
-        writer.gap(Gap::Line);
-        writer.word("|");
-    }
+    fn add_row(&mut self, tree: &Tree, node: NodeId, own_cells: &[NodeId]) -> &Row {
+        let index = self.rows.len();
+        // No cell reaches out of its group of rows, such as the head.
+        let group = tree.nodes[node].parent;
+        let above = self.rows.last();
+        let above = above.filter(|above| tree.nodes[above.node].parent == group);
+        let mut from_above = above
+            .into_iter()
+            .flat_map(|above| &above.cells)
+            .filter(|cell| cell.end_row > index)
+            .peekable();
 
-    pub fn open_cell(&mut self, writer: &mut Writer) {
-        while self.covered.get(self.column).is_some_and(|rows| *rows > 0) {
-            self.covered[self.column] -= 1;
-            self.end_column(writer);
-        }
-        writer.gap(Gap::Space);
-    }
-
-    pub fn close_cell(&mut self, writer: &mut Writer, columns: usize, rows: usize) {
-        writer.close_link();
-        for _ in 0..columns {
-            if let Some(covered) = self.covered.get_mut(self.column) {
-                *covered = rows - 1;
+        let mut cells = Vec::new();
+        let mut column = 0;
+        for &node in own_cells {
+            while let Some(cell) = from_above.next_if(|cell| cell.columns.start <= column) {
+                column = column.max(cell.columns.end);
+                cells.push(cell.clone());
             }
-            self.end_column(writer);
+            let span = span_of(tree, node);
+            let limit = from_above
+                .peek()
+                .map_or(usize::MAX, |cell| cell.columns.start);
+            let end = limit.min(column + span.columns);
+            cells.push(Cell {
+                node,
+                columns: column..end,
+                end_row: index.saturating_add(span.rows),
+            });
+            column = end;
         }
+        cells.extend(from_above.cloned());
+        let is_header_or_blank =
+            |&cell: &NodeId| span_of(tree, cell).is_header || tree.is_blank(cell);
+        self.rows.push(Row {
+            node,
+            cells,
+            is_header: own_cells.iter().all(is_header_or_blank) && !tree.is_blank(node),
+        });
+        &self.rows[index]
     }
 
-    pub fn close_row(&mut self, writer: &mut Writer) {
-        for covered in self.covered.iter_mut().skip(self.column) {
-            *covered = covered.saturating_sub(1);
+    /// Pages write `colspan=100` for "all". A column in which no cell begins says nothing.
+    fn drop_unused_columns(&mut self) {
+        let cells = self.rows.iter().flat_map(|row| &row.cells);
+        let used: BTreeSet<_> = cells.map(|cell| cell.columns.start).collect();
+        let used = Vec::from_iter(used);
+        let renumber = |column| used.partition_point(|&start| start < column);
+        for cell in self.rows.iter_mut().flat_map(|row| &mut row.cells) {
+            cell.columns = renumber(cell.columns.start)..renumber(cell.columns.end);
         }
-        if self.has_header {
-            return;
-        }
-        // The first row sets the width of a Markdown table.
-        while self.column < self.columns {
-            self.end_column(writer);
-        }
-        writer.gap(Gap::Line);
-        writer.word(&format!("|{}", "---|".repeat(self.columns)));
-        self.has_header = true;
+        self.width = used.len();
     }
 
-    fn end_column(&mut self, writer: &mut Writer) {
-        writer.gap(Gap::Space);
-        writer.word("|");
-        self.column += 1;
+    fn holds_data(&self, tree: &Tree, table: NodeId) -> bool {
+        let mut cells = self.rows.iter().flat_map(|row| &row.cells);
+        let inner = &tree.nodes[tree.subtree(table)][1..];
+        let has_title = inner
+            .iter()
+            .any(|node| matches!(node.kind, Kind::Heading { level: 1 | 2 }));
+        if self.width < 2 || has_title {
+            return false;
+        }
+        if self.rows.len() > 1 && self.rows.iter().any(|row| row.is_header) {
+            return true;
+        }
+        let is_example = self.rows.len() == 1 && tree.nodes[table].has_code_block;
+        let has_table = inner.iter().any(|node| node.kind == Kind::Table);
+        !is_example
+            && !has_table
+            && cells.all(|cell| tree.text_of(cell.node).len() <= MAX_CELL_BYTES)
+    }
+}
+
+/// The rows that are not those of a table inside it, each with its cells.
+fn own_rows(tree: &Tree, is_removed: &[bool], table: NodeId) -> Vec<(NodeId, Vec<NodeId>)> {
+    let is_cell = |&id: &NodeId| {
+        !is_removed[id] && (matches!(tree.nodes[id].kind, Kind::Cell(_)) || !tree.is_blank(id))
+    };
+    let mut rows = Vec::new();
+    let mut id = table + 1;
+    while id < tree.nodes[table].end {
+        let node = &tree.nodes[id];
+        if node.kind == Kind::Row && !is_removed[id] {
+            rows.push((id, tree.children(id).filter(is_cell).collect()));
+        }
+        id = match node.kind {
+            Kind::Row | Kind::Table => node.end,
+            _ => id + 1,
+        };
+    }
+    rows
+}
+
+fn span_of(tree: &Tree, cell: NodeId) -> Span {
+    match tree.nodes[cell].kind {
+        Kind::Cell(span) => span,
+        _ => Span {
+            columns: 1,
+            rows: 1,
+            is_header: false,
+        },
     }
 }

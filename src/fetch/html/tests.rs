@@ -1,6 +1,6 @@
 //! Examples and seeded property tests of the whole conversion.
 
-use proptest::prelude::*;
+use proptest::{collection::vec, prelude::*, sample::select};
 
 use super::*;
 use crate::{
@@ -77,7 +77,7 @@ fn markdown() {
         ),
         (
             "<table><tr><td rowspan=2>A<td colspan=2>B<tr><td>1<td>2</table>",
-            "| A | B | |\n|---|---|---|\n| | 1 | 2 |",
+            "| A | B | B |\n|---|---|---|\n| A | 1 | 2 |",
         ),
         (
             "<table><tr><td>Run:<td><pre>make</pre></table>",
@@ -93,6 +93,165 @@ fn markdown() {
         ),
     ] {
         assert_eq!(page(html).text, expected, "{html}");
+    }
+}
+
+fn assert_converts(examples: &[(&str, &str)]) {
+    for (html, expected) in examples {
+        assert_eq!(page(html).text, *expected, "{html}");
+    }
+}
+
+#[test]
+#[rustfmt::skip]
+fn code_and_its_line_numbers() {
+    let fenced = "```\na\n\n  b\n```";
+    assert_converts(&[
+        ("<div class=fragment><div class=line><span class=lineno> 1</span>a</div>\n <div class=line></div>\n<div class=line>  b</div><div class=ttc>Tip</div></div>", fenced),
+        ("<table><tr><td class=blob-num><td class=blob-code>a<tr><td class=blob-num><td class=blob-code><tr><td class=blob-num>3<td class=blob-code>  b</table>", fenced),
+        ("<pre><code>a</code><code></code><code>  b</code></pre>", fenced),
+        ("<pre><span class=line>a</span>\n<span class=line></span>\n<span class=line>  b</span></pre>", fenced),
+        ("<pre><span class=line>a</span><span class=line></span><span class=line>  b</span></pre>", fenced),
+        ("<div style='white-space: pre'><div>a</div><br><div>  b</div></div>", fenced),
+        ("<div><code>a\n\n  b</code></div>", fenced),
+        ("<pre><span style='user-select:none'>1</span>a\n<span class=ln>2</span>\n  b</pre>", fenced),
+        ("<table><tr><td class=gutter><pre>1\n2</pre><td class=code><pre>a\n\n  b</pre></table>", fenced),
+        ("<pre><span class=gutter>$ </span>2<sup>31</sup> <del>old</del></pre>", "```\n$ 2^31 ~~old~~\n```"),
+        ("<div class=poem><div class=line>Roll on</div><div class=line>deep sea</div></div>", "Roll on\n\ndeep sea"),
+        ("<div class=gutter>12</div><p>Bus", "12\n\nBus"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn formulas() {
+    assert_converts(&[
+        (r"<span class=katex><math><mi>x</mi><annotation encoding=application/x-tex>\sqrt x</annotation></math><span>x</span></span>", r"$\sqrt x$"),
+        (r"<span class=mwe-math-element><span style=display:none><math alttext='{\displaystyle a^2}'></math></span><img alt=a^2></span>", "$a^2$"),
+        ("<span class=MathJax_Preview>a</span><span class=MathJax>a</span><script type=math/tex>a_1</script>", "$a_1$"),
+        ("So <img class=math alt=a/b> and <span data-tex=c><svg></svg></span>", "So $a/b$ and $c$"),
+        ("<math><mn>1</mn><mfrac><mn>1</mn><mrow><mi>n</mi><mo>+</mo><mn>2</mn></mrow></mfrac></math>", "$1 (1/(n+2))$"),
+        ("<math><msup><mn>10</mn><mn>6</mn></msup><msqrt><mn>2</mn></msqrt></math>", "$10^6 √(2)$"),
+        ("<span class=katex><span class=mfrac><span class=vlist><span>9</span><span></span><span>q</span></span></span></span>", "$(q/9)$"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn nothing_joins_a_number() {
+    assert_converts(&[
+        ("2<sup><b>8</b></sup> and 11<sub>2</sub>.", "2^8 and 11_2."),
+        ("2<sup>n+1</sup>, 2<sup>3</sup>4, 5<span style='vertical-align:super'>-2</span>", "2^(n+1), 2^(3)4, 5^-2"),
+        ("4.5<sup><a href=#n1>1</a></sup> 6<a href=#n2>2</a> 7<a href=#n3><sup>3</sup></a> 8<sup>[4]</sup>", "4.5[^1] 6[^2] 7[^3] 8[4]"),
+        ("The 1<sup>st</sup>, in part <a href=#p2>2</a> of Tide<sup>®</sup>", "The 1st, in part 2 of Tide®"),
+        ("Deck 4<span class=badge>2 left</span>", "Deck 4 2 left"),
+        ("<span aria-hidden=true>9</span><span class=sr-only>9 seats</span>", "9 seats"),
+        ("<ol reversed><li>b<li>a</ol>", "2. b\n1. a"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn struck_text_is_marked_on_each_line() {
+    assert_converts(&[
+        ("<b style='color:red; text-decoration: Line-Through'>9</b>7", "~~9~~7"),
+        ("<del><p>a <code>b</code></p><ul><li>c<br>d</ul><pre>e\n f</pre></del>g", "~~a `b`~~\n\n- ~~c~~\n  ~~d~~\n\n```\n~~e~~\n ~~f~~\n```\n\ng"),
+        ("<table><tr style=text-decoration:line-through><td>a<td>b</table>", "| ~~a~~ | ~~b~~ |\n|---|---|"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn every_panel_follows_its_name() {
+    let panels = "Bus:\n\nAt nine.\n\nBoat:\n\nAt ten.";
+    assert_converts(&[
+        ("<div role=tablist><button aria-controls=a>Bus</button><button aria-controls=b>Boat</button></div><p id=a>At nine.<p id=b hidden>At ten.", panels),
+        ("<div><ul role=tablist><li role=tab>Bus<li role=tab>Boat</ul></div><div><p role=tabpanel>At nine.<p role=tabpanel hidden>At ten.</div>", panels),
+        ("<ul class='nav nav-tabs'><li><a href=#a>Bus</a><li><a href=#b>Boat</a></ul><div><p id=a>At nine.<p id=b style=display:none>At ten.</div>", panels),
+        ("<div class=tabbed-labels><label>Bus</label><label>Boat</label></div><div><div>At nine.</div><div>At ten.</div></div>", panels),
+        ("<div role=tablist><button role=tab>Bus</button><button role=tab>Boat</button></div><p>At nine.", "Bus Boat\n\nAt nine."),
+        ("<h3><button>Pets</button></h3><p hidden=until-found>Yes.</p><button>Bikes?</button><p hidden>No.", "### Pets\n\nYes.\n\nBikes?\n\nNo."),
+        ("<p>Press <button>Book</button> now.<p hidden>Sold out.</p><button>Copy</button>", "Press Book now."),
+    ]);
+}
+
+#[test]
+fn rustdoc_gives_the_version_after_the_item() {
+    let html = "<section><span class=rightside><span class=since title=Stable>1.2.0</span> · \
+                <a href=/src>Source</a></span><h4 class=code-header>fn sail()</h4></section>\
+                <div class=rightside>Beside it.</div>";
+    assert_converts(&[(html, "#### fn sail()\n\nSince 1.2.0\n\nBeside it.")]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn every_cell_is_in_its_column() {
+    let table = |rows: &str| page(&format!("<table><thead><tr><th>A<th>B<th>C<tbody>{rows}</table>")).text;
+    for (rows, expected) in [
+        ("<tr><td class=ad><td class=tags><a href=#x>b</a><td class=line-number>3", "| | b | 3 |"),
+        ("<tr><td>1<td rowspan=0>b<td>2<tr><td>3<td>4<tr><td>5", "| 1 | b | 2 |\n| 3 | b | 4 |\n| 5 | b |"),
+        ("<tr><td colspan=99>All<tr><td colspan=2>Yes<td>No", "| All | | |\n| Yes | Yes | No |"),
+        ("<tr><td><img alt=Yes><td><svg><title>No</title></svg><td><i class='fa fa-check'></i>", "| Yes | No | check |"),
+        ("<tr><td><pre>x</pre><td><pre>y\nz</pre><td>c", "| `x` | (code 1, below) | c |\n\nCode 1:\n\n```\ny\nz\n```"),
+        ("<tr><td>a<td hidden>0<td><table><tr><td>b<td>b</table><td>c", "| a | b b | c |"),
+    ] {
+        assert_eq!(table(rows), format!("| A | B | C |\n|---|---|---|\n{expected}"), "{rows}");
+    }
+    let tall = table(&format!("<tr><td rowspan=300>a{}", "<td>b<td>c<tr>".repeat(300)));
+    assert!(tall.ends_with("\n| a | b | c |"));
+}
+
+#[test]
+fn no_table_or_formula_multiplies_the_output() {
+    let wide = format!("<td rowspan=0 colspan=1000>{}", "w".repeat(70));
+    for html in [
+        format!(
+            "<table><tr>{}{}",
+            wide.repeat(500),
+            "<tr><td>x".repeat(2000)
+        ),
+        format!(
+            "<table><tr>{}{}",
+            "<th>h".repeat(900),
+            "<tr><td colspan=899>x<td>y".repeat(900)
+        ),
+        format!("<table><tr>{}{}", wide.repeat(20), "<tr><td>x".repeat(2000)),
+        format!("<math>{}", "<mfrac><mi>xy</mi>".repeat(500)),
+    ] {
+        assert!(page(&html).text.len() < html.len() * 20);
+    }
+}
+
+/// Each stands in the middle of an article.
+#[test]
+#[rustfmt::skip]
+fn what_only_looks_like_furniture() {
+    let within = |part: &str| page(&format!("<main><h1>Top</h1>{}{part}{0}</main>", paragraphs(2))).text;
+    for part in [
+        "<div class=member-signature>void Kept()</div>",
+        "<aside>Kept</aside>",
+        "<aside class=warning><a href=/x>Kept</a></aside>",
+        "<figure><figcaption>Kept</figcaption></figure>",
+        "<ul><li><a href=/1>Kept</a><li><a href=/2>Two</a><li><a href=/3>Three</a></ul>",
+        "<div class=section id=related-objects><h2><a href=/x>Kept</a></h2></div>",
+        "<div id=comments><h2>Comments</h2>Kept</div>",
+        "<div class=doc-comment>Kept</div>",
+        "<div class=share-price>Kept</div>",
+        "<p class=css-1ad4x>Kept",
+        "<p>Fill in <a class=popup href=/f>Kept</a> today.",
+        "<h2 class=withNavbar>Kept</h2>",
+    ] {
+        assert!(within(part).contains("Kept"), "{part}");
+    }
+    for part in [
+        "<div class=ad-slot>Gone</div>",
+        "<div class=share>Gone: <a href=/a></a><a href=/b></a></div>",
+        "<nav><a href=/a>Gone</a></nav>",
+        "<form>Gone<input></form>",
+        "<div role=dialog>Gone</div>",
+        &format!("<h2>Gone</h2><ul>{}</ul><h2>Next</h2>", "<li><a href=#a>Gone</a>".repeat(5)),
+    ] {
+        assert!(!within(part).contains("Gone"), "{part}");
     }
 }
 
@@ -112,7 +271,7 @@ fn main_content() {
             "Secret",
         ),
         (
-            format!("<div>{article}<div id=comments><p>Nice. {PROSE}</div></div>"),
+            format!("<div>{article}<div id=comments><time>May</time><p>Nice. {PROSE}</div></div>"),
             "harbour",
             "Nice",
         ),
@@ -137,10 +296,11 @@ fn main_content() {
         ),
         (
             format!(
-                "<div><h1>Why?</h1>{article}</div><h2>Comments</h2><div class=answer>Because.</div><ul>{links}</ul>"
+                "<div><h1>Why?</h1>{article}</div><h2>Comments</h2><div class=comment><time>May</time>Nice.</div>\
+                 <h2>Answer</h2><div class=answer>Because.</div><nav><ul>{links}</ul></nav>"
             ),
             "Why? Because.",
-            "other Comments",
+            "other Comments Nice",
         ),
         (
             format!("<main><h1>Index</h1><nav><ul>{links}</ul></nav></main>"),
@@ -151,6 +311,26 @@ fn main_content() {
             format!("<main>{}<ul>{links}</ul></main>", paragraphs(2)),
             "harbour (https://a.test/other)",
             "",
+        ),
+        (
+            format!("<h1>Guide</h1><div>{article}</div><ul>{links}</ul><footer>Legal</footer>"),
+            "Guide other",
+            "Legal",
+        ),
+        (
+            format!("<title>Ebb</title><header><h1>Class Ebb</h1></header><main>{article}</main>"),
+            "Class",
+            "",
+        ),
+        (
+            format!("<div class=post><h1>Help</h1>{article}</div><div class=post>Agreed.</div>"),
+            "Help Agreed.",
+            "",
+        ),
+        (
+            format!("<main>{article}<aside>Careful.</aside></main><aside>Myself. {PROSE}</aside>"),
+            "Careful.",
+            "Myself",
         ),
     ] {
         let text = page(&html).text;
@@ -219,11 +399,42 @@ const TOKENS: &[&str] = &[
     "<div>", "</div>", "<p id=a>", "<main>", "<nav>", "<h1>", "</h1>", "<h3>", "<ul>", "<ol start=9223372036854775807>",
     "<li>", "</ul>", "<blockquote>", "<pre>", "</pre>", "<code>", "</code>", "<table>", "</table>", "<tr>",
     "<td rowspan=3>", "<td colspan=-1>", "<caption>", "<a href=/x>", "<a href=#x>", "</a>", "<del>", "</del>", "<sup>",
-    "<br>", "<svg>", "<math>", "<div class=comment>", "&#27;", "```", "|", " ", "\n", "潮", PROSE,
+    "<dl>", "<dt>", "<dd>", "<th>", "<mfrac>", "<div class=tabs><label>", "<br>", "<svg>", "<math>", "<div class=comment>", "&#27;", "```", "|", " ", "\n", "潮", PROSE,
 ];
+
+#[rustfmt::skip]
+const TAGS: &[&str] = &[
+    "div", "p", "section", "article", "aside", "header", "footer", "form", "figure", "figcaption",
+    "details", "blockquote", "span", "label", "noscript", "address", "li", "dd", "h3", "x-note",
+];
+
+/// A class or an id, made of words that furniture has too.
+fn name(more_words: &'static [&'static str]) -> impl Strategy<Value = String> {
+    #[rustfmt::skip]
+    const WORDS: &[&str] = &[
+        "nav", "menu", "sidebar", "footer", "related", "share", "social", "cookie", "modal", "login",
+        "comment", "comments", "author", "tags", "signature", "gutter", "rightside", "tabs", "line",
+        "code", "math", "since", "content", "sr", "x9",
+    ];
+    let words = vec(select([WORDS, more_words].concat()), 1..3);
+    words.prop_map(|words| words.join("-"))
+}
 
 proptest! {
     #![proptest_config(seeded())]
+
+    /// Only `nav`, `dialog`, controls and the classes of advertisements are certain.
+    #[test]
+    fn prose_between_two_paragraphs_stays(
+        tag in select(TAGS),
+        id in name(&["ad", "ads", "advert"]),
+        class in name(&[]),
+        wrapper in select(&["main", "article", "div"][..]),
+    ) {
+        let block = format!("<{tag} id={id} class={class}>Kept. {PROSE}</{tag}>");
+        let html = format!("<{wrapper}><h1>Top</h1>{}{block}{0}</{wrapper}>", paragraphs(2));
+        prop_assert!(page(&html).text.contains("Kept."));
+    }
 
     #[test]
     fn any_markup_converts_and_its_places_are_in_its_text(html in soup_of(TOKENS)) {
@@ -231,7 +442,9 @@ proptest! {
         prop_assert!(!page.text.contains(|c: char| c.is_control() && c != '\n' && c != '\t'));
         let headings: Vec<_> = page.headings.iter().map(|heading| heading.range.clone()).collect();
         let links: Vec<_> = page.links.iter().map(|link| link.range.clone()).collect();
-        for ranges in [&headings, &links, &page.code_blocks] {
+        let tables: Vec<_> = page.tables.iter().map(|table| table.range.clone()).collect();
+        prop_assert!(page.headings.iter().all(|heading| page.text.get(heading.range.end..heading.section_end).is_some()));
+        for ranges in [&headings, &links, &tables, &page.code_blocks, &page.struck] {
             prop_assert!(ranges.iter().all(|range| page.text.get(range.clone()).is_some()));
             prop_assert!(ranges.is_sorted_by(|a, b| a.end <= b.start));
         }

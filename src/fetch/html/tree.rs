@@ -2,10 +2,16 @@
 
 use std::ops::Range;
 
-use dom_query::{Document, Element, NodeData, NodeRef};
+use dom_query::{Document, NodeRef};
 
-use super::element::{self, Hints, Kind, attribute};
-use crate::text::{one_line, strip_controls};
+use super::{
+    code,
+    element::{Element, with_text},
+    markup::{self, Context, Kind, Meaning},
+    panels::Panels,
+    signs::Signs,
+};
+use crate::text::push_without_controls;
 
 /// An index into `Tree::nodes`.
 pub type NodeId = usize;
@@ -14,62 +20,73 @@ pub const ROOT: NodeId = 0;
 #[derive(Default)]
 pub struct Node {
     pub kind: Kind,
-    pub hints: Hints,
+    /// Of what is inside it.
+    pub context: Context,
+    pub signs: Signs,
+    pub is_hidden: bool,
     pub parent: NodeId,
     /// The first node after its subtree.
     pub end: NodeId,
     /// The block whose line it is on: itself, or its nearest such ancestor.
     pub block: NodeId,
-    /// Its `id`, or the `name` of an anchor.
-    pub id: Option<String>,
-    pub language: Option<String>,
-    pub is_in_main: bool,
-    pub is_in_link: bool,
-    is_in_code_block: bool,
+    /// Where the text of its subtree is in `Tree::text`.
+    text: Range<usize>,
+    pub language: Option<Box<str>>,
     /// It or a descendant is a code block.
     pub has_code_block: bool,
-    /// It or a descendant is a table.
-    pub has_table: bool,
 }
 
-/// What the document says about itself.
-#[derive(Default)]
-pub struct Metadata {
-    pub title: String,
-    /// The address that relative links start from.
-    pub base: Option<String>,
-    /// The content of `<meta http-equiv="refresh">`.
-    pub refresh: Option<String>,
-    pub has_scripts: bool,
+/// An `id`, or the `name` of an anchor.
+pub struct Target {
+    pub name: String,
+    /// The first node at or after it.
+    pub node: NodeId,
 }
 
 pub struct Tree {
     pub nodes: Vec<Node>,
-    pub metadata: Metadata,
+    pub targets: Vec<Target>,
+    /// That of all text nodes.
+    text: String,
+}
+
+/// What is still to be added under a parent.
+enum Pending<'a> {
+    Source(NodeRef<'a>),
+    Text(String),
+}
+
+struct Builder<'a> {
+    tree: Tree,
+    panels: Panels,
+    /// The next is last. A page chooses its own depth, so this stands in for recursion.
+    pending: Vec<(Pending<'a>, NodeId)>,
 }
 
 impl Tree {
-    pub fn parse(html: &str) -> Self {
-        let document = Document::from(html);
-        let mut nodes = vec![Node::default()];
-        let mut pending: Vec<_> = document
-            .root()
-            .children_it(true)
-            .map(|child| (child, ROOT))
-            .collect();
-        while let Some((source, parent)) = pending.pop() {
-            let id = nodes.len();
-            let node = source.query(|source| Node::new(&source.data, id, parent, &nodes[parent]));
-            if let Some(node) = node.flatten() {
-                nodes.push(node);
-                pending.extend(source.children_it(true).map(|child| (child, id)));
+    pub fn of(document: &Document) -> Self {
+        let mut builder = Builder {
+            tree: Self {
+                nodes: vec![Node::default()],
+                targets: Vec::new(),
+                text: String::new(),
+            },
+            panels: Panels::default(),
+            pending: Vec::new(),
+        };
+        builder.queue_children(document.root(), ROOT);
+        while let Some((next, parent)) = builder.pending.pop() {
+            match next {
+                Pending::Text(text) => builder.add_text(&text, parent),
+                Pending::Source(node) => match Element::of(node) {
+                    Some(element) => builder.add_element(&element, parent),
+                    None => _ = with_text(node, |text| builder.add_text(text, parent)),
+                },
             }
         }
-        summarize_subtrees(&mut nodes);
-        Self {
-            nodes,
-            metadata: Metadata::read(&document),
-        }
+        let mut tree = builder.tree;
+        tree.summarize_subtrees();
+        tree
     }
 
     /// A node and all its descendants.
@@ -77,126 +94,136 @@ impl Tree {
         id..self.nodes[id].end
     }
 
-    /// The text of a subtree as it is written, with a newline for each line break.
-    pub fn text_of(&self, id: NodeId) -> String {
-        let mut text = String::new();
-        for node in &self.nodes[self.subtree(id)] {
-            match &node.kind {
-                Kind::Text(words) => text += words,
-                Kind::LineBreak => text.push('\n'),
-                // Some highlighters make each line a block.
-                kind if kind.is_block() && !text.is_empty() && !text.ends_with('\n') => {
-                    text.push('\n')
-                }
-                _ => {}
-            }
+    /// A node and the siblings after it.
+    pub fn siblings_from(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
+        let end = self.nodes[self.nodes[id].parent].end;
+        let next = move |&id: &NodeId| (self.nodes[id].end < end).then_some(self.nodes[id].end);
+        std::iter::successors(Some(id), next)
+    }
+
+    pub fn children(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
+        let first = self.subtree(id).nth(1);
+        first.into_iter().flat_map(|id| self.siblings_from(id))
+    }
+
+    /// A node, its parent, and so on up to the root.
+    pub fn ancestry(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
+        std::iter::successors(Some(id), |&id| (id != ROOT).then(|| self.nodes[id].parent))
+    }
+
+    /// The text of a subtree, with the white space of its source.
+    pub fn text_of(&self, id: NodeId) -> &str {
+        &self.text[self.nodes[id].text.clone()]
+    }
+
+    pub fn is_blank(&self, id: NodeId) -> bool {
+        self.text_of(id).trim_start().is_empty()
+    }
+
+    /// Passes what each node knows up to its parent. Children come after parents, so one pass does it.
+    fn summarize_subtrees(&mut self) {
+        self.nodes[ROOT].end = self.nodes.len();
+        for id in (1..self.nodes.len()).rev() {
+            let (before, from) = self.nodes.split_at_mut(id);
+            let child = &from[0];
+            let parent = &mut before[child.parent];
+            parent.end = parent.end.max(child.end);
+            parent.text.end = parent.text.end.max(child.text.end);
+            parent.has_code_block |= child.has_code_block;
         }
-        text
     }
 }
 
-impl Node {
-    /// `None` for what holds nothing to read.
-    fn new(source: &NodeData, id: NodeId, parent_id: NodeId, parent: &Self) -> Option<Self> {
-        let mut node = Self {
-            parent: parent_id,
-            end: id + 1,
-            block: parent.block,
-            is_in_main: parent.is_in_main,
-            is_in_link: parent.is_in_link,
-            is_in_code_block: parent.is_in_code_block,
-            ..Self::default()
-        };
-        match source {
-            NodeData::Text { contents } => node.kind = Kind::Text(strip_controls(contents)),
-            NodeData::Element(element) => {
-                node.kind = Kind::of(element)?;
-                node.read_attributes(element, id);
-            }
-            _ => return None,
-        }
-        Some(node)
-    }
-
-    fn read_attributes(&mut self, element: &Element, id: NodeId) {
-        self.id = attribute(element, "id").map(String::from);
-        if self.id.is_none() && &*element.name.local == "a" {
-            self.id = attribute(element, "name").map(String::from);
-        }
-        if matches!(
-            self.kind,
-            Kind::Preformatted | Kind::Code | Kind::Group | Kind::Block
-        ) {
-            self.language = element::language(element);
-        }
+impl<'a> Builder<'a> {
+    fn add_element(&mut self, element: &Element<'a>, parent: NodeId) {
+        let context = self.tree.nodes[parent].context;
         // The classes in a code block name tokens, such as `comment`.
-        if self.is_in_code_block {
-            return;
-        }
-        if self.kind.is_block() {
-            self.block = id;
-        }
-        match self.kind {
-            Kind::Preformatted => {
-                self.is_in_code_block = true;
-                self.has_code_block = true;
+        let is_token = context.is_in_code_block;
+        if element.has_attributes() {
+            self.add_target(element);
+            if !is_token && self.panels.take_names(element) {
                 return;
             }
-            Kind::Table => self.has_table = true,
-            Kind::Link { .. } => self.is_in_link = true,
-            // Signatures link every type, and must not score as navigation for that.
-            Kind::Code => self.is_in_link = false,
-            _ => {}
         }
-        self.hints = Hints::of(element, self.is_in_main);
-        self.is_in_main |= self.hints.is_main;
-    }
-}
+        let meaning = markup::read(element, context);
+        let mut is_read = true;
+        let kind = match meaning {
+            Meaning::Nothing => return,
+            Meaning::Text(text) => {
+                is_read = false;
+                self.pending
+                    .push((Pending::Text(text), self.tree.nodes.len()));
+                Kind::Inline
+            }
+            Meaning::Element(kind) => kind,
+            Meaning::Enclosed(before, kind, after) => {
+                self.add_text(before, parent);
+                self.pending.push((Pending::Text(after), parent));
+                kind
+            }
+        };
+        if let Some(name) = self.panels.name_of(element) {
+            let label = format!("{name}:");
+            let paragraph = self.add(Kind::Block, parent);
+            self.add_text(&label, paragraph);
+        }
 
-/// Passes what each node knows up to its parent. Children come after parents, so one pass does it.
-fn summarize_subtrees(nodes: &mut [Node]) {
-    nodes[ROOT].end = nodes.len();
-    for id in (1..nodes.len()).rev() {
-        let Node {
-            parent,
-            end,
-            has_code_block,
-            has_table,
-            ..
-        } = nodes[id];
-        let parent = &mut nodes[parent];
-        parent.end = parent.end.max(end);
-        parent.has_code_block |= has_code_block;
-        parent.has_table |= has_table;
-    }
-}
-
-impl Metadata {
-    fn read(document: &Document) -> Self {
-        let mut metadata = Self::default();
-        for node in document.root().descendants_it() {
-            let owned = |name| node.attr(name).map(String::from);
-            match tag_of(&node).as_deref() {
-                Some("title") if metadata.title.is_empty() => {
-                    metadata.title = one_line(&node.text())
-                }
-                Some("base") if metadata.base.is_none() => metadata.base = owned("href"),
-                Some("meta")
-                    if owned("http-equiv")
-                        .is_some_and(|name| name.eq_ignore_ascii_case("refresh")) =>
-                {
-                    metadata.refresh = owned("content");
-                }
-                Some("script") => metadata.has_scripts = true,
-                _ => {}
+        let id = self.add(kind, parent);
+        let node = &mut self.tree.nodes[id];
+        node.context = context.within(element, &node.kind);
+        node.has_code_block = node.kind == Kind::Preformatted;
+        if element.has_attributes() {
+            node.is_hidden = self.panels.is_hidden(element);
+            if matches!(node.kind, Kind::Preformatted | Kind::Code | Kind::Block) {
+                node.language = code::language(element).map(Box::from);
             }
         }
-        metadata
+        if !is_token {
+            node.signs = Signs::of(element, context, !node.kind.is_block());
+        }
+        if is_read {
+            self.queue_children(element.node, id);
+        }
     }
-}
 
-/// The tag of an HTML element. An SVG image can have a `title` of its own.
-fn tag_of(node: &NodeRef) -> Option<dom_query::LocalName> {
-    let name = node.qual_name_ref()?;
-    name.ns.ends_with("xhtml").then(|| name.local.clone())
+    fn add_target(&mut self, element: &Element) {
+        let anchor_name = element.attribute("name").filter(|_| element.tag() == "a");
+        for name in element.attribute("id").into_iter().chain(anchor_name) {
+            self.tree.targets.push(Target {
+                name: name.into(),
+                node: self.tree.nodes.len(),
+            });
+        }
+    }
+
+    fn add_text(&mut self, text: &str, parent: NodeId) {
+        if text.is_empty() {
+            return;
+        }
+        let id = self.add(Kind::Text, parent);
+        push_without_controls(&mut self.tree.text, text);
+        self.tree.nodes[id].text.end = self.tree.text.len();
+    }
+
+    fn add(&mut self, kind: Kind, parent: NodeId) -> NodeId {
+        let id = self.tree.nodes.len();
+        let Node { context, block, .. } = self.tree.nodes[parent];
+        let is_own_line = kind.is_block() && !context.is_in_code_block;
+        self.tree.nodes.push(Node {
+            kind,
+            context,
+            parent,
+            end: id + 1,
+            block: if is_own_line { id } else { block },
+            text: self.tree.text.len()..self.tree.text.len(),
+            ..Node::default()
+        });
+        id
+    }
+
+    fn queue_children(&mut self, node: NodeRef<'a>, parent: NodeId) {
+        let children = node.children_it(true);
+        self.pending
+            .extend(children.map(|child| (Pending::Source(child), parent)));
+    }
 }

@@ -3,13 +3,12 @@
 //! White space and markers are written only when a word follows, so that an empty element leaves no
 //! trace. Prose is not escaped, because its reader is a model and not a renderer.
 
-use url::Url;
-
-use crate::fetch::page::{Anchor, Heading, Link, Page};
+use crate::fetch::page::{Anchor, ENTRY_LEVEL, Heading, Link, Page, Table};
 
 /// Deeper lists and quotes are not indented further.
 const MAX_INDENTS: usize = 8;
 const FENCE: &str = "```";
+pub const STRUCK: &str = "~~";
 
 /// The white space that is owed before the next word. The greatest request wins.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -28,7 +27,7 @@ struct Indent {
 }
 
 struct OpenLink {
-    url: Url,
+    href: String,
     /// Where its first word is, once that is written.
     start: Option<usize>,
 }
@@ -39,28 +38,37 @@ pub struct Writer {
     indents: Vec<Indent>,
     /// The level of the heading whose first word has not come yet.
     pending_heading: Option<usize>,
-    /// Joins the next word, as `~~` does.
-    pending_opener: String,
+    /// Whether the next words are struck out.
+    pub is_struck: bool,
+    /// Where the open stretch of struck words begins.
+    struck_start: Option<usize>,
     link: Option<OpenLink>,
     /// Whether a link's address is written into the text, and not just noted.
     shows_addresses: bool,
 }
 
 impl Writer {
-    pub fn new(url: Url, shows_addresses: bool) -> Self {
+    pub fn new(page: Page, shows_addresses: bool) -> Self {
         Self {
-            page: Page::from_text(url, ""),
+            page,
             gap: Gap::Line,
             indents: Vec::new(),
             pending_heading: None,
-            pending_opener: String::new(),
+            is_struck: false,
+            struck_start: None,
             link: None,
             shows_addresses,
         }
     }
 
-    pub fn finish(self) -> Page {
+    pub fn finish(mut self) -> Page {
+        self.close_struck();
+        self.page.nest_sections();
         self.page
+    }
+
+    pub fn len(&self) -> usize {
+        self.page.text.len()
     }
 
     pub fn gap(&mut self, gap: Gap) {
@@ -85,8 +93,16 @@ impl Writer {
     }
 
     /// Writes text that has no line break, as it is.
-    pub fn word(&mut self, word: &str) {
+    fn word(&mut self, word: &str) {
+        // A piece or a passage may hold only one line, so each has its own marks.
+        if !self.is_struck || self.gap >= Gap::Line {
+            self.close_struck();
+        }
         self.pay_gap();
+        if self.is_struck && self.struck_start.is_none() {
+            self.struck_start = Some(self.len());
+            self.page.text += STRUCK;
+        }
         if let Some(link) = &mut self.link
             && link.start.is_none()
         {
@@ -95,8 +111,21 @@ impl Writer {
                 self.page.text.push('[');
             }
         }
-        self.page.text += &std::mem::take(&mut self.pending_opener);
         self.page.text += word;
+    }
+
+    fn close_struck(&mut self) {
+        if let Some(start) = self.struck_start.take() {
+            self.page.text += STRUCK;
+            self.page.struck.push(start..self.len());
+        }
+    }
+
+    /// Ends the link and the marks that must not reach into what follows.
+    fn close_spans(&mut self) {
+        self.close_link();
+        self.close_struck();
+        self.is_struck = false;
     }
 
     pub fn inline_code(&mut self, code: &str) {
@@ -111,10 +140,10 @@ impl Writer {
             .indents
             .last()
             .is_some_and(|indent| indent.marker.is_some());
+        self.close_spans();
         if has_unwritten_marker {
             self.word(""); // A step that is only a command keeps its number.
         }
-        self.close_link();
         if !self.page.text.is_empty() {
             self.page.text += "\n\n";
         }
@@ -125,29 +154,64 @@ impl Writer {
         self.gap = Gap::Paragraph;
     }
 
-    pub fn open_span(&mut self, opener: &str) {
-        self.pending_opener += opener;
-    }
-
-    pub fn close_span(&mut self, closer: &str) {
-        match self.pending_opener.strip_suffix(closer) {
-            Some(outer) => self.pending_opener.truncate(outer.len()),
-            None => self.page.text += closer,
-        }
-    }
-
     pub fn open_heading(&mut self, level: usize) {
-        self.gap(Gap::Paragraph);
         self.pending_heading = Some(level);
     }
 
-    pub fn close_heading(&mut self) {
-        self.close_link();
-        let has_words = self.pending_heading.take().is_none();
-        if has_words && let Some(heading) = self.page.headings.last_mut() {
-            heading.range.end = self.page.text.len();
-        }
+    /// Returns its index among the page's headings, unless it had no words.
+    pub fn close_heading(&mut self) -> Option<usize> {
         self.gap(Gap::Paragraph);
+        if self.pending_heading.take().is_some() {
+            return None;
+        }
+        self.close_spans();
+        self.page.headings.last_mut()?.range.end = self.len();
+        Some(self.page.headings.len() - 1)
+    }
+
+    pub fn end_section(&mut self, heading: usize) {
+        self.close_struck();
+        self.page.headings[heading].section_end = self.len();
+    }
+
+    pub fn cell_border(&mut self) {
+        self.close_spans();
+        self.gap(Gap::Space);
+        self.word("|");
+        self.gap(Gap::Space);
+    }
+
+    /// Ends a cell that began at `start`, and gives its text.
+    pub fn cell_since(&mut self, start: usize) -> &str {
+        self.close_spans();
+        self.page.text[start..].trim_start()
+    }
+
+    /// Makes a table's header of the row just written, which has `filled` of its `width` columns.
+    pub fn begin_table(&mut self, width: usize, filled: usize) {
+        for _ in filled..width {
+            self.cell_border();
+        }
+        let start = self.page.text.rfind('\n').map_or(0, |newline| newline + 1);
+        self.gap(Gap::Line);
+        self.word(&format!("|{}", "---|".repeat(width)));
+        self.page.tables.push(Table {
+            range: start..self.len(),
+            header_end: self.len(),
+        });
+    }
+
+    /// Adds the row just written to the header of the last table.
+    pub fn extend_header(&mut self) {
+        if let Some(table) = self.page.tables.last_mut() {
+            table.header_end = self.page.text.len();
+        }
+    }
+
+    pub fn extend_table(&mut self) {
+        if let Some(table) = self.page.tables.last_mut() {
+            table.range.end = self.page.text.len();
+        }
     }
 
     pub fn indent(&mut self, marker: String, continuation: String) {
@@ -161,27 +225,30 @@ impl Writer {
         self.indents.pop();
     }
 
-    pub fn open_link(&mut self, url: Url) {
+    pub fn open_link(&mut self, href: &str) {
         self.close_link();
-        self.link = Some(OpenLink { url, start: None });
+        // Addresses are worked out only where they are shown, since most never are.
+        let href = if self.shows_addresses {
+            self.page.address_of(href).map(String::from)
+        } else {
+            Some(href.into())
+        };
+        self.link = href.map(|href| OpenLink { href, start: None });
     }
 
     pub fn close_link(&mut self) {
         let Some(OpenLink {
-            url,
+            href,
             start: Some(start),
         }) = self.link.take()
         else {
             return;
         };
         if self.shows_addresses {
-            self.page.text += &format!("]({url})");
+            self.page.text += &format!("]({href})");
         } else {
-            let range = start..self.page.text.len();
-            self.page.links.push(Link {
-                range,
-                url: url.into(),
-            });
+            let range = start..self.len();
+            self.page.links.push(Link { range, href });
         }
     }
 
@@ -220,11 +287,13 @@ impl Writer {
             }
         }
         if let Some(level) = self.pending_heading.take() {
-            *text += &format!("{} ", "#".repeat(level));
-            self.page.headings.push(Heading {
-                level,
-                range: line_start..text.len(),
-            });
+            // An entry's name has no marker, since Markdown has none below the sixth level.
+            if level < ENTRY_LEVEL {
+                *text += &format!("{} ", "#".repeat(level));
+            }
+            self.page
+                .headings
+                .push(Heading::new(level, line_start..text.len()));
         }
     }
 }

@@ -1,0 +1,156 @@
+//! How highlighters mark code, its lines, their numbers and its language.
+
+use super::{
+    element::Element,
+    markup::{Context, Kind, Meaning},
+};
+
+/// In the class of what holds the lines of code, or of its parent.
+#[rustfmt::skip]
+const CODE_NAMES: &[&str] = &[
+    "code", "codeblock", "fragment", "highlight", "hljs", "syntaxhighlighter", "shiki", "cm", "ace",
+];
+/// In the class of a line's number, or of a column of them, once its punctuation is removed.
+const NUMBER_NAMES: &[&str] = &[
+    "lineno",
+    "linenum",
+    "gutter",
+    "numbering",
+    "blobnum",
+    "lnnum",
+];
+const LANGUAGE_PREFIXES: &[&str] = &["language-", "lang-", "highlight-source-", "highlight-"];
+
+/// `None` for an element that has no special part in code.
+pub fn read(element: &Element, context: Context) -> Option<Meaning> {
+    if context.is_in_code_block {
+        // Doxygen's `ttc` is a tooltip.
+        if is_line_number(element) || element.tag() == "button" || element.has_class(&["ttc"]) {
+            return Some(Meaning::Nothing);
+        }
+        return is_inline_line(element).then_some(Meaning::Element(Kind::Block));
+    }
+    if is_beside_code(element) && is_line_number(element) {
+        return Some(Meaning::Nothing);
+    }
+    is_block(element).then_some(Meaning::Element(Kind::Preformatted))
+}
+
+fn is_block(element: &Element) -> bool {
+    match element.tag() {
+        "pre" | "xmp" | "listing" => true,
+        "code" | "textarea" => !element.is_among_words() && has_several_lines(element),
+        "table" => has_numbered_rows(element),
+        "div" => element.has_style("white-space", "pre") || holds_lines(element),
+        _ => false,
+    }
+}
+
+fn has_several_lines(code: &Element) -> bool {
+    let is_alone = code.previous().is_none() && code.next().is_none();
+    is_alone && code.node.text().trim().contains('\n')
+}
+
+/// A poem has such lines too, so a name must also say that this is code.
+fn holds_lines(element: &Element) -> bool {
+    let starts_with_line = element
+        .children()
+        .next()
+        .is_some_and(|first| first.tag() == "div" && is_named_line(&first));
+    starts_with_line
+        && (element.is_named(CODE_NAMES)
+            || element
+                .parent()
+                .is_some_and(|parent| parent.is_named(CODE_NAMES)))
+}
+
+fn is_named_line(element: &Element) -> bool {
+    let mut classes = element.classes();
+    classes.any(|class| class == "line" || class.ends_with("-line") || class.ends_with("_line"))
+}
+
+/// A table in which each row is a line's number and that line.
+fn has_numbered_rows(table: &Element) -> bool {
+    let first_row = table.children().find_map(|group| group.children().next());
+    let Some(row) = first_row else {
+        return false;
+    };
+    let cells: Vec<_> = row.children().collect();
+    let [number, line] = cells.as_slice() else {
+        return false;
+    };
+    is_line_number(number) && line.is_named(CODE_NAMES)
+}
+
+/// A line that only a style sheet puts on its own, with no newline between it and the next.
+fn is_inline_line(element: &Element) -> bool {
+    let is_line = |element: &Element| {
+        let is_in_pre = || element.parent().is_some_and(|parent| parent.tag() == "pre");
+        is_named_line(element) || (element.tag() == "code" && is_in_pre())
+    };
+    if !is_line(element) {
+        return false;
+    }
+    let neighbours = [element.node.prev_sibling(), element.node.next_sibling()];
+    let mut neighbours = neighbours.into_iter().flatten().filter_map(Element::of);
+    neighbours.any(|neighbour| is_line(&neighbour))
+}
+
+/// Whether it could be a column of numbers that stands outside its code.
+fn is_beside_code(element: &Element) -> bool {
+    let is_code = |neighbour: Element| {
+        neighbour.tag() == "pre" || (element.tag() == "td" && neighbour.is_named(CODE_NAMES))
+    };
+    ["td", "div", "ul", "pre"].contains(&element.tag())
+        && [element.previous(), element.next()]
+            .into_iter()
+            .flatten()
+            .any(is_code)
+}
+
+/// A name alone proves nothing, so it must also hold nothing but numbers.
+fn is_line_number(element: &Element) -> bool {
+    let is_marked = element.classes().any(names_line_number)
+        || element.has_style("user-select", "none")
+        || element.attribute("data-nosnippet").is_some();
+    is_marked
+        && element
+            .text()
+            .chars()
+            .all(|c| c.is_ascii_digit() || c == ' ')
+}
+
+fn names_line_number(class: &str) -> bool {
+    if class.len() < "lineno".len() {
+        return class == "ln" || class == "lnt";
+    }
+    let name = class.replace(['-', '_'], "").to_ascii_lowercase();
+    NUMBER_NAMES.iter().any(|wanted| name.contains(wanted))
+}
+
+/// The language that the element names, whether it is the code or a wrapper around it.
+pub fn language(element: &Element) -> Option<String> {
+    let declared = element.any_attribute(&["data-language", "data-lang"]);
+    let name = declared.or_else(|| language_in_classes(element))?;
+    let is_name = !name.is_empty()
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "+#-_".contains(c));
+    (is_name && !matches!(name, "default" | "none")).then(|| name.to_lowercase())
+}
+
+fn language_in_classes<'a>(element: &'a Element) -> Option<&'a str> {
+    let mut previous = "";
+    for class in element.classes() {
+        // rustdoc gives its examples the bare class.
+        if class == "rust" || previous == "brush:" || previous == "sourceCode" {
+            return Some(class);
+        }
+        let mut prefixes = LANGUAGE_PREFIXES.iter();
+        if let Some(name) = prefixes.find_map(|prefix| class.strip_prefix(prefix)) {
+            return Some(name);
+        }
+        previous = class;
+    }
+    None
+}

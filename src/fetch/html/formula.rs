@@ -1,0 +1,175 @@
+//! Reads each formula once: as its TeX where the page has that, and otherwise in a plain form.
+//!
+//! Pages give a formula in up to three ways at once: as TeX, as MathML, and drawn.
+
+use super::{
+    element::{Element, with_text},
+    markup::Meaning,
+};
+use crate::text::one_line;
+
+/// A page chooses its own depth. Anything deeper gives only its text.
+const MAX_DEPTH: usize = 64;
+const TEX_ATTRIBUTES: &[&str] = &["data-formula", "data-tex", "data-latex", "data-math"];
+/// The classes of what holds all the forms of one formula.
+#[rustfmt::skip]
+const WRAPPERS: &[&str] = &[
+    "katex", "mwe-math-element",
+    "MathJax", "MathJax_Preview", "MathJax_Display", "MathJax_SVG", "MathJax_SVG_Display", "MathJax_CHTML",
+];
+/// In the class of a picture whose description is TeX, or of its parent.
+const PICTURE_NAMES: &[&str] = &["math", "tex", "latex", "formula", "equation"];
+
+/// `None` for an element that is no formula.
+pub fn read(element: &Element) -> Option<Meaning> {
+    let formula = match element.tag() {
+        "math" => from_mathml(element),
+        "script" if is_tex_script(element) => element.text(),
+        "img" if is_picture(element) => element.any_attribute(&["alt"])?.into(),
+        "span" | "div" | "section" | "img" | "mjx-container" if element.has_attributes() => {
+            match element.any_attribute(TEX_ATTRIBUTES) {
+                Some(tex) => tex.into(),
+                None if element.has_class(WRAPPERS) => from_wrapper(element)?,
+                None => return None,
+            }
+        }
+        _ => return None,
+    };
+    let formula = one_line(&formula);
+    let tex = formula
+        .strip_prefix("{\\displaystyle")
+        .and_then(|tex| tex.strip_suffix('}'))
+        .unwrap_or(&formula)
+        .trim_matches(['$', ' ']);
+    if tex.is_empty() {
+        return Some(Meaning::Nothing);
+    }
+    Some(Meaning::Text(format!("${tex}$")))
+}
+
+fn is_tex_script(element: &Element) -> bool {
+    let media_type = element.attribute("type").unwrap_or_default();
+    element.tag() == "script" && media_type.starts_with("math/tex")
+}
+
+fn is_picture(image: &Element) -> bool {
+    let mut around = std::iter::successors(image.parent(), Element::parent).take(2);
+    image.is_named(PICTURE_NAMES) || around.any(|wrapper| wrapper.has_class(&["math"]))
+}
+
+fn from_wrapper(wrapper: &Element) -> Option<String> {
+    // MathJax 2 leaves the TeX after its preview and its drawing.
+    let mut following = std::iter::successors(wrapper.next(), Element::next).take(2);
+    if wrapper.class().contains("MathJax") && following.any(|next| is_tex_script(&next)) {
+        return Some(String::new());
+    }
+    if let Some(math) = wrapper.descendants().find(|inner| inner.tag() == "math") {
+        return Some(from_mathml(&math));
+    }
+    wrapper
+        .has_class(&["katex"])
+        .then(|| from_katex(wrapper, 0))
+}
+
+fn from_mathml(math: &Element) -> String {
+    let is_tex = |inner: &Element| {
+        let encoding = inner.attribute("encoding").unwrap_or_default();
+        inner.tag() == "annotation" && encoding.to_lowercase().contains("tex")
+    };
+    if let Some(annotation) = math.descendants().find(is_tex) {
+        return annotation.text();
+    }
+    match math.any_attribute(&["alttext", "data-latex"]) {
+        Some(tex) => tex.into(),
+        None => plain_mathml(math, 0),
+    }
+}
+
+fn plain_mathml(element: &Element, depth: usize) -> String {
+    if depth == MAX_DEPTH || element.children().next().is_none() {
+        return match element.tag() {
+            "annotation" => String::new(),
+            "mspace" => " ".into(),
+            "mtext" => format!(" {} ", element.text()),
+            _ => element.text(),
+        };
+    }
+    let parts: Vec<_> = element
+        .children()
+        .map(|child| plain_mathml(&child, depth + 1))
+        .collect();
+    match (element.tag(), parts.as_slice()) {
+        ("annotation-xml" | "mphantom", _) => String::new(),
+        ("mfrac", [top, bottom]) if element.number("linethickness") == Some(0) => {
+            format!("{top} choose {bottom}")
+        }
+        ("mfrac", [top, bottom]) => fraction(top, bottom),
+        ("msup" | "mover", [base, power]) => format!("{}^{} ", group(base), group(power)),
+        ("msub" | "munder", [base, index]) => format!("{}_{} ", group(base), group(index)),
+        ("msubsup" | "munderover", [base, index, power]) => {
+            format!("{}_{}^{} ", group(base), group(index), group(power))
+        }
+        ("mroot", [base, degree]) => format!("{}^(1/{})", group(base), group(degree)),
+        ("msqrt", _) => format!("√({})", parts.concat()),
+        ("mfenced", _) => {
+            let open = element.attribute("open").unwrap_or("(");
+            let close = element.attribute("close").unwrap_or(")");
+            format!("{open}{}{close}", parts.join(", "))
+        }
+        ("mtr", _) => parts.join(", "),
+        ("mtable", _) => parts.join("; "),
+        _ => parts.concat(),
+    }
+}
+
+/// KaTeX's drawing alone. It stacks the parts of a fraction or of a script from the bottom up.
+fn from_katex(element: &Element, depth: usize) -> String {
+    if depth == MAX_DEPTH {
+        return element.text();
+    }
+    let is_stack = element.has_class(&["mfrac", "msupsub"]);
+    let stack = is_stack.then(|| {
+        element
+            .descendants()
+            .find(|inner| inner.has_class(&["vlist"]))
+    });
+    let Some(Some(stack)) = stack else {
+        let mut text = String::new();
+        for node in element.node.children_it(false) {
+            match Element::of(node) {
+                Some(child) => text += &from_katex(&child, depth + 1),
+                None => text.extend(with_text(node, |words| words.replace('\u{200B}', ""))),
+            }
+        }
+        if element.has_class(&["sqrt"]) {
+            return format!("√({text})");
+        }
+        return text;
+    };
+    let parts = stack.children().map(|part| from_katex(&part, depth + 1));
+    let parts: Vec<_> = parts.filter(|part| !part.is_empty()).collect();
+    let reaches_down = element
+        .children()
+        .any(|inner| inner.has_class(&["vlist-t2"]));
+    match parts.as_slice() {
+        [bottom, top] if element.has_class(&["mfrac"]) => fraction(top, bottom),
+        [index, power] => format!("_{}^{} ", group(index), group(power)),
+        [index] if reaches_down => format!("_{} ", group(index)),
+        _ => format!("^{} ", group(&parts.concat())),
+    }
+}
+
+/// The spaces keep 1½ from reading as 11/2.
+fn fraction(top: &str, bottom: &str) -> String {
+    format!(" ({}/{}) ", group(top), group(bottom))
+}
+
+/// Brackets anything but one number or one symbol.
+fn group(part: &str) -> String {
+    let part = part.trim();
+    if part.chars().count() == 1 || part.chars().all(|c| c.is_ascii_digit()) {
+        part.into()
+    } else {
+        format!("({part})")
+    }
+}

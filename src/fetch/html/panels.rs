@@ -1,0 +1,141 @@
+//! Tabs and accordions, whose panels are hidden only until the reader opens them.
+//!
+//! A strip of tabs comes before its panels. So the strip is left out, and each tab's name is kept
+//! until its panel comes.
+
+use std::collections::{HashMap, HashSet};
+
+use dom_query::NodeId;
+
+use super::element::Element;
+
+/// In the class of a strip of tabs.
+const STRIP_NAMES: &[&str] = &["tabs", "tab", "tabbed", "tablist"];
+/// In the class of a part that folds away, or of the button that opens it.
+#[rustfmt::skip]
+const PANEL_NAMES: &[&str] = &[
+    "tab", "tabs", "pane", "panel", "accordion", "collapse", "collapsible", "expand", "expandable",
+    "faq", "answer", "spoiler", "more",
+];
+/// The attributes by which a control names what it opens.
+const TARGETS: &[&str] = &["aria-controls", "data-bs-target", "data-target", "href"];
+/// How many wrappers may stand around a strip, or around its panels.
+const MAX_WRAPPERS: usize = 3;
+const MAX_TABS: usize = 64;
+
+#[derive(Default)]
+pub struct Panels {
+    names: HashMap<NodeId, String>,
+    /// The ids of the elements that a control opens.
+    opened: HashSet<String>,
+}
+
+impl Panels {
+    /// Notes what an element opens. Returns whether it is a strip whose names go to its panels.
+    pub fn take_names(&mut self, element: &Element) -> bool {
+        self.opened.extend(target_of(element).map(String::from));
+        if element.role() != "tablist" && !element.is_named(STRIP_NAMES) {
+            return false;
+        }
+        let Some(tabs) = tabs_in(element) else {
+            return false;
+        };
+        let Some(panels) = panels_of(element, &tabs) else {
+            return false;
+        };
+        for (tab, panel) in tabs.iter().zip(panels) {
+            self.names.insert(panel.node.id, tab.text());
+        }
+        true
+    }
+
+    pub fn name_of(&self, panel: &Element) -> Option<&str> {
+        self.names.get(&panel.node.id).map(String::as_str)
+    }
+
+    /// Whether the page hides it, and offers no way to show it.
+    pub fn is_hidden(&self, element: &Element) -> bool {
+        let is_concealed = element
+            .attribute("hidden")
+            .is_some_and(|value| value != "until-found")
+            || element.has_style("display", "none");
+        is_concealed && !self.is_panel(element)
+    }
+
+    fn is_panel(&self, element: &Element) -> bool {
+        let id = element.attribute("id");
+        matches!(element.role(), "tabpanel" | "region")
+            || self.name_of(element).is_some()
+            || id.is_some_and(|id| self.opened.contains(id))
+            || element.is_named(PANEL_NAMES)
+            || element
+                .previous()
+                .is_some_and(|before| opens_panel(&before))
+    }
+}
+
+/// Whether it is the title of a part that folds away.
+pub fn opens_panel(element: &Element) -> bool {
+    let has_state = element.any_attribute(&["aria-expanded", "aria-controls"]);
+    let opens_menu = element.attribute("aria-haspopup").is_some();
+    (has_state.is_some() && !opens_menu)
+        || element.role() == "tab"
+        || element.is_named(PANEL_NAMES)
+        || (element.tag() == "button" && element.text().ends_with(['?', '？']))
+}
+
+/// The id of the element that a control opens, or that a link leads to.
+fn target_of<'a>(control: &'a Element) -> Option<&'a str> {
+    let target = control.any_attribute(TARGETS)?;
+    let is_bare_id = control.attribute("aria-controls").is_some();
+    target.strip_prefix('#').or(is_bare_id.then_some(target))
+}
+
+/// `None` if the element holds anything but tabs.
+fn tabs_in<'a>(strip: &Element<'a>) -> Option<Vec<Element<'a>>> {
+    let mut tabs = Vec::new();
+    for child in strip.children().filter(|child| child.tag() != "input") {
+        let is_wrapper = child.tag() == "li" && child.role() != "tab";
+        let inner = child.children().next().filter(|_| is_wrapper);
+        let tab = inner.unwrap_or(child);
+        let is_tab = matches!(tab.tag(), "button" | "label")
+            || (tab.role() == "tab" && tab.next().is_none_or(|next| next.role() != "tabpanel"))
+            || (tab.tag() == "a" && target_of(&tab).is_some());
+        if !is_tab || tabs.len() == MAX_TABS {
+            return None;
+        }
+        tabs.push(tab);
+    }
+    (!tabs.is_empty()).then_some(tabs)
+}
+
+/// The panels are the nearest group of elements after the strip that has one for each tab.
+fn panels_of<'a>(strip: &Element<'a>, tabs: &[Element]) -> Option<Vec<Element<'a>>> {
+    let around = std::iter::successors(Element::of(strip.node), Element::parent);
+    let first = around
+        .take(MAX_WRAPPERS)
+        .find_map(|wrapper| wrapper.next())?;
+    let firsts = std::iter::successors(Some(first), |wrapper| wrapper.children().next());
+    firsts
+        .take(MAX_WRAPPERS)
+        .find_map(|first| match_up(first, tabs))
+}
+
+/// The panel of each tab, among `first` and the elements after it.
+fn match_up<'a>(first: Element<'a>, tabs: &[Element]) -> Option<Vec<Element<'a>>> {
+    let siblings = std::iter::successors(Some(first), Element::next);
+    let mut panels: Vec<_> = siblings.take(2 * MAX_TABS).collect();
+    let place_of = |panel: &Element| {
+        let id = panel.attribute("id")?;
+        tabs.iter().position(|tab| target_of(tab) == Some(id))
+    };
+    if panels.iter().any(|panel| place_of(panel).is_some()) {
+        panels.retain(|panel| place_of(panel).is_some());
+        panels.sort_by_key(place_of);
+    } else if panels.iter().any(|panel| panel.role() == "tabpanel") {
+        panels.retain(|panel| panel.role() == "tabpanel");
+    }
+    // Only panels that look alike can be told from whatever else may follow.
+    let are_alike = panels.iter().all(|panel| panel.tag() == panels[0].tag());
+    (panels.len() == tabs.len() && are_alike).then_some(panels)
+}

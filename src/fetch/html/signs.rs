@@ -1,0 +1,155 @@
+//! What an element's tag, role and names suggest about its part in the page.
+
+use super::{
+    element::{Element, name_words},
+    markup::Context,
+    panels::opens_panel,
+};
+use crate::system::store::Key;
+
+/// A longer id is made from a heading's words.
+const MAX_ID_LEN: usize = 23;
+
+#[rustfmt::skip]
+const FURNITURE_NAMES: &[&str] = &[
+    "nav", "navbar", "navigation", "navheader", "navfooter", "menu", "dropdown", "toolbar",
+    "breadcrumb", "breadcrumbs", "pagination", "pager", "skip", "tags", "taglist",
+    "masthead", "topbar", "sidebar", "footer", "copyright", "bio",
+    "promo", "related", "recommend", "recommended", "share", "sharing", "social",
+    "login", "signup", "subscribe", "newsletter", "feedback",
+];
+const OVERLAY_NAMES: &[&str] = &["cookie", "consent", "modal", "popup"];
+const ADVERT_NAMES: &[&str] = &["ad", "ads", "advert", "advertisement", "adsbygoogle"];
+const COMMENTS_NAMES: &[&str] = &["comments", "commentlist", "respond"];
+/// These make an `<aside>` or a `<footer>` a part of the text.
+#[rustfmt::skip]
+const NOTE_NAMES: &[&str] = &[
+    "note", "notes", "footnote", "footnotes", "tip", "warning", "caution", "admonition", "callout",
+];
+/// What a reader's comment has, and a comment of documentation lacks.
+const POST_NAMES: &[&str] = &["author", "avatar", "date", "user", "reply"];
+const MAIN_NAMES: &[&str] = &["content", "contents", "main", "main-content", "maincontent"];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Role {
+    #[default]
+    Unknown,
+    /// The page declares it to be its main content.
+    Main,
+    /// An article, or what is named like the content.
+    Article,
+    Answer,
+    /// Named so, it may be a reader's comment or a part of the documentation.
+    Comment,
+    Comments,
+    /// Its name or tag is one that furniture often has, but content too.
+    Doubtful,
+    /// A footer, a banner or an overlay, which can hold much prose.
+    Frame,
+    /// The page declares it to be navigation.
+    Navigation,
+    /// An advertisement, a dialog or a control, wherever it stands.
+    Furniture,
+}
+
+impl Role {
+    pub fn is_suspicious(self) -> bool {
+        use Role::*;
+        matches!(self, Comments | Doubtful | Frame | Navigation)
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Signs {
+    pub role: Role,
+    /// It takes input.
+    pub is_field: bool,
+    /// It gives the author or the date of a post, or takes a reply.
+    pub marks_post: bool,
+    /// The same for the posts of a thread, or the sections of a manual. Each is made from one template.
+    pub template: Option<Key>,
+}
+
+impl Signs {
+    pub fn of(element: &Element, context: Context, is_inline: bool) -> Self {
+        let tag = element.tag();
+        let words = words_of(element);
+        let is_named = |names: &[&str]| words.split(' ').any(|word| names.contains(&word));
+        let id = element.attribute("id").unwrap_or_default();
+        let role = match (tag, element.role()) {
+            ("html" | "body", _) => Role::Unknown,
+            ("main", _) | (_, "main") => Role::Main,
+            ("dialog" | "select", _) | (_, "dialog" | "alertdialog" | "search") => Role::Furniture,
+            ("button", _) if !is_part_of_text(element, context) => Role::Furniture,
+            ("nav", _) | (_, "navigation" | "menu" | "menubar") => Role::Navigation,
+            _ if is_inline && is_in_sentence(element) => Role::Unknown,
+            _ if is_named(COMMENTS_NAMES) || id == "comments" => Role::Comments,
+            _ if is_named(&["comment"]) => Role::Comment,
+            ("article", _) => Role::Article,
+            _ if element.has_class(&["answer"]) => Role::Answer,
+            _ if is_named(ADVERT_NAMES) && is_advert(element, context) => Role::Furniture,
+            _ if is_named(OVERLAY_NAMES) => Role::Frame,
+            _ if is_named(FURNITURE_NAMES) || is_named(ADVERT_NAMES) => Role::Doubtful,
+            _ if is_named(NOTE_NAMES) => Role::Unknown,
+            ("header", _) if !has_heading(element) => Role::Doubtful,
+            ("footer", _) => Role::Frame,
+            ("aside" | "form" | "noscript", _) => Role::Doubtful,
+            (_, "banner" | "contentinfo" | "complementary") => Role::Frame,
+            _ if MAIN_NAMES.contains(&id) => Role::Article,
+            _ if element.attribute("itemprop") == Some("articleBody") => Role::Article,
+            _ => Role::Unknown,
+        };
+        Self {
+            role,
+            is_field: matches!(tag, "input" | "select" | "textarea"),
+            marks_post: matches!(tag, "time" | "form") || is_named(POST_NAMES),
+            template: (!is_inline).then(|| template_of(element)).flatten(),
+        }
+    }
+}
+
+/// An id may be a topic, and a cell's class may be the name of its column.
+fn is_advert(element: &Element, context: Context) -> bool {
+    let is_in_table = context.is_in_cell || matches!(element.tag(), "td" | "th");
+    element.is_named(ADVERT_NAMES) && !element.is_named(NOTE_NAMES) && !is_in_table
+}
+
+fn is_in_sentence(element: &Element) -> bool {
+    element.is_among_words() || element.parent().is_some_and(|parent| parent.tag() == "p")
+}
+
+fn template_of(element: &Element) -> Option<Key> {
+    let class = element.classes().next();
+    let is_part = class.is_some() || matches!(element.tag(), "section" | "article");
+    is_part.then(|| Key::of((element.tag(), class)))
+}
+
+fn has_heading(header: &Element) -> bool {
+    let mut children = header.children();
+    children.any(|child| matches!(child.tag(), "h2" | "h3" | "h4"))
+}
+
+fn is_part_of_text(button: &Element, context: Context) -> bool {
+    let is_title = context.is_in_heading && button.previous().is_none();
+    is_title || button.is_among_words() || opens_panel(button)
+}
+
+/// The words of the names that could give the element's role.
+fn words_of(element: &Element) -> String {
+    let mut words = String::new();
+    let mut is_section = matches!(element.tag(), "section" | "dt" | "a");
+    for class in element.classes() {
+        is_section |= class.starts_with("sect");
+        // `lg:w-(--sidebar)` sets a width, and `tag-cookies` is the article's topic.
+        let is_topic = class.starts_with("tag-") || class.starts_with("category-");
+        if !is_topic && !class.contains([':', '[', '(']) {
+            words += &name_words(class);
+            words.push(' ');
+        }
+    }
+    // A section's id is made of its title.
+    match element.attribute("id") {
+        Some(id) if !is_section && id.len() <= MAX_ID_LEN => words + &name_words(id),
+        _ => words,
+    }
+}
