@@ -3,7 +3,7 @@
 //! `schema` describes it to a model, and `arguments` reads the model's call into an `address` and
 //! the part that is wanted. `download` gets the body past the `guard`, and `convert` makes a `Page`
 //! of it, using `html` for a web page. The page is cached, and each call takes one `Piece` of it:
-//! a stretch of its text, or the `sections` that match a query.
+//! a stretch of its text, or the `passages` that match a query.
 
 mod address;
 pub mod arguments;
@@ -12,10 +12,11 @@ pub mod convert;
 mod download;
 mod guard;
 mod html;
+mod names;
 mod page;
+mod passages;
 mod piece;
 pub mod schema;
-mod sections;
 mod terms;
 
 use std::{sync::Arc, time::Duration};

@@ -15,6 +15,8 @@ use crate::{
 /// The level of an entry's name, such as a `<dt>`, which counts as the lowest heading.
 pub const ENTRY_LEVEL: usize = 7;
 
+/// That many can stand before one passage.
+const MAX_HEADINGS_IN_A_ROW: usize = 4;
 /// Where a piece may end, the best first. The piece ends after the separator.
 const SEPARATORS: [&str; 6] = ["\n\n", "\n", "。", ". ", "，", " "];
 
@@ -184,6 +186,10 @@ impl Page {
             + outline
     }
 
+    pub fn heading_text(&self, index: usize) -> &str {
+        &self.text[self.headings[index].range.clone()]
+    }
+
     pub fn words_of(&self, heading: &Heading) -> String {
         let first_line = self.text[heading.range.clone()]
             .lines()
@@ -192,11 +198,45 @@ impl Page {
         one_line(first_line.trim_start_matches('#'))
     }
 
+    /// The index of the innermost heading whose section holds `offset`.
+    pub fn section_at(&self, offset: usize) -> Option<usize> {
+        let begun = self.headings.len() - self.headings_from(offset + 1).len();
+        let mut around =
+            std::iter::successors(begun.checked_sub(1), |&inner| self.headings[inner].parent);
+        around.find(|&heading| self.headings[heading].section_end > offset)
+    }
+
+    /// Where the text goes on after the heading at `offset`, and after those that open its section.
+    pub fn skip_headings(&self, mut offset: usize) -> usize {
+        for heading in self
+            .headings_from(offset)
+            .iter()
+            .take(MAX_HEADINGS_IN_A_ROW)
+        {
+            if !self.text[offset..heading.range.start]
+                .trim_start()
+                .is_empty()
+            {
+                break;
+            }
+            let rest = &self.text[heading.range.end..heading.section_end];
+            if rest.trim_start().is_empty() {
+                return heading.range.start;
+            }
+            offset = heading.section_end - rest.trim_start_matches('\n').len();
+        }
+        offset
+    }
+
     /// The headings that begin at `offset` or later.
     pub fn headings_from(&self, offset: usize) -> &[Heading] {
         &self.headings[self
             .headings
             .partition_point(|heading| heading.range.start < offset)..]
+    }
+
+    pub fn ends_line(&self, offset: usize) -> bool {
+        self.text[..offset].ends_with('\n') || self.text[offset..].starts_with('\n')
     }
 
     /// The code block that a cut at `offset` would split.
@@ -238,17 +278,27 @@ impl Page {
         around(&self.struck, offset, |range| range).map_or("", |_| "~~")
     }
 
-    /// The start of the line that `fragment` names by an id, a heading's words, or as `L12`.
-    pub fn find_fragment(&self, fragment: &str) -> Option<usize> {
+    /// From the line that `fragment` names by an id or a heading's words, to the end of its section.
+    /// From a line that it names as `L12`, to the end of the page.
+    pub fn find_fragment(&self, fragment: &str) -> Option<Range<usize>> {
         let name = percent_decode_str(fragment).decode_utf8_lossy();
         // GitHub puts this before the ids in a README.
         let has_id = |anchor: &&Anchor| {
             anchor.id.trim_start_matches("user-content-") == name || anchor.id == name
         };
-        let offset = match self.anchors.iter().find(has_id) {
-            Some(anchor) => anchor.offset,
-            None => self.find_heading(&name).or_else(|| self.find_line(&name))?,
+        let anchor = self.anchors.iter().find(has_id).map(|anchor| anchor.offset);
+        let Some(offset) = anchor.or_else(|| self.find_heading(&name)) else {
+            return Some(self.line_at(self.find_line(&name)?)?..self.text.len());
         };
+        let start = self.line_at(offset)?;
+        let section = self
+            .section_at(start)
+            .map(|heading| &self.headings[heading]);
+        Some(start..section.map_or(self.text.len(), |heading| heading.section_end))
+    }
+
+    /// The start of the line that has the next word.
+    fn line_at(&self, offset: usize) -> Option<usize> {
         let rest = self.text[offset..].trim_start_matches('\n');
         if rest.is_empty() {
             return None;
@@ -277,11 +327,12 @@ impl Page {
         Some(earlier_lines.map(str::len).sum())
     }
 
-    /// The best place to end a stretch that begins at `start` and has at most `max_chars`. It is
-    /// after `start`, so that reading on always gets further.
-    pub fn cut_point(&self, start: usize, max_chars: usize) -> usize {
-        let limit = start + byte_offset(&self.text[start..], max_chars.max(1));
-        if limit == self.text.len() {
+    /// The best place to end the first stretch of `range` that has at most `max_chars`. It is after
+    /// the start, so that reading on always gets further.
+    pub fn cut_point(&self, range: Range<usize>, max_chars: usize) -> usize {
+        let start = range.start;
+        let limit = start + byte_offset(&self.text[range.clone()], max_chars.max(1));
+        if limit == range.end {
             return limit;
         }
         // A good place is not worth a stretch of less than half the size.
@@ -352,8 +403,9 @@ mod tests {
                 .chars()
                 .count();
             let expected = example.find('^').unwrap();
+            let page = page(&example.replace(['^', '|'], ""));
             assert_eq!(
-                page(&example.replace(['^', '|'], "")).cut_point(0, limit),
+                page.cut_point(0..page.text.len(), limit),
                 expected,
                 "{example}"
             );
@@ -374,7 +426,7 @@ mod tests {
         ] {
             let line = page
                 .find_fragment(fragment)
-                .and_then(|offset| page.text[offset..].lines().next());
+                .and_then(|range| page.text[range].lines().next());
             assert_eq!(line, expected, "{fragment}");
         }
     }

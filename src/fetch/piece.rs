@@ -1,9 +1,11 @@
 //! The part of a page that one call returns, with the lines that say how to go on.
 
+use std::ops::Range;
+
 use serde::Serialize;
 use url::Url;
 
-use super::{FetchRequest, page::Page, sections};
+use super::{FetchRequest, page::Page, passages};
 use crate::{
     error::{Failure, Hint, Kind},
     text::{byte_offset, char_count, clip},
@@ -69,9 +71,8 @@ impl Piece {
         }
         let mut budget = Budget(max_chars);
         // No footer is longer than this one.
-        budget.spend(
-            position(total_chars, total_chars, total_chars + 1).len() + 3 * BLANK_LINE.len(),
-        );
+        let footer = position(total_chars, total_chars, total_chars + 1);
+        budget.spend(footer.len().max(entries_footer(total_chars).len()) + 3 * BLANK_LINE.len());
         let mut piece = Self::empty(page, total_chars, &mut budget);
 
         // A redirect can name a place too.
@@ -81,16 +82,17 @@ impl Piece {
             .or(page.url.fragment())
             .filter(|fragment| !fragment.is_empty());
         if request.offset > 0 {
-            piece.read_from(page, byte_offset(&page.text, request.offset), budget);
+            let start = byte_offset(&page.text, request.offset);
+            piece.read(page, start..page.text.len(), budget);
         } else if let Some(query) = &request.query {
             piece.read_matches(page, query, budget);
         } else if let Some(fragment) = fragment {
             match page.find_fragment(fragment) {
-                Some(start) => piece.read_from(page, start, budget),
+                Some(section) => piece.read(page, section, budget),
                 None => piece.read_beginning_instead(page, &format!("#{fragment}"), budget),
             }
         } else {
-            piece.read_from(page, 0, budget);
+            piece.read(page, 0..page.text.len(), budget);
         }
         Ok(piece)
     }
@@ -124,18 +126,20 @@ impl Piece {
         }
     }
 
-    fn read_from(&mut self, page: &Page, start: usize, mut budget: Budget) {
+    /// Takes as much of `range` as fits.
+    fn read(&mut self, page: &Page, range: Range<usize>, mut budget: Budget) {
+        let start = range.start;
         self.opening = page.opening_at(start, budget.0 / 4);
         budget.spend(char_count(&self.opening) + "\n```".len());
-        let is_last = page.cut_point(start, budget.0) == page.text.len();
-        let has_outline = !is_last && !page.headings.is_empty();
+        let is_whole = page.cut_point(range.clone(), budget.0) == range.end;
+        let has_outline = !is_whole && !page.headings.is_empty();
         let outline_chars = if has_outline {
             MAX_OUTLINE_CHARS.min(budget.0 / 8)
         } else {
             0
         };
         budget.spend(outline_chars);
-        let end = page.cut_point(start, budget.0);
+        let end = page.cut_point(range, budget.0);
 
         self.text = page.text[start..end].into();
         self.closing = page.closing_at(end).into();
@@ -149,22 +153,26 @@ impl Piece {
     }
 
     fn read_matches(&mut self, page: &Page, query: &str, budget: Budget) {
-        let Some(matches) = sections::best_matches(page, query, budget.0) else {
+        let Some(matches) = passages::find(page, query, budget.0) else {
             return self.read_beginning_instead(page, query, budget);
         };
         self.text = matches.text;
         self.offset = char_count(&page.text[..matches.start]);
-        self.footer = format!(
-            "Best matches in {} characters. To read in order, call again with no query.",
-            with_commas(self.total_chars)
-        );
+        let total = with_commas(self.total_chars);
+        self.footer = if matches.are_entries {
+            entries_footer(self.total_chars)
+        } else {
+            format!(
+                "Best matches in {total} characters. To read on, call again with an offset above."
+            )
+        };
     }
 
     fn read_beginning_instead(&mut self, page: &Page, sought: &str, mut budget: Budget) {
         let sought = clip(sought, MAX_QUOTED_CHARS);
         let note = format!("\nNothing matches \"{sought}\", so this is the beginning.");
         self.header += &budget.take(&note, usize::MAX);
-        self.read_from(page, 0, budget);
+        self.read(page, 0..page.text.len(), budget);
     }
 }
 
@@ -179,7 +187,15 @@ fn position(start: usize, end: usize, total: usize) -> String {
     )
 }
 
-/// Lists the headings from `start` on, down to the deepest level at which all of them fit.
+fn entries_footer(total_chars: usize) -> String {
+    let total = with_commas(total_chars);
+    format!(
+        "Found by name in {total} characters. Read on at its offset, or add words to find more."
+    )
+}
+
+/// Lists the headings from `start` on, down to the deepest level at which all of them fit. The names
+/// of entries would swamp them.
 fn outline(page: &Page, start: usize, max_chars: usize) -> String {
     let headings = page.headings_from(start);
     let mut best = String::new();
@@ -272,6 +288,9 @@ mod tests {
             let piece = piece(&page, &query, 0, cap);
             prop_assert!(char_count(&piece.render()) <= cap);
             prop_assert!(!piece.text.is_empty());
+            let says_how_to_go_on = ["offset=", "[End of the page]", "Nothing matches"];
+            let is_whole = piece.text == page.text;
+            prop_assert!(is_whole || says_how_to_go_on.iter().any(|words| piece.render().contains(words)));
         }
     }
 }

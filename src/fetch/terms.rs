@@ -3,7 +3,6 @@
 /// They occur everywhere, so a section must not count as a match for them alone.
 const STOP_WORDS: &str = "a an and are as at be by can do does for from how i in is it of on or that \
                           the this to was what when where which who why with 什么 怎么 如何";
-const ENDINGS: [&str; 4] = ["ing", "ed", "es", "s"];
 const MIN_STEM_LEN: usize = 3;
 /// A query with more is a pasted text, and the rest adds nothing.
 const MAX_QUERY_TERMS: usize = 64;
@@ -13,35 +12,78 @@ pub fn is_cjk(c: char) -> bool {
     matches!(c, '\u{3040}'..='\u{9FFF}' | '\u{AC00}'..='\u{D7AF}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{3FFFF}')
 }
 
-/// Visits the stem of each word, the parts of each identifier, and CJK text singly and in pairs.
-pub fn for_each(text: &str, mut visit: impl FnMut(&str)) {
-    let text = text.to_lowercase();
-    for word in text.split(|c: char| is_cjk(c) || !(c.is_alphanumeric() || c == '_')) {
-        if word.contains('_') {
-            visit(word);
-        }
-        word.split('_')
-            .filter(|part| !part.is_empty())
-            .for_each(|part| visit(stem(part)));
-    }
-    let mut previous = None;
-    for (start, c) in text.char_indices() {
-        if !is_cjk(c) {
-            previous = None;
+/// Visits each term in lower case: the stem of each word, each compound such as `--a-b`, `a.b` or
+/// `aB` both whole and in parts, and CJK text singly and in pairs.
+pub fn for_each(text: &str, visit: &mut dyn FnMut(&str)) {
+    let mut token_start = 0;
+    let mut is_plain = true;
+    let mut previous_cjk = None;
+    for (offset, c) in text.char_indices().chain([(text.len(), ' ')]) {
+        if c.is_ascii_lowercase() {
+            previous_cjk = None;
             continue;
         }
-        let end = start + c.len_utf8();
-        visit(&text[start..end]);
-        if let Some(pair_start) = previous.replace(start) {
-            visit(&text[pair_start..end]);
+        if matches!(c, '_' | '-' | '.' | ':') || (c.is_alphanumeric() && !is_cjk(c)) {
+            previous_cjk = None;
+            is_plain = false;
+            continue;
         }
+        match &text[token_start..offset] {
+            "" => {}
+            word if is_plain => visit(stem(word)),
+            token => visit_token(token, visit),
+        }
+        token_start = offset + c.len_utf8();
+        is_plain = true;
+        if !is_cjk(c) {
+            previous_cjk = None;
+            continue;
+        }
+        visit(&text[offset..token_start]);
+        if let Some(pair_start) = previous_cjk.replace(offset) {
+            visit(&text[pair_start..token_start]);
+        }
+    }
+}
+
+fn visit_token(token: &str, visit: &mut dyn FnMut(&str)) {
+    let token = token.trim_end_matches(['.', ':', '-']);
+    let mut words = 0;
+    for identifier in token.split(['-', '.', ':']).filter(|part| !part.is_empty()) {
+        words += 1;
+        let mut start = 0;
+        let mut previous = ' ';
+        for (offset, c) in identifier.char_indices() {
+            if c == '_' || (c.is_uppercase() && previous.is_lowercase()) {
+                visit_word(&identifier[start..offset], visit);
+                start = offset + usize::from(c == '_');
+            }
+            previous = c;
+        }
+        visit_word(&identifier[start..], visit);
+        if start > 0 {
+            visit_word(identifier, visit);
+        }
+    }
+    if words > 1 {
+        let whole = token.trim_start_matches(['-', '.', ':']);
+        visit(&whole.replace("::", ".").to_lowercase());
+    }
+    if words > 0 && token.starts_with('-') {
+        visit(&token.to_lowercase());
+    }
+}
+
+fn visit_word(word: &str, visit: &mut dyn FnMut(&str)) {
+    if !word.is_empty() {
+        visit(stem(&word.to_lowercase()));
     }
 }
 
 /// The distinct terms of a query, without the weak ones unless it has no others.
 pub fn of_query(query: &str) -> Vec<String> {
     let mut terms: Vec<String> = Vec::new();
-    for_each(query, |term| {
+    for_each(query, &mut |term| {
         if terms.len() < MAX_QUERY_TERMS && !terms.iter().any(|known| known == term) {
             terms.push(term.into());
         }
@@ -57,17 +99,30 @@ fn is_weak(term: &str) -> bool {
     is_one_cjk_char || STOP_WORDS.split(' ').any(|word| stem(word) == term)
 }
 
-/// Makes "remove", "removes", "removed" and "removing" equal.
+/// Makes "remove", "removes", "removed" and "removing" equal, and "entry" and "entries".
 fn stem(word: &str) -> &str {
-    let trim =
-        |word, ending| str::strip_suffix(word, ending).filter(|stem| stem.len() >= MIN_STEM_LEN);
-    let ending = if word.ends_with("ss") {
-        None
-    } else {
-        ENDINGS.iter().find_map(|ending| trim(word, *ending))
-    };
-    let word = ending.unwrap_or(word);
-    trim(word, "e").unwrap_or(word)
+    let mut stem = word;
+    if !stem.ends_with("ss") {
+        stem = without(stem, "s").unwrap_or(stem);
+    }
+    if let Some(verb) = without(stem, "ing").or_else(|| without(stem, "ed")) {
+        stem = match verb.as_bytes() {
+            // As in "stopped", but not in "called".
+            [_, _, .., a, b] if a == b && b"bdgmnprt".contains(b) => &verb[..verb.len() - 1],
+            _ => verb,
+        };
+    }
+    stem = without(stem, "e").unwrap_or(stem);
+    without(stem, "y")
+        .or_else(|| without(stem, "i"))
+        .unwrap_or(stem)
+}
+
+/// `None` unless a word remains, as none does of "string".
+fn without<'a>(word: &'a str, ending: &str) -> Option<&'a str> {
+    let stem = word.strip_suffix(ending)?;
+    let has_vowel = stem.contains(['a', 'e', 'i', 'o', 'u', 'y']);
+    (stem.len() >= MIN_STEM_LEN && has_vowel).then_some(stem)
 }
 
 #[cfg(test)]
@@ -79,7 +134,14 @@ mod tests {
         for (query, expected) in [
             ("How does it remove? Removing, removed!", "remov"),
             ("class classes", "class"),
-            ("Vec::with_capacity", "vec with_capacity capacity"),
+            (
+                "Strings, string; entry entries, setting settings set",
+                "string entr set",
+            ),
+            ("Vec::with_cap", "vec cap with_cap vec.with_cap"),
+            ("--dry-run", "dry run dry-run --dry-run"),
+            ("v1.2.3.", "v1 2 3 v1.2.3"),
+            ("readAll() readall", "read all readall"),
             ("Rust的所有权", "rust 的所 所有 有权"),
             ("潮", "潮"),
             ("for in", "for in"),

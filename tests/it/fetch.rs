@@ -75,6 +75,7 @@ fn pieces_queries_and_fragments_come_from_one_download() {
         json!({"url": PAGE}),
         json!({"url": [format!("<{PAGE}>")], "offset": "9,000"}),
         json!({"url": format!("{PAGE}#s29")}),
+        json!({"url": format!("{PAGE}#s3")}),
         json!({"url": PAGE, "prompt": "do dogs need a pet ticket?"}),
         json!({"url": PAGE, "query": "dogs"}),
         json!({"url": PAGE, "query": "自行车要收费吗"}),
@@ -114,6 +115,32 @@ fn the_commands_pieces_rejoin() {
         "offset": first["next_offset"], "next_offset": null, "total_chars": total_chars,
     });
     assert_eq!(rest, expected);
+}
+
+#[test]
+fn a_name_gives_its_entry_and_the_offset_of_the_next() {
+    let entry = |n| format!("<dt>--deck-{n}<dd>Opens deck {n}, and never --deck-7. {PROSE}");
+    let entries: String = (0..200).map(entry).collect();
+    let world = world(Response::html(format!(
+        "<h1>Ferry</h1><h2>Options</h2><dl>{entries}</dl><h2>Bugs</h2>Many."
+    )));
+    let mut client = world.serve(&[]);
+    let text = client
+        .fetch(json!({"url": PAGE, "query": "--deck-7"}))
+        .unwrap();
+    assert_contains(
+        &text,
+        &["## Options\n\n--deck-7\n\nOpens deck 7,", "Found by name"],
+    );
+    assert_eq!(text.matches("Opens").count(), 1);
+
+    let offset = text.split("offset=").nth(1).unwrap().split(']').next();
+    let next = client
+        .fetch(json!({"url": PAGE, "offset": offset}))
+        .unwrap();
+    assert_contains(&next, &["\n\n--deck-8\n"]);
+    assert_lacks(&next, &["deck 7"]);
+    assert!(next.ends_with("Later sections: Bugs"), "{next}");
 }
 
 #[test]

@@ -363,8 +363,30 @@ fn titles_and_anchors() {
         "<svg><title>Icon</title></svg><h1>Top</h1><p>a <a name=old></a>b</p><div id=new><pre>c</pre></div>",
     );
     assert_eq!(page.title, "Top");
-    assert!(page.text[page.find_fragment("old").unwrap()..].starts_with("a b"));
-    assert!(page.text[page.find_fragment("new").unwrap()..].starts_with("```\nc"));
+    assert!(page.text[page.find_fragment("old").unwrap()].starts_with("a b"));
+    assert!(page.text[page.find_fragment("new").unwrap()].starts_with("```\nc"));
+}
+
+#[test]
+fn a_fragment_is_its_section_or_its_entry() {
+    let page = page(
+        "<h2>Boats<a id=boats></a></h2><dl><dt id=a>a<dt id=b>b<dd>Both.<dl><dt id=in>in<dd>Inner.</dl>\
+         <h2>Note</h2>Noted.<dt id=c>c<dd>Third.</dl><p id=p>After.<h2>Rafts</h2>",
+    );
+    for (fragment, expected) in [
+        (
+            "boats",
+            "## Boats a b Both. in Inner. ## Note Noted. c Third. After.",
+        ),
+        ("a", "a b Both. in Inner. ## Note Noted."),
+        ("b", "b Both. in Inner. ## Note Noted."),
+        ("in", "in Inner."),
+        ("c", "c Third."),
+        ("p", "After."),
+    ] {
+        let section = &page.text[page.find_fragment(fragment).unwrap()];
+        assert_eq!(crate::text::one_line(section), expected);
+    }
 }
 
 #[test]

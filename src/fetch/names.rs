@@ -1,0 +1,184 @@
+//! Finds the entries of a reference that a query names, such as `Vec::retain` or `--first-parent`.
+
+use super::page::Page;
+
+/// Enough for a method's overloads. A name that more entries share is a word such as "Examples".
+const MAX_ENTRIES: usize = 10;
+/// A longer heading is no name.
+const MAX_HEADING_BYTES: usize = 2000;
+/// The words that stand before a name which has no brackets after it.
+#[rustfmt::skip]
+const KEYWORDS: &[&str] = &[
+    "pub", "const", "static", "type", "struct", "enum", "class", "interface", "exception",
+    "property", "abstract", "readonly", "Class:", "Event:",
+];
+
+/// How a name can match, the closest first.
+const MATCHES: [fn(&str, &str) -> bool; 3] = [
+    |name, query| name == query,
+    |name, query| ends_with_part(name, query),
+    |name, query| ends_with_part(query, name),
+];
+
+/// The indexes of their headings. It is empty unless the query is one name.
+pub fn entries_named(page: &Page, query: &str) -> Vec<usize> {
+    let without_arguments = match query.split_once('(') {
+        Some((name, arguments))
+            if arguments.find(')') == arguments.rfind(')') && arguments.ends_with([')', '`']) =>
+        {
+            name
+        }
+        _ => query,
+    };
+    if without_arguments.contains(' ') {
+        return Vec::new();
+    }
+    let query_names = names_in(query);
+    let [query] = query_names.as_slice() else {
+        return Vec::new();
+    };
+    let lower_query = query.to_lowercase();
+    let last_part = lower_query.rsplit(['.', '-']).next().unwrap_or_default();
+    let mut candidates = Vec::new();
+    for (index, heading) in page.headings.iter().enumerate() {
+        // The headline's section is the whole page.
+        let is_entry = heading.level > 1 && heading.range.len() <= MAX_HEADING_BYTES;
+        let text = page.heading_text(index);
+        if is_entry && text.to_lowercase().contains(last_part) {
+            candidates.extend(names_in(text).into_iter().map(|name| (index, name)));
+        }
+    }
+    for query in [query, &lower_query] {
+        for matches in MATCHES {
+            let named = candidates.iter().filter(|(_, name)| matches(name, query));
+            let mut entries: Vec<_> = named.map(|(index, _)| *index).collect();
+            entries.dedup();
+            match entries.len() {
+                0 => {}
+                1..=MAX_ENTRIES => return entries,
+                _ => return Vec::new(),
+            }
+        }
+        for (_, name) in &mut candidates {
+            *name = name.to_lowercase();
+        }
+    }
+    Vec::new()
+}
+
+fn ends_with_part(whole: &str, part: &str) -> bool {
+    whole
+        .strip_suffix(part)
+        .is_some_and(|rest| rest.ends_with('.'))
+}
+
+/// Each option in a list of them, the word before a signature's bracket, or the only word.
+fn names_in(heading: &str) -> Vec<String> {
+    let text = heading.replace('`', "").replace("::", ".");
+    let text = text.trim_start_matches(['#', ' ']);
+    if text.starts_with('-') {
+        return options_in(text);
+    }
+    let text = without_generics(text);
+    let (before, has_bracket) = match text.split_once('(') {
+        Some((before, _)) => (before, true),
+        None => (text.split(" = ").next().unwrap_or_default(), false),
+    };
+    let is_filler = |word: &&str| {
+        KEYWORDS.contains(word) || word.chars().all(|c| c.is_ascii_digit() || c == '.')
+    };
+    let words: Vec<_> = before.split_whitespace().skip_while(is_filler).collect();
+    let is_signature = has_bracket && (!before.ends_with(' ') || before.contains('_'));
+    let names = match words.as_slice() {
+        [.., last] if is_signature => std::slice::from_ref(last),
+        [_] => &words[..],
+        // A type follows.
+        [first, ..] if first.ends_with(':') && first.contains(['_', '.']) => &words[..1],
+        [listed @ .., _] if listed.iter().all(|word| word.ends_with(',')) => &words[..],
+        _ => &[],
+    };
+    let bare = |name: &&str| {
+        name.trim_matches(['*', '&', ',', ':', '\'', '"', '?', '['])
+            .to_owned()
+    };
+    names
+        .iter()
+        .map(bare)
+        .filter(|name| !name.is_empty())
+        .collect()
+}
+
+fn options_in(list: &str) -> Vec<String> {
+    let mut options = Vec::new();
+    for word in list
+        .split([' ', ',', '|'])
+        .filter(|word| word.starts_with('-'))
+    {
+        for form in [word.replace("[no-]", ""), word.replace("[no-]", "no-")] {
+            options.extend(form.split(['=', '[', '<', '(']).next().map(String::from));
+        }
+    }
+    options.dedup();
+    options
+}
+
+fn without_generics(signature: &str) -> String {
+    let mut depth = 0;
+    let mut kept = String::new();
+    for c in signature.chars() {
+        match c {
+            '<' if depth > 0 || kept.ends_with(char::is_alphanumeric) => depth += 1,
+            '>' if depth > 0 => depth -= 1,
+            _ if depth == 0 => kept.push(c),
+            _ => {}
+        }
+    }
+    kept
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names() {
+        for (heading, expected) in [
+            ("`max_fare` (integer)", "max_fare"),
+            ("#### pub fn sail<F: Fn(u8)>(&self)", "sail"),
+            ("char *ferry_name (int id)", "ferry_name"),
+            ("class harbour.Ferry(name)", "harbour.Ferry"),
+            ("## 3.1. Ferry::MAX", "Ferry.MAX"),
+            ("Event: 'docked'", "docked"),
+            (
+                "-q, --[no-]quiet, --deck=<n>",
+                "-q --quiet --no-quiet --deck",
+            ),
+            ("port, starboard", "port starboard"),
+            ("## Spring tides (overview)", ""),
+        ] {
+            assert_eq!(names_in(heading).join(" "), expected, "{heading}");
+        }
+    }
+
+    #[test]
+    fn queries() {
+        let text =
+            "# Boat\n## Boat.sail()\n## Raft.sail()\n## moor()\n## -d\n## -D\n## Row\n## row";
+        let page = Page::from_markdown("https://a.test/".parse().unwrap(), text);
+        for (query, expected) in [
+            ("Boat::sail", &[1][..]),
+            ("sail", &[1, 2]),
+            ("`boat.moor()`", &[3]),
+            ("Barge.sail", &[]),
+            ("-D", &[5]),
+            ("ROW", &[6, 7]),
+            ("Row", &[6]),
+            ("boat", &[]),
+            ("moor(rope, post)", &[3]),
+            ("moor() or sail()", &[]),
+            ("-d in scripts", &[]),
+        ] {
+            assert_eq!(entries_named(&page, query), expected, "{query}");
+        }
+    }
+}
