@@ -33,16 +33,17 @@ use crate::{
     commands::{adopt, hook},
     error::{Failure, Kind},
     search::SearchError,
-    system::{logging, secrets, shutdown},
+    system::{logging, process, secrets, shutdown},
 };
 
 const USAGE_ERROR: u8 = 2;
 
 fn main() -> ExitCode {
-    #[cfg(target_os = "linux")]
-    system::process::parent_death::exec_if_launcher();
-    if fetch::convert::is_child() {
-        return fetch::convert::child_main();
+    if let Some((program, arguments)) = process::enter_launcher() {
+        if program == fetch::convert::CONVERTER {
+            return fetch::convert::converter_main();
+        }
+        return process::exec(&program, &arguments);
     }
     let Some(invocation) = read_invocation() else {
         return ExitCode::SUCCESS;

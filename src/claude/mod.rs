@@ -17,6 +17,7 @@ use std::{
     collections::BTreeMap,
     env,
     path::{Path, PathBuf},
+    process::Output,
     time::Duration,
 };
 
@@ -24,13 +25,12 @@ use anyhow::Context;
 pub use file::JsonFile;
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::process::Command;
 
 use self::server_entry::ServerEntry;
 use crate::{
     json::or_default,
     options::Variables,
-    system::process::{self, Limits, Output},
+    system::process::{self, Limits},
 };
 
 pub const SERVER_NAME: &str = "agy";
@@ -117,7 +117,7 @@ impl Claude {
     }
 
     pub async fn run(&self, arguments: &[&str]) -> anyhow::Result<Output> {
-        let mut command = Command::new(self.program()?);
+        let mut command = process::command(self.program()?);
         // With this, the commands that we run ask no host.
         command
             .args(arguments)

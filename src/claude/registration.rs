@@ -176,6 +176,6 @@ async fn run_mcp(claude: &Claude, verb: &str, arguments: &[&str]) -> anyhow::Res
     let arguments = [&["mcp", verb, "-s", "user"], arguments].concat();
     let output = claude.run(&arguments).await.context(failed.clone())?;
     let message = one_line(&scrub([output.stderr, output.stdout].concat()));
-    ensure!(output.succeeded, "{failed}: {message}");
+    ensure!(output.status.success(), "{failed}: {message}");
     Ok(())
 }

@@ -4,15 +4,12 @@
 //! and cannot be cancelled on a thread. A child can, and it gives its memory back.
 
 use std::{
-    env,
     io::{self, Read, Write},
-    path::PathBuf,
     process::ExitCode,
     time::Duration,
 };
 
 use serde::{Deserialize, Serialize};
-use tokio::process::Command;
 use url::Url;
 
 use super::{
@@ -29,7 +26,7 @@ use crate::{
 };
 
 /// The child's only argument.
-const CHILD_ARGUMENT: &str = "__convert";
+pub const CONVERTER: &str = "__convert";
 const LIMITS: Limits = Limits {
     time: Duration::from_secs(5),
     // The text with its links and anchors, as JSON.
@@ -114,17 +111,17 @@ fn format_of(download: &Download) -> Option<Format> {
 }
 
 async fn pdf_to_text(pdf: Vec<u8>, settings: &FetchSettings) -> Result<Vec<u8>, Failure> {
-    let Some(program) = process::find_program("pdftotext", &settings.search_path) else {
+    let Some(program) = process::find_programs("pdftotext", &settings.search_path).next() else {
         let cause = "this is a PDF, and pdftotext is not on PATH.";
         let hint = Hint::fix("install pdftotext, which is in the package poppler or poppler-utils");
         return Err(Failure::new(Kind::Unreadable, cause, hint));
     };
-    let mut command = Command::new(program);
+    let mut command = process::command(program);
     command.args(["-q", "-enc", "UTF-8", "-", "-"]);
     let output = process::output(command, pdf, LIMITS)
         .await
         .map_err(conversion_failure)?;
-    if !output.succeeded {
+    if !output.status.success() {
         return Err(page_failure(
             Kind::Unreadable,
             "pdftotext could not read the PDF. It may be damaged or locked.",
@@ -137,22 +134,12 @@ async fn run_child(body: Vec<u8>, job: &Job) -> Result<Converted, Failure> {
     let mut input = body;
     input.push(b'\n');
     serde_json::to_writer(&mut input, job).map_err(|error| Failure::internal(error.to_string()))?;
-    let mut command = Command::new(own_program().map_err(conversion_failure)?);
-    command.arg(CHILD_ARGUMENT);
+    let command = process::command(CONVERTER);
     let output = process::output(command, input, LIMITS)
         .await
         .map_err(conversion_failure)?;
     serde_json::from_slice(&output.stdout)
         .map_err(|_| Failure::internal("the page's conversion crashed."))?
-}
-
-/// On Linux, this still works after an upgrade has replaced the file.
-fn own_program() -> io::Result<PathBuf> {
-    if cfg!(target_os = "linux") {
-        Ok("/proc/self/exe".into())
-    } else {
-        env::current_exe()
-    }
 }
 
 fn conversion_failure(error: io::Error) -> Failure {
@@ -176,14 +163,8 @@ fn conversion_failure(error: io::Error) -> Failure {
     }
 }
 
-pub fn is_child() -> bool {
-    env::args_os()
-        .nth(1)
-        .is_some_and(|argument| argument == CHILD_ARGUMENT)
-}
-
 /// The child's whole life: a body and a job on stdin, and the outcome on stdout.
-pub fn child_main() -> ExitCode {
+pub fn converter_main() -> ExitCode {
     let run = || -> io::Result<()> {
         let mut input = Vec::new();
         io::stdin().read_to_end(&mut input)?;

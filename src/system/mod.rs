@@ -4,7 +4,6 @@ pub mod cache;
 pub mod deadline;
 pub mod fs;
 pub mod http;
-pub mod lines;
 pub mod logging;
 pub mod process;
 pub mod progress;

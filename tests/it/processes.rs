@@ -67,6 +67,29 @@ fn a_helper_in_a_group_of_its_own_ends_too() {
     world.assert_nothing_left();
 }
 
+/// A session of its own has no terminal. The fields after the name are the state, the parent, the
+/// group and the session.
+#[test]
+#[cfg(target_os = "linux")]
+fn agy_leads_a_session_of_its_own() {
+    let world = World::new(&[&format!(r#"cat /proc/$$/stat >"$world/stat"; {REPLY}"#)]);
+    world.serve(&[]).answer("q");
+    let stat = world.read("stat");
+    let fields: Vec<_> = stat.rsplit(") ").next().unwrap().split(' ').collect();
+    assert_eq!(fields[2..4], [world.read("starts/1/pid").trim(); 2]);
+}
+
+#[test]
+fn an_agy_that_cannot_be_started_counts_as_missing() {
+    use std::{fs, os::unix::fs::PermissionsExt};
+
+    let world = World::new(&[]);
+    world.write("broken", "#!/no/such/shell\n");
+    fs::set_permissions(world.path("broken"), fs::Permissions::from_mode(0o755)).unwrap();
+    let report = world.search_json(&["q", "--agy-path=../broken"]);
+    assert_eq!(report["error"]["kind"], "agy_missing", "{report}");
+}
+
 #[test]
 fn neither_held_pipes_nor_a_slow_exit_hold_back_the_outcome() {
     let world = World::new(&[

@@ -20,7 +20,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::system::lines::LineReader;
+use crate::system::process::LineReader;
 
 const MAX_LINE_BYTES: usize = 16 << 20;
 /// With this many messages unwritten, no more requests are read.

@@ -9,7 +9,10 @@ use super::{
     features::{Feature, Features},
     workspace::AGENT_NAME,
 };
-use crate::config::{NESTED_MARKER, Proxy};
+use crate::{
+    config::{NESTED_MARKER, Proxy},
+    system::process,
+};
 
 /// Always passed: on macOS it alone ends an agy whose parent was killed.
 pub const PRINT_TIMEOUT: Duration = Duration::from_secs(90);
@@ -26,7 +29,7 @@ const DENIED: [&str; 8] = [
 
 /// agy in `folder`, without the client's credentials.
 pub fn base(program: &Path, folder: &Path, proxy: Option<&Proxy>) -> Command {
-    let mut command = Command::new(program);
+    let mut command = process::command(program);
     for (name, _) in std::env::vars_os() {
         let bytes = name.as_encoded_bytes();
         if bytes.starts_with(b"ANTHROPIC_") || bytes.starts_with(b"CLAUDE") {

@@ -2,11 +2,15 @@
 
 use std::{path::Path, time::Duration};
 
-use super::{error_log::ErrorLog, install::update_action, stream::Abort};
+use super::{
+    error_log::ErrorLog,
+    install::{missing, update_action},
+    stream::Abort,
+};
 use crate::{
     engines::google,
     error::{ErrorText, Failure, Hint, Kind},
-    system::http::network_hint,
+    system::{http::network_hint, process::CANNOT_START},
     text::parse_duration,
 };
 
@@ -106,6 +110,8 @@ const BANNERS: [(Kind, &str); 2] = [
 #[derive(Clone)]
 pub struct Classifier {
     update_action: &'static str,
+    /// How our launcher says that this agy cannot be started.
+    launch_error: String,
     /// The words that an error may echo.
     query: String,
 }
@@ -114,11 +120,19 @@ impl Classifier {
     pub fn new(program: &Path, query: &str) -> Self {
         Self {
             update_action: update_action(program),
+            launch_error: format!("{CANNOT_START} {}:", program.display()),
             query: query.into(),
         }
     }
 
     pub fn classify(&self, error: &str) -> Failure {
+        if error
+            .trim_start()
+            .trim_start_matches("error: ")
+            .starts_with(&self.launch_error)
+        {
+            return missing(error);
+        }
         self.failure(kind_of(&ErrorText::new(error, &self.query)), error)
     }
 

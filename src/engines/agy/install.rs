@@ -1,7 +1,6 @@
 //! One agy binary: where it is, what it accepts, and how it is updated.
 
 use std::{
-    io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     time::SystemTime,
@@ -36,7 +35,7 @@ impl Install {
     pub fn at(path: PathBuf) -> Result<Self, Failure> {
         let file = path
             .metadata()
-            .map_err(|error| cannot_start(&path, &error))?;
+            .map_err(|error| missing(&format!("could not start {}: {error}", path.display())))?;
         Ok(Self {
             path,
             fingerprint: Fingerprint {
@@ -90,20 +89,14 @@ pub fn locate(settings: &AgySettings) -> Result<PathBuf, Failure> {
         );
         return which::which(path).map_err(|_| missing(&cause));
     }
-    process::find_program("agy", &settings.search_path).ok_or_else(|| {
-        missing("agy was not found on PATH, in ~/.local/bin, or where Homebrew and Nix put it.")
-    })
+    process::find_programs("agy", &settings.search_path)
+        .next()
+        .ok_or_else(|| {
+            missing("agy was not found on PATH, in ~/.local/bin, or where Homebrew and Nix put it.")
+        })
 }
 
-pub fn cannot_start(path: &Path, error: &io::Error) -> Failure {
-    let cause = format!("could not start {}: {error}", path.display());
-    match error.kind() {
-        io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => missing(&cause),
-        _ => Failure::new(Kind::Unknown, cause, Hint::Retry),
-    }
-}
-
-fn missing(cause: &str) -> Failure {
+pub fn missing(cause: &str) -> Failure {
     let action = "install Google's Antigravity CLI (https://antigravity.google), or set \
                   AGY_SEARCH_AGY_PATH to it";
     Failure::new(Kind::AgyMissing, cause, Hint::fix(action))

@@ -244,14 +244,14 @@ impl Agy {
         command.args(arguments);
         match process::output(command, Vec::new(), Limits::brief(limit)).await {
             Ok(output) => Ok(CommandOutput {
-                succeeded: output.succeeded,
+                succeeded: output.status.success(),
                 stdout: scrub(output.stdout),
                 stderr: scrub(output.stderr),
             }),
             Err(error) if error.kind() == io::ErrorKind::TimedOut => {
                 Err(Failure::new(Kind::Timeout, error.to_string(), Hint::Retry))
             }
-            Err(error) => Err(install::cannot_start(program, &error)),
+            Err(error) => Err(process::spawn_failure(&error)),
         }
     }
 
@@ -270,7 +270,7 @@ impl Agy {
             self.history.remove_abandoned();
             cleaner = self.history.cleaner();
         }
-        Run::start(command, cleaner).map_err(|error| install::cannot_start(&install.path, &error))
+        Run::start(command, cleaner).map_err(|error| process::spawn_failure(&error))
     }
 
     /// The spare, if it is still waiting and was started as a new process would be now.

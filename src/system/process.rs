@@ -1,33 +1,42 @@
 //! The one place that starts children.
 //!
+//! Each child begins as a *launcher*: a copy of this program that leaves our terminal, ties itself
+//! to our life, and then becomes the real program. Doing that between `fork` and `exec` instead can
+//! crash on macOS, once the parent has used the network.
+//!
 //! A `Process` gives the lines of a child's two pipes. `stop` ends the child with everything that it
 //! started. `output` runs a short command to its end.
 
-#[cfg(target_os = "linux")]
-pub mod parent_death;
-
 use std::{
+    env,
+    ffi::{OsStr, OsString},
     io,
-    path::PathBuf,
-    process::{ExitStatus, Stdio},
+    os::unix::process::{CommandExt, parent_id},
+    path::{Path, PathBuf},
+    process::{ExitCode, ExitStatus, Output, Stdio},
     time::Duration,
 };
 
 use nix::{
-    sys::signal::{SIGKILL, SIGTERM, kill},
-    unistd::{Pid, getsid},
+    sys::signal::{SIGKILL, SIGTERM, Signal, kill, killpg},
+    unistd::{Pid, getsid, setsid},
 };
-use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessSession};
 use tokio::{
-    io::AsyncWriteExt,
-    process::{ChildStderr, ChildStdin, ChildStdout, Command},
+    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader},
+    process::{Child, ChildStderr, ChildStdin, ChildStdout, Command},
     sync::oneshot,
     time::{Instant, sleep, sleep_until},
 };
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::{deadline, lines::LineReader, shutdown};
+use super::{deadline, shutdown};
+use crate::error::{Failure, Hint, Kind};
 
+/// A launcher's first argument. Our pid, the program and its arguments follow. On macOS, a server
+/// that was upgraded starts the new release as its launcher, so this form must not change.
+const LAUNCH: &str = "__launch";
+/// How a launcher begins its error about a program that is missing or not executable.
+pub const CANNOT_START: &str = "could not start";
 /// A longer line arrives in pieces, so that a flood costs no memory.
 const MAX_LINE_BYTES: usize = 2 << 20;
 /// The time to act on SIGTERM. A killed agy leaves a crash log and stale locks.
@@ -50,37 +59,75 @@ struct Exit {
 
 /// Its owner must call `stop`, and so belongs in a task of its own.
 pub struct Process {
-    child: Box<dyn ChildWrapper>,
-    session: Option<Pid>,
+    child: Child,
+    /// Also that of its session and its process group.
+    pid: Pid,
     stdout: LineReader<ChildStdout>,
     stderr: LineReader<ChildStderr>,
     exit: Option<Exit>,
     _delay_exit: TaskTrackerToken,
 }
 
+/// The command to start `program` with.
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    // On Linux, this path still works after an upgrade has replaced the file.
+    let in_proc = Path::new("/proc/self/exe");
+    let launcher = match env::current_exe() {
+        Ok(path) if !in_proc.exists() => path,
+        _ => in_proc.into(),
+    };
+    let mut command = Command::new(launcher);
+    command.args([LAUNCH, &std::process::id().to_string()]);
+    command.arg(program);
+    command
+}
+
+/// If this process is a launcher, detaches it, and gives the command line that it is to run.
+pub fn enter_launcher() -> Option<(OsString, Vec<OsString>)> {
+    let mut arguments = env::args_os().skip(1);
+    if arguments.next()? != LAUNCH {
+        return None;
+    }
+    _ = setsid();
+    // The signal comes when the thread that started us ends, so never spawn from a blocking task.
+    #[cfg(target_os = "linux")]
+    let _ = nix::sys::prctl::set_pdeathsig(SIGKILL);
+    let has_parent_died = arguments.next()? != *parent_id().to_string();
+    if has_parent_died {
+        std::process::exit(1);
+    }
+    Some((arguments.next()?, arguments.collect()))
+}
+
+/// Makes the launcher become `program`. It returns only on failure.
+pub fn exec(program: &OsStr, arguments: &[OsString]) -> ExitCode {
+    let error = std::process::Command::new(program).args(arguments).exec();
+    let verb = match error.kind() {
+        io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => CANNOT_START,
+        _ => "could not run",
+    };
+    eprintln!("error: {verb} {}: {error}", program.display());
+    ExitCode::FAILURE
+}
+
 impl Process {
-    pub fn spawn(command: Command) -> io::Result<(Self, Input)> {
+    /// `command` must come from the function of that name.
+    pub fn spawn(mut command: Command) -> io::Result<(Self, Input)> {
         if shutdown::token().is_cancelled() {
             return Err(io::Error::other("agy-search is shutting down"));
         }
-        let mut command = CommandWrap::from(command);
-        // The child dies with this thread, so never spawn from a blocking task.
-        #[cfg(target_os = "linux")]
-        parent_death::kill_with_parent(&mut command)?;
         command
-            .command_mut()
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        command.wrap(ProcessSession);
         let mut child = command.spawn()?;
 
         let no_pipe = || io::Error::other("the child lacks a pipe");
-        let stdin = child.stdin().take().ok_or_else(no_pipe)?;
-        let stdout = child.stdout().take().ok_or_else(no_pipe)?;
-        let stderr = child.stderr().take().ok_or_else(no_pipe)?;
+        let stdin = child.stdin.take().ok_or_else(no_pipe)?;
+        let stdout = child.stdout.take().ok_or_else(no_pipe)?;
+        let stderr = child.stderr.take().ok_or_else(no_pipe)?;
         let process = Self {
-            session: child.id().map(|id| Pid::from_raw(id as i32)),
+            pid: Pid::from_raw(child.id().ok_or_else(no_pipe)? as i32),
             child,
             stdout: LineReader::new(stdout, MAX_LINE_BYTES),
             stderr: LineReader::new(stderr, MAX_LINE_BYTES),
@@ -102,7 +149,7 @@ impl Process {
     /// Asks the child and its helpers to stop, and kills those that take too long. `on_line` gets
     /// what they still print.
     pub async fn stop(mut self, mut on_line: impl FnMut(Line)) {
-        _ = self.child.signal(SIGTERM as i32);
+        self.signal(SIGTERM);
         // A wrapper script exits at once, but the program behind it holds the pipes until it is done.
         let stopped = async {
             while let Some(line) = self.read(GRACE).await {
@@ -118,11 +165,16 @@ impl Process {
             () = sleep(GRACE) => {}
             () = hurried => {}
         }
-        _ = self.child.start_kill();
-        if let Some(session) = self.session {
-            kill_session(session);
+        self.signal(SIGKILL);
+        kill_session(self.pid);
+        _ = self.child.wait().await;
+    }
+
+    fn signal(&self, signal: Signal) {
+        // A launcher that has only just started has no group of its own yet.
+        if killpg(self.pid, signal).is_err() && self.exit.is_none() {
+            _ = kill(self.pid, signal);
         }
-        _ = self.child.inner_mut().wait().await;
     }
 
     /// Gives `None` once the child has exited and its pipes have closed, or `drain` after its exit.
@@ -133,8 +185,7 @@ impl Process {
                 biased;
                 line = self.stdout.next(), if self.stdout.is_open() => line.map(Line::Stdout),
                 line = self.stderr.next(), if self.stderr.is_open() => line.map(Line::Stderr),
-                // The inner child is the leader alone. The wrapper would wait for the whole group.
-                status = self.child.inner_mut().wait(), if self.exit.is_none() => {
+                status = self.child.wait(), if self.exit.is_none() => {
                     self.exit = Some(Exit { status: status.ok()?, time: Instant::now() });
                     None
                 }
@@ -145,6 +196,40 @@ impl Process {
             }
         }
         None
+    }
+}
+
+/// Reads lines in bounded memory.
+pub struct LineReader<R> {
+    reader: BufReader<R>,
+    max_bytes: usize,
+    /// The line so far, kept here so that a cancelled read loses nothing.
+    partial: Vec<u8>,
+    is_open: bool,
+}
+
+impl<R: AsyncRead + Unpin> LineReader<R> {
+    pub fn new(reader: R, max_bytes: usize) -> Self {
+        Self {
+            reader: BufReader::new(reader),
+            max_bytes,
+            partial: Vec::new(),
+            is_open: true,
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.is_open
+    }
+
+    /// The next line with its newline, or `None` at the end. A line over the limit comes in pieces.
+    pub async fn next(&mut self) -> Option<Vec<u8>> {
+        let room = self.max_bytes - self.partial.len();
+        let mut limited = (&mut self.reader).take(room as u64);
+        // A broken pipe counts as its end.
+        _ = limited.read_until(b'\n', &mut self.partial).await;
+        self.is_open = !self.partial.is_empty();
+        self.is_open.then(|| std::mem::take(&mut self.partial))
     }
 }
 
@@ -175,18 +260,21 @@ impl Limits {
     }
 }
 
-#[derive(Default)]
-pub struct Output {
-    pub succeeded: bool,
-    pub stdout: Vec<u8>,
-    pub stderr: Vec<u8>,
-}
-
-/// The executable file of this name in the first of `folders` that has one.
-pub fn find_program(name: &str, folders: &[PathBuf]) -> Option<PathBuf> {
+/// The executable files of this name, in the order of `folders`.
+pub fn find_programs(name: &str, folders: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
     folders
         .iter()
-        .find_map(|folder| which::which(folder.join(name)).ok())
+        .filter_map(move |folder| which::which(folder.join(name)).ok())
+}
+
+/// What failed to start is the launcher, which is this program.
+pub fn spawn_failure(error: &io::Error) -> Failure {
+    let hint = Hint::retry_or_fix("restart the client, in case agy-search was upgraded");
+    Failure::new(
+        Kind::Unknown,
+        format!("could not start a child: {error}"),
+        hint,
+    )
 }
 
 /// Runs a command to its end. Dropping the future stops it.
@@ -212,7 +300,11 @@ pub async fn output(command: Command, input: Vec<u8>, limits: Limits) -> io::Res
 
 async fn collect(process: &mut Process, limits: Limits) -> io::Result<Output> {
     let read_all = async {
-        let mut output = Output::default();
+        let mut output = Output {
+            status: ExitStatus::default(),
+            stdout: Vec::new(),
+            stderr: Vec::new(),
+        };
         while let Some(line) = process.next_line().await {
             match line {
                 Line::Stdout(bytes) => output.stdout.extend(bytes),
@@ -225,7 +317,9 @@ async fn collect(process: &mut Process, limits: Limits) -> io::Result<Output> {
                 ));
             }
         }
-        output.succeeded = process.status().is_some_and(|status| status.success());
+        output.status = process
+            .status()
+            .ok_or_else(|| io::Error::other("the child was lost"))?;
         Ok(output)
     };
     let output = deadline::run_until(Instant::now() + limits.time, read_all).await;
