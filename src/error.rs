@@ -7,7 +7,7 @@ use std::{fmt, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::{clip, one_line};
+use crate::text::{clip, one_line, rough_duration};
 
 /// Keeps a stack trace or an HTML page out of the model's context.
 const MAX_CAUSE_CHARS: usize = 500;
@@ -143,6 +143,21 @@ impl Failure {
         }
     }
 
+    /// Nothing works until the user has taken this action.
+    pub fn fix(kind: Kind, cause: impl AsRef<str>, action: impl Into<String>) -> Self {
+        Self::new(kind, cause, Hint::fix(action))
+    }
+
+    /// The advice is whole sentences that suit every reader.
+    pub fn advise(kind: Kind, cause: impl AsRef<str>, advice: &str) -> Self {
+        Self::new(kind, cause, Hint::text(advice))
+    }
+
+    /// A failure that we cannot explain.
+    pub fn unknown(cause: impl AsRef<str>) -> Self {
+        Self::new(Kind::Unknown, cause, Hint::Retry)
+    }
+
     /// A fault of our own.
     pub fn internal(cause: impl AsRef<str>) -> Self {
         let hint = Hint::Text {
@@ -154,9 +169,12 @@ impl Failure {
     }
 
     /// The service is up, but has no capacity for us just now.
-    pub fn overloaded(service: &str, cause: impl AsRef<str>) -> Self {
-        let advice = format!("{service} is busy or limiting the rate. Try again in a minute.");
-        Self::new(Kind::Overloaded, cause, Hint::text(&advice))
+    pub fn overloaded(service: &str, cause: impl AsRef<str>, wait: Option<Duration>) -> Self {
+        let time = wait
+            .filter(|wait| wait.as_secs() > 60)
+            .map_or("a minute".into(), rough_duration);
+        let advice = format!("{service} is busy or limiting the rate. Try again in {time}.");
+        Self::advise(Kind::Overloaded, cause, &advice).with_wait(wait)
     }
 
     pub fn with_wait(self, wait: Option<Duration>) -> Self {

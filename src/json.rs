@@ -1,12 +1,51 @@
 //! Tolerant reading of JSON that other programs write.
 //!
-//! serde fails a whole object over one field of the wrong type. The wire types therefore read each
-//! field through `or_default` or `each_or_default`, so that a strange field costs only itself.
+//! serde fails a whole object over one field of the wrong type. Wire types are therefore declared
+//! with `lenient!`, so that a strange field costs only itself.
+
+use std::ops::Deref;
 
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::{Value, value::RawValue};
 
 const ESCAPE_LEN: usize = r"\uD800".len();
+
+/// Declares structs in which a field that is missing, or of another type, has its default.
+macro_rules! lenient {
+    ($($(#[$meta:meta])* $vis:vis struct $name:ident {
+        $($(#[$field_meta:meta])* $field_vis:vis $field:ident: $type:ty,)*
+    })*) => {$(
+        #[derive(Default, serde::Deserialize)]
+        #[serde(default)]
+        $(#[$meta])*
+        $vis struct $name {$(
+            $(#[$field_meta])*
+            #[serde(deserialize_with = "crate::json::or_default")]
+            $field_vis $field: $type,
+        )*}
+    )*};
+}
+pub(crate) use lenient;
+
+/// A list in which a strange item becomes the default, so that the others keep their index.
+#[derive(Default)]
+pub struct List<T>(pub Vec<T>);
+
+impl<'de, T: DeserializeOwned + Default> Deserialize<'de> for List<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let items: Vec<Box<RawValue>> = or_default(deserializer)?;
+        let read = |item: Box<RawValue>| serde_json::from_str(item.get()).unwrap_or_default();
+        Ok(Self(items.into_iter().map(read).collect()))
+    }
+}
+
+impl<T> Deref for List<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
 
 /// Reads one JSON value. Half a surrogate pair, which JavaScript and Python write when they cut a
 /// string, becomes U+FFFD.
@@ -29,17 +68,6 @@ where
     // Raw text, unlike a `Value`, can be of any depth and hold any number.
     let raw = Box::<RawValue>::deserialize(deserializer)?;
     Ok(serde_json::from_str(raw.get()).unwrap_or_default())
-}
-
-/// Reads a list in which a strange item becomes the default, so that the others keep their index.
-pub fn each_or_default<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
-where
-    D: Deserializer<'de>,
-    T: DeserializeOwned + Default,
-{
-    let items: Vec<Box<RawValue>> = or_default(deserializer)?;
-    let read = |item: Box<RawValue>| serde_json::from_str(item.get()).unwrap_or_default();
-    Ok(items.into_iter().map(read).collect())
 }
 
 /// The item of a list of one, which small models send in place of the item. Otherwise, the value.

@@ -58,6 +58,15 @@ pub fn parse_duration(text: &str) -> Option<Duration> {
     signed.try_into().ok()
 }
 
+/// Writes `45 seconds`, `3 minutes` or `2 hours`, rounded up.
+pub fn rough_duration(time: Duration) -> String {
+    match time.as_secs() as usize {
+        seconds @ ..120 => plural(seconds, "second"),
+        seconds @ ..7200 => plural(seconds.div_ceil(60), "minute"),
+        seconds => plural(seconds.div_ceil(3600), "hour"),
+    }
+}
+
 /// Joins words as a shell would need them typed.
 pub fn shell_line(words: &[String]) -> String {
     // Only a NUL cannot be quoted, and no argument holds one.

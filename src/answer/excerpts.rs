@@ -6,6 +6,7 @@ use jiff::civil::Date;
 
 use super::{Answer, Origin, Part, Source, fit::longest_fitting};
 use crate::{
+    json::{List, lenient},
     query::{DomainFilter, Verdict},
     text::{clip, plural, strip_controls},
 };
@@ -18,13 +19,22 @@ const MIN_EXCERPT_CHARS: usize = 100;
 const MAX_ADDRESS_LEN: usize = 2000;
 const DATE_LEN: usize = "2026-12-25".len();
 
-/// One result as a service gives it. Any field may be empty.
-pub struct Hit {
-    pub url: String,
-    pub title: String,
-    /// A date, perhaps followed by a time.
-    pub published: String,
-    pub excerpt: String,
+lenient! {
+    /// One result, with the fields of each service that gives such results. Any may be empty.
+    pub struct Hit {
+        url: String,
+        title: String,
+        // Keenable's.
+        published_at: String,
+        snippet: String,
+        // Parallel's.
+        publish_date: String,
+        excerpts: List<String>,
+        // SearXNG's.
+        #[serde(rename = "publishedDate")]
+        published_date: String,
+        content: String,
+    }
 }
 
 impl Answer {
@@ -94,15 +104,26 @@ impl Answer {
 }
 
 impl Hit {
+    pub fn new(url: &str, title: &str, content: &str) -> Self {
+        Self {
+            url: url.into(),
+            title: title.into(),
+            content: content.into(),
+            ..Self::default()
+        }
+    }
+
     fn into_source(self, number: usize) -> Option<Source> {
         let mut source = Source::new(number, &self.url, "")?;
         source.set_title(&self.title);
-        let date = self
-            .published
+        // A time may follow the date.
+        let published = self.published_at + &self.publish_date + &self.published_date;
+        let date = published
             .get(..DATE_LEN)
             .filter(|date| date.parse::<Date>().is_ok());
         source.date = date.map(String::from);
-        source.excerpt = strip_controls(&self.excerpt)
+        let excerpt = [self.snippet, self.excerpts.join("\n"), self.content].join("\n");
+        source.excerpt = strip_controls(&excerpt)
             .trim_matches('\n')
             .trim_end()
             .into();
@@ -164,8 +185,9 @@ mod tests {
             let hits = texts.iter().enumerate().map(|(index, text)| Hit {
                 url: format!("https://real.test/{index}"),
                 title: text.clone(),
-                published: text.clone(),
-                excerpt: text.repeat(5),
+                published_at: text.clone(),
+                snippet: text.repeat(5),
+                ..Hit::default()
             });
             let mut answer = Answer::from_hits(hits, &DomainFilter::default());
             answer.fit(cap);

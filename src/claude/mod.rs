@@ -28,7 +28,7 @@ use serde_json::Value;
 
 use self::server_entry::ServerEntry;
 use crate::{
-    json::or_default,
+    json::lenient,
     options::Variables,
     system::process::{self, Limits},
 };
@@ -49,20 +49,17 @@ pub struct Claude {
     home: PathBuf,
 }
 
-/// The part of `.claude.json` that we read.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct UserState {
-    #[serde(deserialize_with = "or_default")]
-    mcp_servers: BTreeMap<String, Value>,
-}
+lenient! {
+    /// The part of `.claude.json` that we read.
+    #[serde(rename_all = "camelCase")]
+    struct UserState {
+        mcp_servers: BTreeMap<String, Value>,
+    }
 
-/// The part of the settings that reaches our processes.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct SettingsEnv {
-    #[serde(deserialize_with = "or_default")]
-    env: BTreeMap<String, Value>,
+    /// The part of the settings that reaches our processes.
+    struct SettingsEnv {
+        env: BTreeMap<String, Value>,
+    }
 }
 
 impl Claude {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{BUILT_IN_SEARCH, runs_us};
-use crate::json::or_default;
+use crate::json::lenient;
 
 // Each list that can hold an entry of ours, as a JSON pointer.
 pub const ALLOW: &str = "/permissions/allow";
@@ -18,20 +18,19 @@ pub struct Setting {
     pub value: Value,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Hook {
-    #[serde(rename = "type", deserialize_with = "or_default")]
-    pub kind: String,
-    /// A line for the shell.
-    #[serde(deserialize_with = "or_default")]
-    pub command: String,
-    /// In seconds.
-    #[serde(deserialize_with = "or_default")]
-    pub timeout: Option<u64>,
-    /// The words of its spinner.
-    #[serde(deserialize_with = "or_default")]
-    pub status_message: String,
+lenient! {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    pub struct Hook {
+        #[serde(rename = "type")]
+        pub kind: String,
+        /// A line for the shell.
+        pub command: String,
+        /// In seconds.
+        pub timeout: Option<u64>,
+        /// The words of its spinner.
+        pub status_message: String,
+    }
 }
 
 impl Hook {

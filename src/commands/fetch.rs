@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{ErrorDetails, ErrorReport, print_json, print_line, progress_printer};
 use crate::{
     config::Config,
-    error::{Failure, Hint, Kind, Reader},
+    error::{Failure, Kind, Reader},
     fetch::{self, FetchRequest, FetchTool, Piece, arguments::parse_offset},
 };
 
@@ -40,11 +40,11 @@ pub async fn run(arguments: Arguments, config: &Arc<Config>) -> anyhow::Result<(
 
 async fn read(arguments: &Arguments, config: &Arc<Config>) -> Result<Piece, Failure> {
     let Some(tool) = FetchTool::new(config) else {
-        let hint = Hint::fix("use --fetch public");
-        return Err(Failure::new(
+        let action = "use --fetch public";
+        return Err(Failure::fix(
             Kind::BadOption,
             "page reading is turned off by --fetch off.",
-            hint,
+            action,
         ));
     };
     let query = arguments.query.as_deref().unwrap_or_default();

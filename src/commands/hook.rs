@@ -16,28 +16,23 @@ use super::print_json;
 use crate::{
     claude::BUILT_IN_SEARCH,
     config::Config,
-    error::{Failure, Hint, Kind, Reader},
-    json::{self, each_or_default, or_default},
+    error::{Failure, Kind, Reader},
+    json::{self, List, lenient},
     search::{Reuse, SearchError, SearchTool, arguments},
     text::{clip, strip_controls},
 };
 
 const MAX_INPUT_BYTES: u64 = 16 << 20;
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Input {
-    #[serde(deserialize_with = "or_default")]
-    hook_event_name: Option<HookEvent>,
-    #[serde(deserialize_with = "or_default")]
-    tool_name: Option<String>,
-    /// The model's arguments.
-    #[serde(deserialize_with = "or_default")]
-    tool_input: Value,
-    #[serde(deserialize_with = "or_default")]
-    tool_response: ToolResponse,
-    #[serde(deserialize_with = "or_default")]
-    is_interrupt: bool,
+lenient! {
+    struct Input {
+        hook_event_name: Option<HookEvent>,
+        tool_name: Option<String>,
+        /// The model's arguments.
+        tool_input: Value,
+        tool_response: ToolResponse,
+        is_interrupt: bool,
+    }
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -47,26 +42,19 @@ enum HookEvent {
     PostToolUseFailure,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ToolResponse {
-    /// Bare text among them reads as a block without links.
-    #[serde(deserialize_with = "each_or_default")]
-    results: Vec<ResultBlock>,
-}
+lenient! {
+    struct ToolResponse {
+        /// Bare text among them reads as a block without links.
+        results: List<ResultBlock>,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ResultBlock {
-    #[serde(deserialize_with = "each_or_default")]
-    content: Vec<Link>,
-}
+    struct ResultBlock {
+        content: List<Link>,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Link {
-    #[serde(deserialize_with = "or_default")]
-    url: String,
+    struct Link {
+        url: String,
+    }
 }
 
 #[derive(Serialize)]
@@ -112,8 +100,8 @@ pub async fn run(config: &Arc<Config>) {
 
 /// Replies with the wrong option or variable that keeps the hook from searching.
 pub fn report_bad_option(cause: &str) {
-    let hint = Hint::fix("correct that in the hook, in the server's entry or in the environment");
-    let error = SearchError::from(Failure::new(Kind::BadOption, cause, hint));
+    let action = "correct that in the hook, in the server's entry or in the environment";
+    let error = SearchError::from(Failure::fix(Kind::BadOption, cause, action));
     if let Some(call) = read_call() {
         call.reply(error.describe(Reader::Model));
     }
@@ -142,7 +130,7 @@ fn read_call() -> Option<Call> {
         .tool_response
         .results
         .iter()
-        .flat_map(|block| &block.content);
+        .flat_map(|block| block.content.iter());
     let has_link = links.any(|link| !link.url.is_empty());
     if is_other_tool || has_link || input.is_interrupt {
         return None;

@@ -2,17 +2,16 @@
 
 use std::{sync::Arc, time::Duration};
 
-use reqwest::{StatusCode, header::HeaderName};
+use reqwest::{Method, StatusCode};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use super::{Profile, Request};
+use super::{Profile, Request, hosted_failure};
 use crate::{
     answer::{Answer, Hit, MAX_RESULTS, web_url},
     config::KeenableSettings,
-    diagnosis::Check,
-    error::{Failure, Hint, Kind},
-    json::{each_or_default, or_default},
+    error::{Failure, Kind},
+    json::{List, lenient},
     system::http::{self, Http, Reply},
     text::one_line,
 };
@@ -23,9 +22,6 @@ pub const PROFILE: Profile = Profile::of_excerpts(
      address, and may keep them and train on them.",
 );
 
-/// Keenable refuses an app that does not name itself.
-const APP_HEADER: HeaderName = HeaderName::from_static("x-keenable-title");
-const KEY_HEADER: HeaderName = HeaderName::from_static("x-api-key");
 const EXCERPT_CHARS: usize = 800;
 /// Asked for when part of the domain filter cannot be sent, and so is applied to the results.
 const RESULTS_TO_FILTER: usize = 30;
@@ -47,49 +43,24 @@ struct SearchRequest<'a> {
 /// A reply without `results` is an error, whatever its status.
 #[derive(Deserialize)]
 struct SearchReply {
-    #[serde(deserialize_with = "each_or_default")]
-    results: Vec<SearchResult>,
+    results: List<Hit>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct SearchResult {
-    #[serde(deserialize_with = "or_default")]
-    url: String,
-    #[serde(deserialize_with = "or_default")]
-    title: String,
-    #[serde(deserialize_with = "or_default")]
-    snippet: String,
-    #[serde(deserialize_with = "or_default")]
-    published_at: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ErrorReply {
-    #[serde(deserialize_with = "or_default")]
-    error: String,
-    #[serde(deserialize_with = "or_default")]
-    message: String,
-    #[serde(deserialize_with = "or_default")]
-    code: String,
-    #[serde(deserialize_with = "or_default")]
-    retry_after_seconds: Option<u64>,
+lenient! {
+    struct ErrorReply {
+        error: String,
+        message: String,
+        code: String,
+        retry_after_seconds: Option<u64>,
+    }
 }
 
 pub struct Keenable {
     pub settings: KeenableSettings,
-    http: Arc<Http>,
+    pub http: Arc<Http>,
 }
 
 impl Keenable {
-    pub fn new(settings: KeenableSettings, http: &Arc<Http>) -> Self {
-        Self {
-            settings,
-            http: http.clone(),
-        }
-    }
-
     pub async fn search(&self, request: &Request<'_>) -> Result<Answer, Failure> {
         let body = search_request(request);
         let reply = self.post(&body, request.begin_lookup(&PROFILE)).await?;
@@ -97,13 +68,7 @@ impl Keenable {
             Ok(body) if reply.status == StatusCode::OK => body.results,
             _ => return Err(self.classify(&reply)),
         };
-        let hits = results.into_iter().map(|result| Hit {
-            url: result.url,
-            title: result.title,
-            published: result.published_at,
-            excerpt: result.snippet,
-        });
-        let mut answer = Answer::from_hits(hits, &request.query.domains);
+        let mut answer = Answer::from_hits(results.0, &request.query.domains);
         if let Some(date) = body.published_after {
             answer.notes.push(format!(
                 "Recency: only pages published since {date} were asked for."
@@ -113,18 +78,12 @@ impl Keenable {
     }
 
     /// Sends an empty request, which Keenable refuses without searching.
-    pub async fn diagnose(&self, limit: Duration) -> Check {
-        let failure = match self
-            .post(&SearchRequest::default(), Instant::now() + limit)
-            .await
-        {
-            Ok(reply) if matches!(reply.status.as_u16(), 200 | 400 | 422) => {
-                return Check::ok(PROFILE.name, "reachable");
-            }
-            Ok(reply) => self.classify(&reply),
-            Err(failure) => failure,
-        };
-        Check::from_failure(PROFILE.name, &failure)
+    pub async fn probe(&self, deadline: Instant) -> Result<String, Failure> {
+        let reply = self.post(&SearchRequest::default(), deadline).await?;
+        match reply.status.as_u16() {
+            200 | 400 | 422 => Ok("reachable".into()),
+            _ => Err(self.classify(&reply)),
+        }
     }
 
     async fn post(&self, body: &SearchRequest<'_>, deadline: Instant) -> Result<Reply, Failure> {
@@ -136,12 +95,13 @@ impl Keenable {
         };
         let url = web_url(&format!("{base}/{path}")).ok_or_else(|| {
             let cause = "KEENABLE_API_URL is not an http(s) address.";
-            Failure::new(Kind::BadOption, cause, Hint::fix("correct or unset it"))
+            Failure::fix(Kind::BadOption, cause, "correct or unset it")
         })?;
-        let mut request = http::post_json(url, body)?;
-        http::set_header(&mut request, APP_HEADER, "agy-search");
+        let mut request = self.http.request(Method::POST, url)?.json(body);
+        // Keenable refuses an app that does not name itself.
+        request = request.header("x-keenable-title", "agy-search");
         if let Some(key) = &self.settings.key {
-            http::set_key(&mut request, KEY_HEADER, "", key)?;
+            request = request.header("x-api-key", http::key_header("", key)?);
         }
         self.http.exchange(request, deadline).await
     }
@@ -151,48 +111,30 @@ impl Keenable {
             Err(not_json) if reply.status == StatusCode::OK => return not_json,
             error => error.unwrap_or_default(),
         };
-        let status = reply.status.as_u16();
         let message = one_line(&format!("{} {}", error.error, error.message));
-        let message = if message.is_empty() {
-            reply.quote()
-        } else {
-            message
-        };
-        let cause = format!("Keenable, HTTP {status}: {message}");
+        let cause = reply.cause("Keenable", &message);
         let wait = error
             .retry_after_seconds
             .map(Duration::from_secs)
             .or(reply.retry_after());
-        match (status, error.code.as_str()) {
+        match (reply.status.as_u16(), error.code.as_str()) {
             (_, "public_rate_limit_hourly") => {
                 let action = "wait up to an hour, or set KEENABLE_API_KEY to a free key and use --engine keenable";
-                Failure::new(Kind::Quota, cause, Hint::fix(action)).with_wait(wait)
+                Failure::fix(Kind::Quota, cause, action).with_wait(wait)
             }
             (_, "public_rate_limit_per_second" | "search_overloaded") | (429 | 500.., _) => {
-                Failure::overloaded("Keenable", cause).with_wait(wait)
+                Failure::overloaded("Keenable", cause, wait)
             }
-            (401, _) if self.settings.key.is_some() => Failure::new(
-                Kind::BadKey,
-                cause,
-                Hint::fix("set KEENABLE_API_KEY to a valid key, or unset it"),
-            ),
-            (402, _) => Failure::new(
-                Kind::Credits,
-                cause,
-                Hint::fix("add credit at Keenable, or use --engine free"),
-            ),
             (_, "invalid_parameter") => {
-                let hint = Hint::text(
-                    "Keenable did not accept this search. Try a shorter query, without filters.",
-                );
-                Failure::new(Kind::Refused, cause, hint)
+                let advice =
+                    "Keenable did not accept this search. Try a shorter query, without filters.";
+                Failure::advise(Kind::Refused, cause, advice)
             }
-            (300.., _) => {
+            _ => {
                 let action =
                     "check that no proxy blocks or alters the request, and update agy-search";
-                Failure::new(Kind::ApiRejected, cause, Hint::fix(action))
+                hosted_failure("Keenable", reply, cause, self.settings.key.as_ref(), action)
             }
-            _ => Failure::new(Kind::Unknown, cause, Hint::Retry),
         }
     }
 }

@@ -1,25 +1,24 @@
 //! The Parallel engine: one call to Parallel's hosted MCP server, which needs no account and no
 //! handshake.
 
-use std::{
-    sync::{Arc, LazyLock},
-    time::Duration,
-};
+use std::sync::{Arc, LazyLock};
 
-use reqwest::header::{ACCEPT, AUTHORIZATION};
+use reqwest::{
+    Method,
+    header::{ACCEPT, AUTHORIZATION},
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 use url::Url;
 use uuid::Uuid;
 
-use super::{Profile, Request};
+use super::{Profile, Request, hosted_failure};
 use crate::{
     answer::{Answer, Hit},
     config::ApiKey,
-    diagnosis::Check,
-    error::{ErrorText, Failure, Hint, Kind},
-    json::{self, each_or_default, or_default},
+    error::{ErrorText, Failure, Kind},
+    json::{self, List, lenient},
     query::Query,
     system::http::{self, Http, Reply},
     text::one_line,
@@ -35,76 +34,42 @@ const ENDPOINT: &str = "https://search.parallel.ai/mcp";
 /// Random, and the same for all of a process's searches.
 static SESSION_ID: LazyLock<String> = LazyLock::new(|| Uuid::new_v4().to_string());
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct RpcReply {
-    #[serde(deserialize_with = "or_default")]
-    result: Option<ToolResult>,
-    #[serde(deserialize_with = "or_default")]
-    error: Option<RpcError>,
-    /// A refused key gets this instead of JSON-RPC.
-    #[serde(deserialize_with = "or_default")]
-    message: String,
-}
+lenient! {
+    struct RpcReply {
+        result: Option<ToolResult>,
+        error: Option<RpcError>,
+        /// A refused key gets this instead of JSON-RPC.
+        message: String,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct RpcError {
-    #[serde(deserialize_with = "or_default")]
-    message: String,
-}
+    struct RpcError {
+        message: String,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct ToolResult {
-    #[serde(deserialize_with = "or_default")]
-    is_error: bool,
-    #[serde(deserialize_with = "or_default")]
-    structured_content: Option<SearchReply>,
-    /// The same results as JSON text, or the tool's error.
-    #[serde(deserialize_with = "each_or_default")]
-    content: Vec<TextBlock>,
-}
+    #[serde(rename_all = "camelCase")]
+    struct ToolResult {
+        is_error: bool,
+        structured_content: Option<SearchReply>,
+        /// The same results as JSON text, or the tool's error.
+        content: List<TextBlock>,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct TextBlock {
-    #[serde(deserialize_with = "or_default")]
-    text: String,
+    struct TextBlock {
+        text: String,
+    }
 }
 
 #[derive(Deserialize)]
 struct SearchReply {
-    #[serde(deserialize_with = "each_or_default")]
-    results: Vec<SearchResult>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct SearchResult {
-    #[serde(deserialize_with = "or_default")]
-    url: String,
-    #[serde(deserialize_with = "or_default")]
-    title: String,
-    #[serde(deserialize_with = "or_default")]
-    publish_date: String,
-    #[serde(deserialize_with = "each_or_default")]
-    excerpts: Vec<String>,
+    results: List<Hit>,
 }
 
 pub struct Parallel {
     pub key: Option<ApiKey>,
-    http: Arc<Http>,
+    pub http: Arc<Http>,
 }
 
 impl Parallel {
-    pub fn new(key: Option<ApiKey>, http: &Arc<Http>) -> Self {
-        Self {
-            key,
-            http: http.clone(),
-        }
-    }
-
     pub async fn search(&self, request: &Request<'_>) -> Result<Answer, Failure> {
         let query = request.query;
         let arguments = json!({
@@ -120,38 +85,28 @@ impl Parallel {
         let as_text = || json::parse(&result.content.first()?.text).ok();
         let Some(SearchReply { results }) = as_text().or(result.structured_content) else {
             let cause = format!("Parallel's reply has no results: {}", reply.quote());
-            return Err(Failure::new(Kind::Unknown, cause, Hint::Retry));
+            return Err(Failure::unknown(cause));
         };
 
-        let hits = results.into_iter().map(|result| Hit {
-            url: result.url,
-            title: result.title,
-            published: result.publish_date,
-            excerpt: result.excerpts.join("\n"),
-        });
-        let mut answer = Answer::from_hits(hits, &query.domains);
+        let mut answer = Answer::from_hits(results.0, &query.domains);
         answer.notes.extend(query.unenforced_recency_note());
         Ok(answer)
     }
 
     /// Lists the tools, which runs no search.
-    pub async fn diagnose(&self, limit: Duration) -> Check {
-        let reply = self
-            .call("tools/list", json!({}), Instant::now() + limit)
-            .await;
-        match reply.and_then(|reply| self.tool_result(&reply, "")) {
-            Ok(_) => Check::ok(PROFILE.name, "reachable"),
-            Err(failure) => Check::from_failure(PROFILE.name, &failure),
-        }
+    pub async fn probe(&self, deadline: Instant) -> Result<String, Failure> {
+        let reply = self.call("tools/list", json!({}), deadline).await?;
+        self.tool_result(&reply, "")?;
+        Ok("reachable".into())
     }
 
     async fn call(&self, method: &str, params: Value, deadline: Instant) -> Result<Reply, Failure> {
         let url = Url::parse(ENDPOINT).expect("the endpoint is a valid address");
         let body = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
-        let mut request = http::post_json(url, &body)?;
-        http::set_header(&mut request, ACCEPT, "application/json, text/event-stream");
+        let mut request = self.http.request(Method::POST, url)?.json(&body);
+        request = request.header(ACCEPT, "application/json, text/event-stream");
         if let Some(key) = &self.key {
-            http::set_key(&mut request, AUTHORIZATION, "Bearer ", key)?;
+            request = request.header(AUTHORIZATION, http::key_header("Bearer ", key)?);
         }
         self.http.exchange(request, deadline).await
     }
@@ -165,50 +120,31 @@ impl Parallel {
         };
         let message = match (rpc.error, rpc.result) {
             (Some(error), _) => error.message,
-            (None, Some(result)) if result.is_error => {
-                result.content.into_iter().map(|block| block.text).collect()
-            }
+            (None, Some(result)) if result.is_error => result
+                .content
+                .0
+                .into_iter()
+                .map(|block| block.text)
+                .collect(),
             (None, Some(result)) if reply.status.is_success() => return Ok(result),
             (None, _) => rpc.message,
         };
-        let message = if message.is_empty() {
-            reply.quote()
-        } else {
-            message
-        };
-        Err(self.classify(reply, &message, query))
+        Err(self.classify(reply, reply.cause("Parallel", &message), query))
     }
 
-    fn classify(&self, reply: &Reply, message: &str, query: &str) -> Failure {
-        let status = reply.status.as_u16();
-        let cause = format!("Parallel, HTTP {status}: {message}");
+    fn classify(&self, reply: &Reply, cause: String, query: &str) -> Failure {
         let limit_phrases = ["free-tier rate limit", "rate limit", "too many requests"];
-        let is_limit = status == 429 || ErrorText::new(message, query).mentions(&limit_phrases);
-        match status {
-            _ if is_limit && self.key.is_none() => {
-                let action =
-                    "wait a few minutes, or set PARALLEL_API_KEY and use --engine parallel";
-                Failure::new(Kind::Quota, cause, Hint::fix(action)).with_wait(reply.retry_after())
-            }
-            _ if is_limit || status >= 500 => {
-                Failure::overloaded("Parallel", cause).with_wait(reply.retry_after())
-            }
-            401 if self.key.is_some() => Failure::new(
-                Kind::BadKey,
-                cause,
-                Hint::fix("set PARALLEL_API_KEY to a valid key, or unset it"),
-            ),
-            402 => Failure::new(
-                Kind::Credits,
-                cause,
-                Hint::fix("add credit at Parallel, or use --engine free"),
-            ),
-            300.. => {
-                let action = "check that no proxy blocks the request, or set PARALLEL_API_KEY and use --engine parallel";
-                Failure::new(Kind::ApiRejected, cause, Hint::fix(action))
-            }
-            _ => Failure::new(Kind::Unknown, cause, Hint::Retry),
+        let is_limit =
+            reply.status == 429 || ErrorText::new(&cause, query).mentions(&limit_phrases);
+        if !is_limit {
+            let action = "check that no proxy blocks the request, or set PARALLEL_API_KEY and use --engine parallel";
+            return hosted_failure("Parallel", reply, cause, self.key.as_ref(), action);
         }
+        if self.key.is_some() {
+            return Failure::overloaded("Parallel", cause, reply.retry_after());
+        }
+        let action = "wait a few minutes, or set PARALLEL_API_KEY and use --engine parallel";
+        Failure::fix(Kind::Quota, cause, action).with_wait(reply.retry_after())
     }
 }
 

@@ -1,6 +1,6 @@
 //! The SearXNG engine: the user's own instance of that metasearch server.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use reqwest::{Method, StatusCode, header::LOCATION};
 use serde::Deserialize;
@@ -10,9 +10,8 @@ use url::Url;
 use super::{Profile, Request};
 use crate::{
     answer::{Answer, Hit, web_url},
-    diagnosis::Check,
     error::{Failure, Hint, Kind},
-    json::{each_or_default, or_default},
+    json::List,
     query::Query,
     system::http::{Http, Reply, host_and_port},
     text::one_line,
@@ -41,50 +40,23 @@ const PRIVATE_ENDINGS: [&str; 6] = [
 
 #[derive(Deserialize)]
 struct SearchReply {
-    #[serde(deserialize_with = "each_or_default")]
-    results: Vec<SearchResult>,
+    results: List<Hit>,
     /// Each is a name and a reason, in the instance's language.
-    #[serde(default, deserialize_with = "each_or_default")]
-    unresponsive_engines: Vec<Vec<String>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct SearchResult {
-    #[serde(deserialize_with = "or_default")]
-    url: String,
-    #[serde(deserialize_with = "or_default")]
-    title: String,
-    #[serde(deserialize_with = "or_default")]
-    content: String,
-    #[serde(deserialize_with = "or_default")]
-    published_date: String,
+    #[serde(default)]
+    unresponsive_engines: List<Vec<String>>,
 }
 
 pub struct Searxng {
     /// The instance's address as the user typed it.
     pub address: Option<String>,
-    http: Arc<Http>,
+    pub http: Arc<Http>,
 }
 
 impl Searxng {
-    pub fn new(address: Option<String>, http: &Arc<Http>) -> Self {
-        Self {
-            address,
-            http: http.clone(),
-        }
-    }
-
     pub async fn search(&self, request: &Request<'_>) -> Result<Answer, Failure> {
         let query = request.query;
         let results = self.results(query, request.begin_lookup(&PROFILE)).await?;
-        let hits = results.into_iter().map(|result| Hit {
-            url: result.url,
-            title: result.title,
-            published: result.published_date,
-            excerpt: result.content,
-        });
-        let mut answer = Answer::from_hits(hits, &query.domains);
+        let mut answer = Answer::from_hits(results, &query.domains);
         if let Some(recency) = query.recency {
             answer.notes.push(format!(
                 "Recency ({recency}) was applied, by asking only services that know dates."
@@ -94,18 +66,11 @@ impl Searxng {
     }
 
     /// Runs a search, because `/healthz` says OK even when searches are refused.
-    pub async fn diagnose(&self, limit: Duration) -> Check {
-        let query = Query {
-            text: "searxng".into(),
-            ..Query::default()
-        };
-        match self.results(&query, Instant::now() + limit).await {
-            Ok(results) => Check::ok(
-                PROFILE.name,
-                format!("a test search gave {} results", results.len()),
-            ),
-            Err(failure) => Check::from_failure(PROFILE.name, &failure),
-        }
+    pub async fn probe(&self, deadline: Instant) -> Result<String, Failure> {
+        let results = self
+            .results(&Query::new("searxng", &[], &[])?, deadline)
+            .await?;
+        Ok(format!("a test search gave {} results", results.len()))
     }
 
     pub fn endpoint(&self) -> Result<Url, Failure> {
@@ -114,17 +79,12 @@ impl Searxng {
             Some(None) => "the SearXNG address is not an http(s) address.",
             None => "no SearXNG address is set.",
         };
-        let hint = Hint::fix(
-            "set --searxng-url or SEARXNG_URL to the instance, such as http://localhost:8080",
-        );
-        Err(Failure::new(Kind::BadOption, cause, hint))
+        let action =
+            "set --searxng-url or SEARXNG_URL to the instance, such as http://localhost:8080";
+        Err(Failure::fix(Kind::BadOption, cause, action))
     }
 
-    async fn results(
-        &self,
-        query: &Query,
-        deadline: Instant,
-    ) -> Result<Vec<SearchResult>, Failure> {
+    async fn results(&self, query: &Query, deadline: Instant) -> Result<Vec<Hit>, Failure> {
         let mut url = self.endpoint()?;
         url.query_pairs_mut()
             .append_pair("q", &search_terms(query))
@@ -144,12 +104,12 @@ impl Searxng {
         if body.results.is_empty() && !body.unresponsive_engines.is_empty() {
             return Err(all_unresponsive(&body.unresponsive_engines));
         }
-        Ok(body.results)
+        Ok(body.results.0)
     }
 
     async fn get(&self, mut url: Url, deadline: Instant) -> Result<Reply, Failure> {
         for _ in 0..=MAX_REDIRECTS {
-            let request = reqwest::Request::new(Method::GET, url.clone());
+            let request = self.http.request(Method::GET, url.clone())?;
             let reply = self.http.exchange(request, deadline).await?;
             let Some(mut target) = redirect_target(&url, &reply) else {
                 return Ok(reply);
@@ -222,10 +182,10 @@ fn is_same_instance(url: &Url, target: &Url) -> bool {
 }
 
 fn misdirected(cause: &str) -> Failure {
-    Failure::new(
+    Failure::fix(
         Kind::ApiRejected,
         cause,
-        Hint::fix("set --searxng-url to the instance's own address"),
+        "set --searxng-url to the instance's own address",
     )
 }
 
@@ -233,19 +193,19 @@ fn classify(reply: &Reply) -> Failure {
     // The bodies are generic pages that say no more than the status.
     let cause = format!("SearXNG answered HTTP {}.", reply.status);
     match reply.status.as_u16() {
-        401 => Failure::new(
+        401 => Failure::fix(
             Kind::BadKey,
             cause,
-            Hint::fix("put a valid login in SEARXNG_URL, as https://USER:PASSWORD@HOST"),
+            "put a valid login in SEARXNG_URL, as https://USER:PASSWORD@HOST",
         ),
-        403 => Failure::new(
+        403 => Failure::fix(
             Kind::ApiRejected,
             cause,
-            Hint::fix("add json to search.formats in the instance's settings.yml"),
+            "add json to search.formats in the instance's settings.yml",
         ),
         429 => {
             let action = "set server.limiter to false in the instance's settings.yml, or add this machine to its pass_ip";
-            Failure::new(Kind::ApiRejected, cause, Hint::fix(action))
+            Failure::fix(Kind::ApiRejected, cause, action)
         }
         500.. => Failure::new(
             Kind::Overloaded,

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{FetchRequest, address::bad_address};
 use crate::{
-    error::{Failure, Hint, Kind},
+    error::{Failure, Kind},
     json::{single_item, strings_in},
     query::is_placeholder,
 };
@@ -31,11 +31,11 @@ pub fn parse_offset(text: &str) -> Result<usize, Failure> {
     }
     let digits = text.trim().trim_end_matches(".0").replace(',', "");
     digits.parse().map_err(|_| {
-        let hint = Hint::text("Give the offset that the last piece named, or none.");
-        Failure::new(
+        let advice = "Give the offset that the last piece named, or none.";
+        Failure::advise(
             Kind::BadQuery,
             "the offset must be a whole number, 0 or more.",
-            hint,
+            advice,
         )
     })
 }

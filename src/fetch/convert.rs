@@ -113,8 +113,8 @@ fn format_of(download: &Download) -> Option<Format> {
 async fn pdf_to_text(pdf: Vec<u8>, settings: &FetchSettings) -> Result<Vec<u8>, Failure> {
     let Some(program) = process::find_programs("pdftotext", &settings.search_path).next() else {
         let cause = "this is a PDF, and pdftotext is not on PATH.";
-        let hint = Hint::fix("install pdftotext, which is in the package poppler or poppler-utils");
-        return Err(Failure::new(Kind::Unreadable, cause, hint));
+        let action = "install pdftotext, which is in the package poppler or poppler-utils";
+        return Err(Failure::fix(Kind::Unreadable, cause, action));
     };
     let mut command = process::command(program);
     command.args(["-q", "-enc", "UTF-8", "-", "-"]);

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use reqwest::{
-    Method, Request, Response, StatusCode,
+    Method, Response, StatusCode,
     dns::Resolve,
     header::{ACCEPT, CONTENT_ENCODING, CONTENT_TYPE, HeaderName, LOCATION},
 };
@@ -18,7 +18,7 @@ use super::{
 use crate::{
     answer::join_web_url,
     config::{Config, FetchPolicy},
-    error::{Failure, Hint, Kind},
+    error::{Failure, Kind},
     system::{
         deadline,
         http::{self, Http},
@@ -62,11 +62,11 @@ impl Downloader {
         let deadline = deadline.min(Instant::now() + TIME_LIMIT);
         let download = deadline::run_until(deadline, self.follow_redirects(url)).await;
         download.unwrap_or_else(|| {
-            let hint = Hint::text("Try again later, or try another source.");
-            Err(Failure::new(
+            let advice = "Try again later, or try another source.";
+            Err(Failure::advise(
                 Kind::Timeout,
                 "the site is too slow, and the download timed out.",
-                hint,
+                advice,
             ))
         })
     }
@@ -77,8 +77,10 @@ impl Downloader {
             if self.is_guarded {
                 guard::check(&url)?;
             }
-            let mut request = Request::new(Method::GET, url.clone());
-            http::set_header(&mut request, ACCEPT, ACCEPTED);
+            let request = self
+                .http
+                .request(Method::GET, url.clone())?
+                .header(ACCEPT, ACCEPTED);
             let response = self.http.send(request).await?;
             let location = header(&response, LOCATION);
             if !response.status().is_redirection() || location.is_empty() {
@@ -139,7 +141,7 @@ fn http_failure(url: &Url, status: StatusCode) -> Failure {
         _ => "Try another source.",
     };
     let cause = format!("{} answered HTTP {status}.", http::host_and_port(url));
-    Failure::new(Kind::HttpError, cause, Hint::text(advice))
+    Failure::advise(Kind::HttpError, cause, advice)
 }
 
 pub fn redirect_loop() -> Failure {

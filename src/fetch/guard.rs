@@ -10,7 +10,7 @@ use ipnet::{Ipv4Net, Ipv6Net};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::{Host, Url};
 
-use crate::error::{Failure, Hint, Kind};
+use crate::error::{Failure, Kind};
 
 const fn v4(octets: [u8; 4], prefix_len: u8) -> Ipv4Net {
     Ipv4Net::new_assert(Ipv4Addr::from_octets(octets), prefix_len)
@@ -87,8 +87,8 @@ impl Resolve for PublicResolver {
 
 fn refusal(host: &str) -> Failure {
     let cause = format!("{host} is on this machine or a private network.");
-    let hint = Hint::fix("start agy-search with --fetch any, if such pages should be read");
-    Failure::new(Kind::PrivateAddress, cause, hint)
+    let action = "start agy-search with --fetch any, if such pages should be read";
+    Failure::fix(Kind::PrivateAddress, cause, action)
 }
 
 fn is_public_name(name: &str) -> bool {

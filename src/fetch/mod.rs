@@ -29,7 +29,7 @@ use url::Url;
 use self::{convert::Converted, download::Downloader, page::Page};
 use crate::{
     config::{Config, FetchPolicy},
-    error::{Failure, Hint, Kind},
+    error::{Failure, Kind},
     system::{
         cache::Cache, deadline::time_left, progress::Progress, single_flight::SingleFlight,
         slots::Slots, tool_call::ToolCall,
@@ -137,11 +137,11 @@ impl FetchTool {
         let deadline = Instant::now() + self.config.timeout;
         progress.report("Queued behind other pages");
         let Ok(_slot) = timeout(time_left(deadline) / 2, self.slots.acquire()).await else {
-            let hint = Hint::text("Wait for the other pages, then try again.");
-            return Err(Failure::new(
+            let advice = "Wait for the other pages, then try again.";
+            return Err(Failure::advise(
                 Kind::Busy,
                 "too many pages are being read.",
-                hint,
+                advice,
             ));
         };
         let page = Arc::new(self.read(url.clone(), deadline, &progress).await?);
@@ -171,9 +171,9 @@ impl FetchTool {
 
 /// A failure of this one page, which another source may make up for.
 fn page_failure(kind: Kind, cause: impl AsRef<str>) -> Failure {
-    Failure::new(
+    Failure::advise(
         kind,
         cause,
-        Hint::text("Trying again will not help. Try another source."),
+        "Trying again will not help. Try another source.",
     )
 }

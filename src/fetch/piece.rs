@@ -7,7 +7,7 @@ use url::Url;
 
 use super::{FetchRequest, page::Page, passages};
 use crate::{
-    error::{Failure, Hint, Kind},
+    error::{Failure, Kind},
     text::{byte_offset, char_count, clip},
 };
 
@@ -63,10 +63,10 @@ impl Piece {
         let total_chars = char_count(&page.text);
         if request.offset >= total_chars {
             let cause = format!("the page has only {} characters.", with_commas(total_chars));
-            return Err(Failure::new(
+            return Err(Failure::advise(
                 Kind::BadQuery,
                 cause,
-                Hint::text("Give a smaller offset, or none."),
+                "Give a smaller offset, or none.",
             ));
         }
         let mut budget = Budget(max_chars);

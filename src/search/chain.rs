@@ -21,7 +21,7 @@ use crate::{
     answer::Answer,
     config::Config,
     engines::{self, Engine, Request},
-    error::{Failure, Hint, Kind},
+    error::{Failure, Kind},
     query::Query,
     system::{
         deadline::time_left,
@@ -98,11 +98,11 @@ impl Chain {
         progress: &Progress,
     ) -> Result<Answer, SearchError> {
         if self.config.is_nested {
-            let hint = Hint::text("Use agy's own search_web tool. Trying again will not help.");
-            return Err(Failure::new(
+            let advice = "Use agy's own search_web tool. Trying again will not help.";
+            return Err(Failure::advise(
                 Kind::Nested,
                 "agy-search cannot be called by its own agy.",
-                hint,
+                advice,
             )
             .into());
         }
@@ -263,8 +263,8 @@ fn is_out_of_service(failure: &Failure) -> bool {
 }
 
 fn busy(cause: &str) -> Failure {
-    let hint = Hint::text("Wait for the other searches to finish, then try again.");
-    Failure::new(Kind::Busy, cause, hint)
+    let advice = "Wait for the other searches to finish, then try again.";
+    Failure::advise(Kind::Busy, cause, advice)
 }
 
 fn failure_note(EngineFailure { engine, failure }: &EngineFailure) -> String {

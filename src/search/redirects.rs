@@ -6,7 +6,7 @@ use std::{
 };
 
 use futures::{StreamExt, stream};
-use reqwest::{Method, Request, header::LOCATION};
+use reqwest::{Method, header::LOCATION};
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
@@ -55,7 +55,7 @@ async fn look_up(link: Url, http: &Http) -> Option<Resolved> {
     let mut url = Url::parse(&format!("https://{}", link.host_str()?)).ok()?;
     url.set_path(link.path());
     url.set_query(link.query());
-    let response = match http.send(Request::new(Method::HEAD, url)).await {
+    let response = match http.send(http.request(Method::HEAD, url).ok()?).await {
         Ok(response) if response.status().is_redirection() => response,
         Ok(_) => return None,
         Err(failure) => {

@@ -1,6 +1,6 @@
 //! HTTP requests, through the user's proxy and with the system's trust store.
 //!
-//! `Http::send` picks a client for each request. No client follows a redirect or keeps a cookie: a
+//! `Http::request` picks a client for each request. No client follows a redirect or keeps a cookie: a
 //! followed redirect could visit a publisher, carry a key to another host, or reach a private
 //! address.
 
@@ -13,12 +13,12 @@ use std::{
 
 use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::{
-    Client, Method, Request, Response, StatusCode,
+    Client, Method, Request, RequestBuilder, Response, StatusCode,
     dns::Resolve,
-    header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER},
+    header::{HeaderMap, HeaderValue, RETRY_AFTER},
     redirect::Policy,
 };
-use serde::{Serialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 use url::{Position, Url};
 
@@ -71,34 +71,43 @@ impl Http {
         }
     }
 
-    /// Sends a request, and returns once the headers have arrived.
-    pub async fn send(&self, mut request: Request) -> Result<Response, Failure> {
-        let url = request.url().clone();
+    pub fn request(&self, method: Method, url: Url) -> Result<RequestBuilder, Failure> {
         let proxy = self.proxy_for(&url)?;
         let is_https = |url: &Url| url.scheme() == "https";
         let client = self.client(ClientKind {
             uses_proxy: proxy.is_some(),
             uses_tls: is_https(&url) || proxy.as_ref().is_some_and(is_https),
         })?;
-        // Only the builder turns a login in the address into a header.
-        let mut builder = client
-            .request(request.method().clone(), url.clone())
-            .headers(request.headers().clone());
-        if let Some(body) = request.body_mut().take() {
-            builder = builder.body(body);
-        }
-        let response = builder.send().await;
+        Ok(client.request(method, url))
+    }
+
+    /// Sends a request, and returns once the headers have arrived.
+    pub async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
+        let (client, request) = request.build_split();
+        self.execute(&client, request.map_err(unbuildable)?).await
+    }
+
+    async fn execute(&self, client: &Client, request: Request) -> Result<Response, Failure> {
+        let url = request.url().clone();
+        let proxy = self.proxy_for(&url)?;
+        let response = client.execute(request).await;
         response.map_err(|error| send_failure(error, &url, proxy.as_ref()))
     }
 
     /// Sends a request to a search service, and reads its reply as text without secrets.
-    pub async fn exchange(&self, request: Request, deadline: Instant) -> Result<Reply, Failure> {
+    pub async fn exchange(
+        &self,
+        request: RequestBuilder,
+        deadline: Instant,
+    ) -> Result<Reply, Failure> {
+        let (client, request) = request.build_split();
+        let request = request.map_err(unbuildable)?;
         let host = host_and_port(request.url()).to_owned();
         let exchange = async {
-            let mut response = self.send(request).await?;
+            let mut response = self.execute(&client, request).await?;
             let Some(body) = read_body(&mut response, MAX_REPLY_BYTES).await? else {
                 let cause = format!("the reply of {host} was too large.");
-                return Err(Failure::new(Kind::Unknown, cause, Hint::Retry));
+                return Err(Failure::unknown(cause));
             };
             Ok(Reply {
                 status: response.status(),
@@ -143,8 +152,8 @@ impl Http {
             return Ok(client.clone());
         }
         let client = self.build_client(kind).map_err(|error| {
-            let hint = Hint::fix("install the system's CA certificates, or correct SSL_CERT_FILE");
-            Failure::new(Kind::Network, describe(error), hint).without_retry()
+            let action = "install the system's CA certificates, or correct SSL_CERT_FILE";
+            Failure::fix(Kind::Network, describe(error), action).without_retry()
         })?;
         clients.insert(kind, client.clone());
         Ok(client)
@@ -188,40 +197,30 @@ impl Reply {
         clip(&self.body, MAX_QUOTED_CHARS)
     }
 
+    /// The cause of a failed search: the service's `message`, or else its body.
+    pub fn cause(&self, service: &str, message: &str) -> String {
+        let quote = self.quote();
+        let message = if message.is_empty() { &quote } else { message };
+        format!("{service}, HTTP {}: {message}", self.status.as_u16())
+    }
+
     pub fn retry_after(&self) -> Option<Duration> {
         parse_duration(self.headers.get(RETRY_AFTER)?.to_str().ok()?)
     }
 }
 
-pub fn post_json(url: Url, body: &impl Serialize) -> Result<Request, Failure> {
-    let body = serde_json::to_vec(body).map_err(|error| Failure::internal(error.to_string()))?;
-    let mut request = Request::new(Method::POST, url);
-    set_header(&mut request, CONTENT_TYPE, "application/json");
-    *request.body_mut() = Some(body.into());
-    Ok(request)
-}
-
-pub fn set_header(request: &mut Request, name: HeaderName, value: &'static str) {
-    request
-        .headers_mut()
-        .insert(name, HeaderValue::from_static(value));
-}
-
-/// Puts `prefix` and the key in a header that is never logged.
-pub fn set_key(
-    request: &mut Request,
-    name: HeaderName,
-    prefix: &str,
-    key: &ApiKey,
-) -> Result<(), Failure> {
+/// `prefix` and the key, as the value of a header that is never logged.
+pub fn key_header(prefix: &str, key: &ApiKey) -> Result<HeaderValue, Failure> {
     let Ok(mut value) = HeaderValue::from_str(&format!("{prefix}{}", key.expose())) else {
         let cause = format!("{} holds a control character.", key.variable);
-        let hint = Hint::fix(format!("set {} to the key alone", key.variable));
-        return Err(Failure::new(Kind::BadKey, cause, hint));
+        return Err(Failure::fix(
+            Kind::BadKey,
+            cause,
+            format!("set {} to the key alone", key.variable),
+        ));
     };
     value.set_sensitive(true);
-    request.headers_mut().insert(name, value);
-    Ok(())
+    Ok(value)
 }
 
 /// The body after decompression, or `None` as soon as it is known to be over `max_bytes`.
@@ -253,8 +252,8 @@ pub fn network_hint() -> Hint {
 pub fn proxy_url(proxy: &Proxy) -> Result<Url, Failure> {
     proxy.url().ok_or_else(|| {
         let cause = format!("{} is not the address of a proxy.", proxy.setting);
-        let hint = Hint::fix("write it as http://HOST:PORT or socks5://HOST:PORT");
-        Failure::new(Kind::BadOption, cause, hint)
+        let action = "write it as http://HOST:PORT or socks5://HOST:PORT";
+        Failure::fix(Kind::BadOption, cause, action)
     })
 }
 
@@ -290,6 +289,10 @@ fn send_failure(error: reqwest::Error, url: &Url, proxy: Option<&Url>) -> Failur
     } else {
         failure
     }
+}
+
+fn unbuildable(error: reqwest::Error) -> Failure {
+    Failure::internal(describe(error))
 }
 
 /// The innermost cause, since the outer ones only say that a request failed.

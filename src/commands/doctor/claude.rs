@@ -15,7 +15,7 @@ use crate::{
     },
     config::{Config, ExplicitOption, FetchPolicy, login_in},
     diagnosis::Check,
-    json::{each_or_default, or_default},
+    json::{List, lenient},
     options,
     system::secrets::scrub,
     text::{clip, shell_line},
@@ -25,22 +25,17 @@ use crate::{
 const PROJECT_SETTINGS: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
 const MAX_PROBLEM_CHARS: usize = 240;
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Settings {
-    #[serde(deserialize_with = "or_default")]
-    permissions: Permissions,
-    #[serde(deserialize_with = "or_default")]
-    disable_all_hooks: bool,
-}
+lenient! {
+    #[serde(rename_all = "camelCase")]
+    struct Settings {
+        permissions: Permissions,
+        disable_all_hooks: bool,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Permissions {
-    #[serde(deserialize_with = "each_or_default")]
-    allow: Vec<String>,
-    #[serde(deserialize_with = "each_or_default")]
-    deny: Vec<String>,
+    struct Permissions {
+        allow: List<String>,
+        deny: List<String>,
+    }
 }
 
 struct Checker<'a> {
@@ -170,8 +165,16 @@ fn with_project_rules(mut settings: Settings) -> Settings {
         let project: Settings = JsonFile::read(Path::new(path))
             .and_then(|file| file.parse())
             .unwrap_or_default();
-        settings.permissions.allow.extend(project.permissions.allow);
-        settings.permissions.deny.extend(project.permissions.deny);
+        settings
+            .permissions
+            .allow
+            .0
+            .extend(project.permissions.allow.0);
+        settings
+            .permissions
+            .deny
+            .0
+            .extend(project.permissions.deny.0);
         settings.disable_all_hooks |= project.disable_all_hooks;
     }
     settings

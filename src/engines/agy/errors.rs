@@ -8,7 +8,7 @@ use super::{
     stream::Abort,
 };
 use crate::{
-    engines::google,
+    engines,
     error::{ErrorText, Failure, Hint, Kind},
     system::{http::network_hint, process::CANNOT_START},
     text::parse_duration,
@@ -208,7 +208,7 @@ impl Classifier {
     pub fn failure(&self, kind: Kind, cause: &str) -> Failure {
         let update = self.update_action;
         let hint = match kind {
-            Kind::Overloaded => return Failure::overloaded("Google", cause),
+            Kind::Overloaded => return Failure::overloaded("Google", cause, None),
             Kind::AgyOutdated => Hint::fix(format!(
                 "{update}: a current agy is needed, and at least 1.1.8"
             )),
@@ -223,17 +223,17 @@ impl Classifier {
                 model: format!("Ask the user to {update}. Do not try this query again."),
                 person: format!("This agy ignored its confinement, so {update}."),
             },
-            Kind::Quota => Hint::text(google::QUOTA_SPENT),
+            Kind::Quota => Hint::text(engines::QUOTA_SPENT),
             Kind::Credits => Hint::fix("add credit"),
             Kind::Suspended => Hint::fix("run `agy` and read Google's notice"),
-            Kind::Region => Hint::text(google::REGION_NOT_SERVED),
+            Kind::Region => Hint::text(engines::REGION_NOT_SERVED),
             Kind::BadKey => Hint::fix(
                 "give agy a valid API key in GEMINI_API_KEY (https://aistudio.google.com/apikey)",
             ),
             Kind::ApiRejected => {
                 Hint::fix("check --model, and that the Gemini API is enabled for agy's key")
             }
-            Kind::Refused => Hint::text(google::QUERY_REFUSED),
+            Kind::Refused => Hint::text(engines::QUERY_REFUSED),
             _ => Hint::Retry,
         };
         let wait = if kind == Kind::Quota {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, de::IgnoredAny};
 
-use crate::json::{self, each_or_default, or_default};
+use crate::json::{self, List, lenient};
 
 /// Bounds what a flood can make us keep.
 const MAX_OBJECT_BYTES: usize = 2 << 20;
@@ -20,46 +20,29 @@ pub struct Message {
     pub event: Event,
 }
 
-/// An event's body stands under a key of the event's name.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Envelope {
-    #[serde(deserialize_with = "or_default")]
-    event: String,
-    #[serde(deserialize_with = "or_default")]
-    conversation_id: String,
-    #[serde(deserialize_with = "or_default")]
-    init: Init,
-    #[serde(deserialize_with = "or_default")]
-    step_update: Step,
-    #[serde(deserialize_with = "or_default")]
-    result: TurnResult,
-}
+lenient! {
+    /// An event's body stands under a key of the event's name.
+    struct Envelope {
+        event: String,
+        conversation_id: String,
+        init: Init,
+        step_update: Step,
+        result: TurnResult,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Init {
-    #[serde(deserialize_with = "or_default")]
-    conversation_id: String,
-}
+    struct Init {
+        conversation_id: String,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Step {
-    #[serde(deserialize_with = "or_default")]
-    conversation_id: String,
-    #[serde(deserialize_with = "or_default")]
-    pub step_index: Option<u64>,
-    #[serde(deserialize_with = "or_default")]
-    pub state: StepState,
-    #[serde(deserialize_with = "or_default")]
-    pub step_type: String,
-    #[serde(deserialize_with = "or_default")]
-    pub text_delta: String,
-    #[serde(deserialize_with = "or_default")]
-    tool_name: String,
-    #[serde(deserialize_with = "or_default")]
-    pub tool_info: ToolInfo,
+    pub struct Step {
+        conversation_id: String,
+        pub step_index: Option<u64>,
+        pub state: StepState,
+        pub step_type: String,
+        pub text_delta: String,
+        tool_name: String,
+        pub tool_info: ToolInfo,
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -71,54 +54,35 @@ pub enum StepState {
     Error,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct ToolInfo {
-    #[serde(deserialize_with = "or_default")]
-    name: String,
-    #[serde(deserialize_with = "or_default")]
-    pub parameters: ToolParameters,
-    #[serde(deserialize_with = "or_default")]
-    pub error: ToolError,
-}
+lenient! {
+    pub struct ToolInfo {
+        name: String,
+        pub parameters: ToolParameters,
+        pub error: ToolError,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct ToolParameters {
-    #[serde(deserialize_with = "or_default")]
-    pub query: String,
-}
+    pub struct ToolParameters {
+        pub query: String,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct ToolError {
-    #[serde(deserialize_with = "or_default")]
-    pub message: String,
-}
+    pub struct ToolError {
+        pub message: String,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct TurnResult {
-    #[serde(deserialize_with = "or_default")]
-    conversation_id: String,
-    /// Its value is not trusted: an error can hold a whole answer, and a success none.
-    status: Option<IgnoredAny>,
-    /// The text of all steps, narration included.
-    #[serde(deserialize_with = "or_default")]
-    pub response: Option<String>,
-    #[serde(deserialize_with = "or_default")]
-    pub error: String,
-    #[serde(deserialize_with = "or_default")]
-    pub finished_reason: String,
-    #[serde(deserialize_with = "each_or_default")]
-    pub denied_actions: Vec<DeniedAction>,
-}
+    pub struct TurnResult {
+        conversation_id: String,
+        /// Its value is not trusted: an error can hold a whole answer, and a success none.
+        status: Option<IgnoredAny>,
+        /// The text of all steps, narration included.
+        pub response: Option<String>,
+        pub error: String,
+        pub finished_reason: String,
+        pub denied_actions: List<DeniedAction>,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct DeniedAction {
-    #[serde(deserialize_with = "or_default")]
-    pub action: String,
+    pub struct DeniedAction {
+        pub action: String,
+    }
 }
 
 impl Step {

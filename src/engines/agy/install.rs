@@ -9,7 +9,7 @@ use std::{
 use super::features::{self, Feature, Features};
 use crate::{
     config::AgySettings,
-    error::{Failure, Hint, Kind},
+    error::{Failure, Kind},
     system::process,
 };
 
@@ -99,7 +99,7 @@ pub fn locate(settings: &AgySettings) -> Result<PathBuf, Failure> {
 pub fn missing(cause: &str) -> Failure {
     let action = "install Google's Antigravity CLI (https://antigravity.google), or set \
                   AGY_SEARCH_AGY_PATH to it";
-    Failure::new(Kind::AgyMissing, cause, Hint::fix(action))
+    Failure::fix(Kind::AgyMissing, cause, action)
 }
 
 /// How to update the agy at `path`. `agy update` cannot replace a package manager's copy.

@@ -5,11 +5,9 @@
 
 use std::{fs::File, io::Read, path::Path};
 
-use serde::Deserialize;
-
 use crate::{
     answer::{Part, Source},
-    json::{self, or_default},
+    json::{self, lenient},
     system::secrets::scrub,
     text::strip_controls,
 };
@@ -34,18 +32,14 @@ impl Stored {
     }
 }
 
-/// A line of `transcript_full.jsonl`.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct TranscriptLine {
-    #[serde(deserialize_with = "or_default")]
-    step_index: Option<u64>,
-    #[serde(deserialize_with = "or_default")]
-    status: String,
-    #[serde(deserialize_with = "or_default")]
-    content: String,
-    #[serde(deserialize_with = "or_default")]
-    error: String,
+lenient! {
+    /// A line of `transcript_full.jsonl`.
+    struct TranscriptLine {
+        step_index: Option<u64>,
+        status: String,
+        content: String,
+        error: String,
+    }
 }
 
 /// The result of the search at `step`, from whichever of its two files says more.

@@ -1,55 +1,35 @@
 //! The report of agy's `/usage` command, which costs no quota.
 
-use serde::Deserialize;
+use crate::json::{self, List, lenient};
 
-use crate::json::{self, each_or_default, or_default};
+lenient! {
+    struct Report {
+        command: CommandResult,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Report {
-    #[serde(deserialize_with = "or_default")]
-    command: CommandResult,
-}
+    struct CommandResult {
+        data: Usage,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct CommandResult {
-    #[serde(deserialize_with = "or_default")]
-    data: Usage,
-}
+    struct Usage {
+        groups: List<Group>,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Usage {
-    #[serde(deserialize_with = "each_or_default")]
-    groups: Vec<Group>,
-}
+    /// Models that share their limits.
+    pub struct Group {
+        name: String,
+        /// It lists the group's models.
+        description: String,
+        pub buckets: List<Bucket>,
+    }
 
-/// Models that share their limits.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Group {
-    #[serde(deserialize_with = "or_default")]
-    name: String,
-    /// It lists the group's models.
-    #[serde(deserialize_with = "or_default")]
-    description: String,
-    #[serde(deserialize_with = "each_or_default")]
-    pub buckets: Vec<Bucket>,
-}
-
-/// One limit, such as the weekly one.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Bucket {
-    #[serde(deserialize_with = "or_default")]
-    pub window: Option<String>,
-    #[serde(deserialize_with = "or_default")]
-    pub remaining_fraction: Option<f64>,
-    #[serde(deserialize_with = "or_default")]
-    pub reset_time: Option<String>,
-    #[serde(deserialize_with = "or_default")]
-    pub disabled: bool,
+    /// One limit, such as the weekly one.
+    pub struct Bucket {
+        pub window: Option<String>,
+        pub remaining_fraction: Option<f64>,
+        pub reset_time: Option<String>,
+        pub disabled: bool,
+    }
 }
 
 /// The group whose quota `model` spends. agy's own default is taken to be a Gemini.
@@ -59,7 +39,7 @@ pub fn group_of(output: &str, model: Option<&str>) -> Option<Group> {
         .filter_map(|line| json::parse::<Report>(line).ok());
     let report = reports.find(|report| !report.command.data.groups.is_empty())?;
     let slug = slug_of(model.unwrap_or("gemini"));
-    let groups = report.command.data.groups.into_iter();
+    let groups = report.command.data.groups.0.into_iter();
     let ranked = groups.filter_map(|group| Some((group.membership(&slug)?, group)));
     ranked
         .min_by_key(|(membership, _)| *membership)

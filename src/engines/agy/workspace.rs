@@ -12,7 +12,7 @@ use std::{
 use tempfile::TempDir;
 
 use crate::{
-    error::{Failure, Hint, Kind},
+    error::{Failure, Kind},
     system::{
         fs::{PRIVATE_DIR, create_private_dir, stage},
         lock,
@@ -45,8 +45,8 @@ impl Workspace {
         }
         self.prepare_temporary().map_err(|error| {
             let cause = format!("there is no folder for agy to run in: {error}");
-            let hint = Hint::fix("make ~/.local/state writable, or set XDG_STATE_HOME or TMPDIR to a writable folder");
-            Failure::new(Kind::UnusableFolder, cause, hint)
+            let action = "make ~/.local/state writable, or set XDG_STATE_HOME or TMPDIR to a writable folder";
+            Failure::fix(Kind::UnusableFolder, cause, action)
         })
     }
 

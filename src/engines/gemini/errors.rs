@@ -1,14 +1,13 @@
 //! Tells the Gemini API's errors apart, and writes their hints.
 
 use reqwest::StatusCode;
-use serde::Deserialize;
 
 use super::OptionalField;
 use crate::{
     config::ApiKey,
-    engines::google,
+    engines,
     error::{ErrorText, Failure, Hint, Kind},
-    json::{each_or_default, or_default},
+    json::{List, lenient},
     system::http::{Reply, network_hint},
     text::parse_duration,
 };
@@ -26,51 +25,35 @@ const STORE_PHRASES: [&str; 9] = [
     "store parameter",
 ];
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ErrorReply {
-    #[serde(deserialize_with = "or_default")]
-    error: ApiError,
-}
+lenient! {
+    struct ErrorReply {
+        error: ApiError,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ApiError {
-    #[serde(deserialize_with = "or_default")]
-    message: String,
-    #[serde(deserialize_with = "or_default")]
-    status: String,
-    #[serde(deserialize_with = "each_or_default")]
-    details: Vec<Detail>,
-}
+    struct ApiError {
+        message: String,
+        status: String,
+        details: List<Detail>,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Detail {
-    #[serde(rename = "@type", deserialize_with = "or_default")]
-    type_url: String,
-    #[serde(deserialize_with = "or_default")]
-    reason: String,
-    #[serde(deserialize_with = "or_default")]
-    retry_delay: String,
-    #[serde(deserialize_with = "each_or_default")]
-    violations: Vec<QuotaViolation>,
-    #[serde(deserialize_with = "each_or_default")]
-    field_violations: Vec<FieldViolation>,
-}
+    #[serde(rename_all = "camelCase")]
+    struct Detail {
+        #[serde(rename = "@type")]
+        type_url: String,
+        reason: String,
+        retry_delay: String,
+        violations: List<QuotaViolation>,
+        field_violations: List<FieldViolation>,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct QuotaViolation {
-    #[serde(deserialize_with = "or_default")]
-    quota_id: String,
-}
+    #[serde(rename_all = "camelCase")]
+    struct QuotaViolation {
+        quota_id: String,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct FieldViolation {
-    #[serde(deserialize_with = "or_default")]
-    field: String,
+    struct FieldViolation {
+        field: String,
+    }
 }
 
 impl ApiError {
@@ -83,7 +66,10 @@ impl ApiError {
     }
 
     fn is_daily_quota(&self) -> bool {
-        let mut violations = self.details.iter().flat_map(|detail| &detail.violations);
+        let mut violations = self
+            .details
+            .iter()
+            .flat_map(|detail| detail.violations.iter());
         violations.any(|violation| violation.quota_id.contains("PerDay"))
     }
 
@@ -107,7 +93,7 @@ pub fn classify(reply: &Reply, query: &str, key: &ApiKey) -> Failure {
             (Kind::BadKey, key_hint(key.variable))
         }
         400 if error.status == "FAILED_PRECONDITION" => {
-            (Kind::Region, Hint::text(google::REGION_NOT_SERVED))
+            (Kind::Region, Hint::text(engines::REGION_NOT_SERVED))
         }
         401 => (Kind::BadKey, key_hint(key.variable)),
         402 => (Kind::Credits, Hint::fix("add credit")),
@@ -117,7 +103,7 @@ pub fn classify(reply: &Reply, query: &str, key: &ApiKey) -> Failure {
             Hint::fix("add credit, or raise the project's spending cap"),
         ),
         429 if error.is_daily_quota() || text.mentions(&["perday", "limit: 0"]) => {
-            (Kind::Quota, Hint::text(google::QUOTA_SPENT))
+            (Kind::Quota, Hint::text(engines::QUOTA_SPENT))
         }
         429 if error.has_only_help() => (
             Kind::Billing,
@@ -150,7 +136,7 @@ fn overloaded(status: u16, error: &ApiError) -> Failure {
         retry.unwrap_or_default(),
         error.message
     );
-    Failure::overloaded("Google", cause).with_wait(wait)
+    Failure::overloaded("Google", cause, wait)
 }
 
 pub fn key_hint(variable: &str) -> Hint {
@@ -169,7 +155,7 @@ pub fn rejected_field(reply: &Reply, query: &str, sent: &[OptionalField]) -> Opt
     let mut violations = error
         .details
         .iter()
-        .flat_map(|detail| &detail.field_violations);
+        .flat_map(|detail| detail.field_violations.iter());
     let names_store = violations.any(|violation| violation.field == "store")
         || text.mentions(&STORE_PHRASES)
         || error.message.to_lowercase().split([' ', ':']).next() == Some("store");

@@ -12,7 +12,7 @@ use std::{
     time::Duration,
 };
 
-use reqwest::{Method, StatusCode, header::HeaderName};
+use reqwest::{Method, RequestBuilder, StatusCode};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 use url::Url;
@@ -22,9 +22,9 @@ use crate::{
     answer::{Answer, web_url},
     config::{ApiKey, GeminiSettings},
     diagnosis::Check,
-    error::{Failure, Hint, Kind},
+    error::{Failure, Kind},
     system::{
-        http::{self, Http, Reply},
+        http::{self, Http},
         lock,
     },
     timings::Phase,
@@ -43,7 +43,6 @@ GEMINI_API_KEY where Claude Code starts; setup never stores it.",
 };
 
 const ATTEMPT_LIMIT: Duration = Duration::from_secs(90);
-const KEY_HEADER: HeaderName = HeaderName::from_static("x-goog-api-key");
 const INSTRUCTION: &str = "Always use Google Search. Answer in short prose, with no preamble. Do \
                            not write links, citation marks or a list of sources.";
 
@@ -79,8 +78,10 @@ impl Gemini {
             .enter(Phase::Search, "Searching through the Gemini API");
         loop {
             let fields = lock(&self.optional_fields).clone();
-            let post = http::post_json(url.clone(), &request_body(&request.prompt(), &fields))?;
-            let reply = self.send(post, deadline).await?;
+            let post = self
+                .request(Method::POST, url.clone())?
+                .json(&request_body(&request.prompt(), &fields));
+            let reply = self.http.exchange(post, deadline).await?;
             if reply.status == StatusCode::OK {
                 let mut answer = reply::to_answer(reply.json()?)?;
                 answer.notes.extend(query.unenforced_recency_note());
@@ -98,12 +99,12 @@ impl Gemini {
     }
 
     /// Lists one model. That is free, but says nothing of the key's search quota.
-    pub async fn diagnose(&self, limit: Duration) -> Check {
+    pub async fn diagnose(&self, deadline: Instant) -> Check {
         let list_models = async {
-            let mut url = self.models_url()?;
-            url.set_query(Some("pageSize=1"));
-            let request = reqwest::Request::new(Method::GET, url);
-            let reply = self.send(request, Instant::now() + limit).await?;
+            let request = self
+                .request(Method::GET, self.models_url()?)?
+                .query(&[("pageSize", 1)]);
+            let reply = self.http.exchange(request, deadline).await?;
             if reply.status != StatusCode::OK {
                 return Err(errors::classify(&reply, "", self.key()?));
             }
@@ -128,20 +129,19 @@ impl Gemini {
         })
     }
 
-    async fn send(
-        &self,
-        mut request: reqwest::Request,
-        deadline: Instant,
-    ) -> Result<Reply, Failure> {
-        http::set_key(&mut request, KEY_HEADER, "", self.key()?)?;
-        self.http.exchange(request, deadline).await
+    fn request(&self, method: Method, url: Url) -> Result<RequestBuilder, Failure> {
+        let key = http::key_header("", self.key()?)?;
+        Ok(self
+            .http
+            .request(method, url)?
+            .header("x-goog-api-key", key))
     }
 
     fn models_url(&self) -> Result<Url, Failure> {
         let base = self.settings.base_url.trim_end_matches('/');
         web_url(&format!("{base}/v1beta/models")).ok_or_else(|| {
             let cause = "GOOGLE_GEMINI_BASE_URL is not an http(s) address.";
-            Failure::new(Kind::ApiRejected, cause, Hint::fix("correct or unset it"))
+            Failure::fix(Kind::ApiRejected, cause, "correct or unset it")
         })
     }
 

@@ -1,13 +1,11 @@
 //! Turns a grounded reply into an answer. Every field is optional.
 
-use serde::Deserialize;
-
 use super::marks::{self, Citation};
 use crate::{
     answer::{Answer, Part, Source},
-    engines::google,
-    error::{Failure, Hint, Kind},
-    json::{each_or_default, or_default},
+    engines,
+    error::{Failure, Kind},
+    json::{List, lenient},
     text::one_line,
 };
 
@@ -24,101 +22,69 @@ const SUSPENSION: &str = "PUP_LIMITED_DISABLED";
 /// Each may need a search of the whole text.
 const MAX_SUPPORTS: usize = 1000;
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct GenerateReply {
-    #[serde(deserialize_with = "each_or_default")]
-    candidates: Vec<Candidate>,
-    #[serde(deserialize_with = "or_default")]
-    prompt_feedback: PromptFeedback,
-}
+lenient! {
+    #[serde(rename_all = "camelCase")]
+    pub struct GenerateReply {
+        candidates: List<Candidate>,
+        prompt_feedback: PromptFeedback,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct PromptFeedback {
-    #[serde(deserialize_with = "or_default")]
-    block_reason: Option<String>,
-}
+    #[serde(rename_all = "camelCase")]
+    struct PromptFeedback {
+        block_reason: Option<String>,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Candidate {
-    #[serde(deserialize_with = "or_default")]
-    content: Content,
-    #[serde(deserialize_with = "or_default")]
-    finish_reason: Option<String>,
-    #[serde(deserialize_with = "or_default")]
-    finish_message: String,
-    #[serde(deserialize_with = "or_default")]
-    grounding_metadata: Grounding,
-}
+    #[serde(rename_all = "camelCase")]
+    struct Candidate {
+        content: Content,
+        finish_reason: Option<String>,
+        finish_message: String,
+        grounding_metadata: Grounding,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Content {
-    #[serde(deserialize_with = "each_or_default")]
-    parts: Vec<ContentPart>,
-}
+    struct Content {
+        parts: List<ContentPart>,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ContentPart {
-    #[serde(deserialize_with = "or_default")]
-    text: String,
-    #[serde(deserialize_with = "or_default")]
-    thought: bool,
-}
+    struct ContentPart {
+        text: String,
+        thought: bool,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Grounding {
-    #[serde(deserialize_with = "each_or_default")]
-    grounding_chunks: Vec<Chunk>,
-    #[serde(deserialize_with = "each_or_default")]
-    grounding_supports: Vec<Support>,
-    #[serde(deserialize_with = "each_or_default")]
-    web_search_queries: Vec<String>,
-}
+    #[serde(rename_all = "camelCase")]
+    struct Grounding {
+        grounding_chunks: List<Chunk>,
+        grounding_supports: List<Support>,
+        web_search_queries: List<String>,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Chunk {
-    #[serde(deserialize_with = "or_default")]
-    web: WebPage,
-}
+    struct Chunk {
+        web: WebPage,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct WebPage {
-    #[serde(deserialize_with = "or_default")]
-    uri: String,
-    /// Usually the bare domain.
-    #[serde(deserialize_with = "or_default")]
-    title: String,
-}
+    struct WebPage {
+        uri: String,
+        /// Usually the bare domain.
+        title: String,
+    }
 
-/// A claim in the text, with the chunks that back it.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Support {
-    #[serde(deserialize_with = "or_default")]
-    segment: Segment,
-    #[serde(deserialize_with = "each_or_default")]
-    grounding_chunk_indices: Vec<Option<usize>>,
-}
+    /// A claim in the text, with the chunks that back it.
+    #[serde(rename_all = "camelCase")]
+    struct Support {
+        segment: Segment,
+        grounding_chunk_indices: List<Option<usize>>,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Segment {
-    #[serde(deserialize_with = "or_default")]
-    text: String,
-    /// In bytes, within a part that the reply does not reliably name.
-    #[serde(deserialize_with = "or_default")]
-    end_index: usize,
+    #[serde(rename_all = "camelCase")]
+    struct Segment {
+        text: String,
+        /// In bytes, within a part that the reply does not reliably name.
+        end_index: usize,
+    }
 }
 
 pub fn to_answer(reply: GenerateReply) -> Result<Answer, Failure> {
-    let candidate = reply.candidates.into_iter().next().unwrap_or_default();
+    let candidate = reply.candidates.0.into_iter().next().unwrap_or_default();
     let finish_reason = candidate.finish_reason.as_deref().unwrap_or("STOP");
     let block_reason = reply.prompt_feedback.block_reason.as_deref();
     check_refusal(finish_reason, block_reason)?;
@@ -134,7 +100,7 @@ pub fn to_answer(reply: GenerateReply) -> Result<Answer, Failure> {
             "Gemini gave no answer ({finish_reason}). {}",
             candidate.finish_message
         );
-        return Err(Failure::new(Kind::Unknown, cause, Hint::Retry));
+        return Err(Failure::unknown(cause));
     }
 
     let grounding = candidate.grounding_metadata;
@@ -159,15 +125,15 @@ fn check_refusal(finish_reason: &str, block_reason: Option<&str>) -> Result<(), 
     let reason = block_reason.unwrap_or(finish_reason);
     if reason == SUSPENSION {
         let cause = format!("Google has limited or disabled this account ({reason}).");
-        let hint = Hint::fix("read Google's notice at https://aistudio.google.com");
-        return Err(Failure::new(Kind::Suspended, cause, hint));
+        let action = "read Google's notice at https://aistudio.google.com";
+        return Err(Failure::fix(Kind::Suspended, cause, action));
     }
     if block_reason.is_some() || REFUSALS.contains(&reason) {
-        let hint = Hint::text(google::QUERY_REFUSED);
-        return Err(Failure::new(
+        let advice = engines::QUERY_REFUSED;
+        return Err(Failure::advise(
             Kind::Refused,
             format!("Gemini refused the query ({reason})."),
-            hint,
+            advice,
         ));
     }
     Ok(())
@@ -178,7 +144,7 @@ impl Grounding {
     fn sources(&self) -> Vec<Option<Source>> {
         let mut sources = Vec::new();
         let mut count = 0;
-        for Chunk { web } in &self.grounding_chunks {
+        for Chunk { web } in self.grounding_chunks.iter() {
             let source = Source::new(count + 1, &web.uri, &web.title);
             count += usize::from(source.is_some());
             sources.push(source);

@@ -25,7 +25,7 @@ use self::{element::Element, tree::Tree};
 use super::{convert::Converted, page::Page, page_failure};
 use crate::{
     answer::join_web_url,
-    error::{Failure, Hint, Kind},
+    error::{Failure, Kind},
     text::char_count,
 };
 
@@ -86,13 +86,12 @@ pub fn convert(url: Url, html: &str) -> Result<Converted, Failure> {
             return Ok(Converted::Redirect(target));
         }
         if metadata.has_scripts && is_javascript_shell(&page.text) {
-            let hint = Hint::text(
-                "Try another source, or a plain version such as the site's API or repository.",
-            );
-            return Err(Failure::new(
+            let advice =
+                "Try another source, or a plain version such as the site's API or repository.";
+            return Err(Failure::advise(
                 Kind::Unreadable,
                 "the page needs JavaScript to show its content.",
-                hint,
+                advice,
             ));
         }
         if page.text.is_empty() {
