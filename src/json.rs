@@ -88,26 +88,37 @@ pub fn strings_in(value: &Value) -> Vec<String> {
     }
 }
 
+/// Writes each escaped character beyond ASCII as itself, and leaves all else as it is.
+pub fn unescape_letters(json: &str) -> String {
+    replace_escapes(json, |c| c.filter(|c| !c.is_ascii() && !c.is_control()))
+}
+
 fn replace_lone_surrogates(json: &str) -> String {
-    let mut repaired = String::with_capacity(json.len());
+    replace_escapes(json, |c| c.is_none().then_some(char::REPLACEMENT_CHARACTER))
+}
+
+/// `replacement` is given the character of each `\uXXXX` or pair of them, or `None` for half a pair.
+fn replace_escapes(json: &str, replacement: fn(Option<char>) -> Option<char>) -> String {
+    let mut replaced = String::with_capacity(json.len());
     let mut rest = json;
     while let Some(backslash) = rest.find('\\') {
         let (before, escape) = rest.split_at(backslash);
-        repaired += before;
-        let next_unit = escape.get(ESCAPE_LEN..).and_then(code_unit);
-        let length = match (code_unit(escape), next_unit) {
-            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => 2 * ESCAPE_LEN,
-            (Some(0xD800..=0xDFFF), _) => {
-                repaired.push(char::REPLACEMENT_CHARACTER);
-                rest = &escape[ESCAPE_LEN..];
-                continue;
-            }
-            _ => crate::text::byte_offset(escape, 2),
-        };
-        repaired += &escape[..length];
+        replaced += before;
+        let mut length = crate::text::byte_offset(escape, 2);
+        let mut new = None;
+        if let Some(unit) = code_unit(escape) {
+            let units = [unit].into_iter().chain(code_unit(&escape[ESCAPE_LEN..]));
+            let character = char::decode_utf16(units).next().and_then(Result::ok);
+            length = ESCAPE_LEN * character.map_or(1, char::len_utf16);
+            new = replacement(character);
+        }
+        match new {
+            Some(character) => replaced.push(character),
+            None => replaced += &escape[..length],
+        }
         rest = &escape[length..];
     }
-    repaired + rest
+    replaced + rest
 }
 
 /// The number in a leading `\uXXXX`.

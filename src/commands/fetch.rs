@@ -6,14 +6,14 @@ use super::{ErrorDetails, ErrorReport, print_json, print_line, progress_printer}
 use crate::{
     config::Config,
     error::{Failure, Kind, Reader},
-    fetch::{self, FetchRequest, FetchTool, Piece, arguments::parse_offset},
+    fetch::{self, FetchRequest, FetchTool, Piece},
 };
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The page's address. A #fragment starts at that place
+    /// The page's address. A #fragment gives that section
     url: String,
-    /// Print only the sections that match these words best
+    /// Print only the entry of this name, or the passages that match these words best
     #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
     query: Option<String>,
     /// Read on from this character, as the last piece says
@@ -48,7 +48,7 @@ async fn read(arguments: &Arguments, config: &Arc<Config>) -> Result<Piece, Fail
         ));
     };
     let query = arguments.query.as_deref().unwrap_or_default();
-    let offset = parse_offset(arguments.offset.as_deref().unwrap_or_default())?;
+    let offset = arguments.offset.as_deref().unwrap_or_default();
     let request = FetchRequest::new(&arguments.url, query, offset)?;
     tool.fetch(request, progress_printer()).await
 }

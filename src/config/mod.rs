@@ -33,7 +33,9 @@ pub struct Config {
     pub parallel_key: Option<ApiKey>,
     /// The address of the user's SearXNG, as it was typed.
     pub searxng_url: Option<String>,
-    pub fetch: FetchSettings,
+    pub fetch: FetchPolicy,
+    /// The absolute folders of PATH, then the usual places of an install.
+    pub program_folders: Vec<PathBuf>,
     pub proxy: ProxySettings,
     /// The time that one call may take, queue and retries included.
     pub timeout: Duration,
@@ -60,10 +62,8 @@ pub struct Config {
 
 #[derive(Clone)]
 pub struct AgySettings {
-    /// The program that the user chose. Otherwise it is looked for in `search_path`.
+    /// The program that the user chose. Otherwise it is looked for in `Config::program_folders`.
     pub path: Option<PathBuf>,
-    /// The absolute folders of PATH, then the usual places of an install.
-    pub search_path: Vec<PathBuf>,
     /// `None` for agy's own default.
     pub model: Option<String>,
     /// How long a spare agy waits for the next search. Zero for no spare.
@@ -94,12 +94,6 @@ pub enum FetchPolicy {
     /// Also this machine and private networks.
     Any,
     Off,
-}
-
-pub struct FetchSettings {
-    pub policy: FetchPolicy,
-    /// The absolute folders of PATH, in which `pdftotext` is looked for.
-    pub search_path: Vec<PathBuf>,
 }
 
 /// An option with a value that means the same in any folder.

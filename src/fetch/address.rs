@@ -18,8 +18,13 @@ pub fn parse(text: &str) -> Result<Url, Failure> {
     }
     let address = unwrap(text);
     let not_web = || bad_address("the url is not an http or https address.");
-    if address.contains("://") && !address.starts_with("//") && !is_scheme_in_query(address) {
-        return web_url(address).ok_or_else(not_web);
+    // Small models slip after the scheme, as in `https:/a.test` and `https:// a.test`.
+    if let Some((scheme, rest)) = address
+        .split_once(":/")
+        .filter(|(scheme, _)| !scheme.contains('/'))
+    {
+        let rest = rest.trim_start_matches(['/', ' ']);
+        return web_url(&format!("{scheme}://{rest}")).ok_or_else(not_web);
     }
     let address = address.trim_start_matches("//");
     let mut url = web_url(&format!("https://{address}")).ok_or_else(not_web)?;
@@ -53,14 +58,6 @@ fn unwrap(text: &str) -> &str {
     text.trim_matches(['<', '>', '"', '\'', '`']).trim()
 }
 
-/// Whether the `://` belongs to another address inside this one, as in `a.test/?to=https://b.test`.
-fn is_scheme_in_query(address: &str) -> bool {
-    address
-        .split("://")
-        .next()
-        .is_some_and(|before| before.contains('/'))
-}
-
 pub fn bad_address(cause: &str) -> Failure {
     let hint = Hint::Text {
         model: "Call again with one full address that begins with https://. To find one, use web_search.".into(),
@@ -71,8 +68,7 @@ pub fn bad_address(cause: &str) -> Failure {
 
 /// The address to request for `url`. It has no login, since we send no credentials.
 pub fn to_request(url: Url) -> Url {
-    let url = google_target(&url).unwrap_or(url);
-    let mut url = github_raw(&url).unwrap_or(url);
+    let mut url = google_target(&url).unwrap_or(url);
     _ = url.set_username("");
     _ = url.set_password(None);
     url
@@ -90,7 +86,7 @@ fn google_target(url: &Url) -> Option<Url> {
 }
 
 /// GitHub's page for a file holds it only as data for a script.
-fn github_raw(url: &Url) -> Option<Url> {
+pub fn github_raw(url: &Url) -> Option<Url> {
     if !matches!(url.host_str()?, "github.com" | "www.github.com") {
         return None;
     }
@@ -119,6 +115,8 @@ mod tests {
                 "//a.test/?to=https://b.test",
                 Some("https://a.test/?to=https://b.test"),
             ),
+            ("https:// a.test/x", Some("https://a.test/x")),
+            ("http:/a.test", Some("http://a.test/")),
             ("localhost:3000", Some("http://localhost:3000/")),
             ("", None),
             ("tides", None),
@@ -158,7 +156,8 @@ mod tests {
             ),
             ("https://me:secret@a.test/", "https://a.test/"),
         ] {
-            assert_eq!(to_request(address.parse().unwrap()).as_str(), expected);
+            let url = to_request(address.parse().unwrap());
+            assert_eq!(github_raw(&url).unwrap_or(url).as_str(), expected);
         }
     }
 }

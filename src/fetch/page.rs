@@ -91,7 +91,7 @@ impl Page {
             base: url.clone(),
             url,
             title: String::new(),
-            text: strip_controls(text),
+            text: strip_controls(&text.replace("\r\n", "\n").replace('\r', "\n")),
             headings: Vec::new(),
             code_blocks: Vec::new(),
             tables: Vec::new(),
@@ -367,6 +367,16 @@ impl Page {
             |separator: &&str| Some(range.start + window.rfind(separator)? + separator.len());
         SEPARATORS.iter().find_map(end_of_last)
     }
+}
+
+/// A code block, whose fence is longer than any in the code.
+pub fn fenced(code: &str, language: &str) -> String {
+    let fence = "`".repeat(longest_backtick_run(code).max(2) + 1);
+    format!("{fence}{language}\n{code}\n{fence}")
+}
+
+pub fn longest_backtick_run(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
 /// The item whose range a cut at `offset` would split.

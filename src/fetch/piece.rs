@@ -1,6 +1,6 @@
 //! The part of a page that one call returns, with the lines that say how to go on.
 
-use std::ops::Range;
+use std::{ops::Range, time::Duration};
 
 use serde::Serialize;
 use url::Url;
@@ -8,7 +8,7 @@ use url::Url;
 use super::{FetchRequest, page::Page, passages};
 use crate::{
     error::{Failure, Kind},
-    text::{byte_offset, char_count, clip},
+    text::{byte_offset, char_count, clip, rough_duration},
 };
 
 const MAX_TITLE_CHARS: usize = 200;
@@ -59,7 +59,13 @@ impl Budget {
 }
 
 impl Piece {
-    pub fn of(page: &Page, request: &FetchRequest, max_chars: usize) -> Result<Self, Failure> {
+    /// `age` is that of a page from the cache.
+    pub fn of(
+        page: &Page,
+        age: Option<Duration>,
+        request: &FetchRequest,
+        max_chars: usize,
+    ) -> Result<Self, Failure> {
         let total_chars = char_count(&page.text);
         if request.offset >= total_chars {
             let cause = format!("the page has only {} characters.", with_commas(total_chars));
@@ -74,6 +80,12 @@ impl Piece {
         let footer = position(total_chars, total_chars, total_chars + 1);
         budget.spend(footer.len().max(entries_footer(total_chars).len()) + 3 * BLANK_LINE.len());
         let mut piece = Self::empty(page, total_chars, &mut budget);
+
+        if let Some(age) = age {
+            let note = format!("\nThis copy was cached {} ago.", rough_duration(age));
+            piece.header += &note;
+            budget.spend(note.len());
+        }
 
         // A redirect can name a place too.
         let fragment = request
@@ -259,7 +271,8 @@ mod tests {
     fn piece(page: &Page, query: &str, offset: usize, cap: usize) -> Piece {
         Piece::of(
             page,
-            &FetchRequest::new("a.test", query, offset).unwrap(),
+            Some(Duration::from_secs(100)).filter(|_| cap % 2 == 0),
+            &FetchRequest::new("a.test", query, &offset.to_string()).unwrap(),
             cap,
         )
         .unwrap()

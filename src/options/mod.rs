@@ -14,8 +14,8 @@ pub use variables::Variables;
 
 use self::values::EngineList;
 use crate::config::{
-    AgySettings, ApiKey, Config, ExplicitOption, FetchPolicy, FetchSettings, GeminiSettings,
-    KeenableSettings, NESTED_MARKER, Proxy, ProxySettings, Secrets, variable_of, without_login,
+    AgySettings, ApiKey, Config, ExplicitOption, FetchPolicy, GeminiSettings, KeenableSettings,
+    NESTED_MARKER, Proxy, ProxySettings, Secrets, variable_of, without_login,
 };
 
 const GEMINI_BASE_URL: &str = "https://generativelanguage.googleapis.com";
@@ -191,7 +191,6 @@ impl Options {
             engines: self.engine.into_iter().flat_map(|list| list.0).collect(),
             agy: AgySettings {
                 path: self.agy_path,
-                search_path: variables.program_folders(),
                 model: self.model.filter(|model| !model.is_empty()),
                 keep_warm: self.keep_warm,
                 keep_conversations: self.keep_conversations.unwrap_or(false),
@@ -211,10 +210,8 @@ impl Options {
             },
             parallel_key: reader.key(&["PARALLEL_API_KEY"]),
             searxng_url: reader.address(self.searxng_url, "SEARXNG_URL"),
-            fetch: FetchSettings {
-                policy: self.fetch,
-                search_path: variables.path_folders(),
-            },
+            fetch: self.fetch,
+            program_folders: variables.program_folders(),
             proxy: ProxySettings {
                 https: reader.proxy(self.proxy.clone(), HTTPS_PROXY_VARIABLES),
                 http: reader.proxy(self.proxy, HTTP_PROXY_VARIABLES),

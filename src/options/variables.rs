@@ -7,7 +7,7 @@ use std::{
     path::PathBuf,
 };
 
-// Where agy is installed. A desktop app starts us with a PATH that has none of these.
+// Where agy and pdftotext are installed. A desktop app starts us with a PATH that has none of these.
 const HOME_FOLDERS: [&str; 3] = [
     ".local/bin",
     ".nix-profile/bin",
@@ -60,17 +60,11 @@ impl Variables {
         }
     }
 
-    /// Without the relative ones, which would run a program from whatever project the client has open.
-    pub fn path_folders(&self) -> Vec<PathBuf> {
-        let path = self.raw("PATH").unwrap_or_default();
-        env::split_paths(path)
-            .filter(|folder| folder.is_absolute())
-            .collect()
-    }
-
-    /// The folders of PATH, then the usual places of an install.
+    /// The folders of PATH, then the usual places of an install. A relative folder would run a
+    /// program from whatever project the client has open, and is left out.
     pub fn program_folders(&self) -> Vec<PathBuf> {
-        let mut folders = self.path_folders();
+        let path = env::split_paths(self.raw("PATH").unwrap_or_default());
+        let mut folders: Vec<_> = path.filter(|folder| folder.is_absolute()).collect();
         if let Some(home) = self.home() {
             folders.extend(HOME_FOLDERS.map(|folder| home.join(folder)));
         }

@@ -97,7 +97,7 @@ impl SearchTool {
         };
         answer.names_engine = self.engines().count() > 1;
         if answer.origin == Origin::Excerpts && !answer.has_no_results() {
-            let can_fetch = self.config.fetch.policy != FetchPolicy::Off;
+            let can_fetch = self.config.fetch != FetchPolicy::Off;
             let note = if can_fetch {
                 "These are excerpts: read a page with web_fetch."
             } else {

@@ -7,15 +7,21 @@
 use std::{
     collections::HashMap,
     error::Error,
+    io::Read,
     sync::{Arc, Mutex},
     time::Duration,
 };
 
+use flate2::read::MultiGzDecoder;
 use hyper_util::client::proxy::matcher::Matcher;
+use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 use reqwest::{
     Client, Method, Request, RequestBuilder, Response, StatusCode,
     dns::Resolve,
-    header::{HeaderMap, HeaderValue, RETRY_AFTER},
+    header::{
+        ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap, HeaderValue, RETRY_AFTER,
+        TRANSFER_ENCODING,
+    },
     redirect::Policy,
 };
 use serde::de::DeserializeOwned;
@@ -38,7 +44,16 @@ const MAX_REPLY_BYTES: usize = 4 << 20;
 const MAX_QUOTED_CHARS: usize = 200;
 /// A proxy on another machine cannot reach this one's loopback.
 const NEVER_PROXIED: &str = "localhost,127.0.0.0/8,::1";
-const USER_AGENT: &str = concat!("agy-search/", env!("CARGO_PKG_VERSION"));
+/// Some sites ask programs for a contact.
+const USER_AGENT: &str = concat!(
+    "agy-search/",
+    env!("CARGO_PKG_VERSION"),
+    " (+",
+    env!("CARGO_PKG_REPOSITORY"),
+    ")"
+);
+/// These are never asked for.
+const OTHER_COMPRESSIONS: [&str; 4] = ["br", "zstd", "deflate", "compress"];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct ClientKind {
@@ -78,7 +93,7 @@ impl Http {
             uses_proxy: proxy.is_some(),
             uses_tls: is_https(&url) || proxy.as_ref().is_some_and(is_https),
         })?;
-        Ok(client.request(method, url))
+        Ok(client.request(method, url).header(ACCEPT_ENCODING, "gzip"))
     }
 
     /// Sends a request, and returns once the headers have arrived.
@@ -163,6 +178,9 @@ impl Http {
         let mut builder = Client::builder()
             .redirect(Policy::none())
             .user_agent(USER_AGENT)
+            .http1_allow_obsolete_multiline_headers_in_responses(true)
+            .http1_allow_spaces_after_header_name_in_responses(true)
+            .http1_ignore_invalid_headers_in_responses(true)
             .connect_timeout(CONNECT_TIMEOUT);
         if !kind.uses_tls {
             builder = builder.tls_certs_only([]);
@@ -205,7 +223,16 @@ impl Reply {
     }
 
     pub fn retry_after(&self) -> Option<Duration> {
-        parse_duration(self.headers.get(RETRY_AFTER)?.to_str().ok()?)
+        retry_after(&self.headers)
+    }
+}
+
+/// It is a number of seconds, or a date.
+pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let value = headers.get(RETRY_AFTER)?.to_str().ok()?;
+    match DateTimeParser::new().parse_timestamp(value) {
+        Ok(date) => date.duration_since(Timestamp::now()).try_into().ok(),
+        Err(_) => parse_duration(value),
     }
 }
 
@@ -234,15 +261,46 @@ pub async fn read_body(
     {
         return Ok(None);
     }
-    let broken = |error| Failure::new(Kind::Network, describe(error), network_hint());
+    let headers = response.headers();
+    let has_framing =
+        headers.contains_key(CONTENT_LENGTH) || headers.contains_key(TRANSFER_ENCODING);
     let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(broken)? {
-        if body.len() + chunk.len() > max_bytes {
-            return Ok(None);
+    loop {
+        match response.chunk().await.map_err(describe) {
+            Ok(Some(chunk)) if body.len() + chunk.len() > max_bytes => return Ok(None),
+            Ok(Some(chunk)) => body.extend_from_slice(&chunk),
+            Ok(None) => break,
+            // Such a body ends with its connection, and many servers do not close TLS first.
+            Err(reason) if !has_framing && reason.contains("close_notify") => break,
+            Err(reason) => return Err(Failure::new(Kind::Network, reason, network_hint())),
         }
-        body.extend_from_slice(&chunk);
     }
-    Ok(Some(body))
+    let body = decompress(body, response.headers(), max_bytes + 1)?;
+    Ok((body.len() <= max_bytes).then_some(body))
+}
+
+/// reqwest could do this, but it would remove the length by which a cut body is known.
+fn decompress(body: Vec<u8>, headers: &HeaderMap, max_bytes: usize) -> Result<Vec<u8>, Failure> {
+    let name = headers
+        .get(CONTENT_ENCODING)
+        .and_then(|name| name.to_str().ok());
+    let name = name.unwrap_or_default().to_lowercase();
+    let unreadable = |problem| {
+        let cause = format!("the site sent {} compression, {problem}.", clip(&name, 40));
+        Failure::advise(Kind::Unreadable, cause, "Try another source.")
+    };
+    if OTHER_COMPRESSIONS.iter().any(|other| name.contains(other)) {
+        return Err(unreadable("which was not asked for"));
+    }
+    if !name.contains("gzip") || body.is_empty() {
+        return Ok(body);
+    }
+    let mut text = Vec::new();
+    let mut decoder = MultiGzDecoder::new(body.as_slice()).take(max_bytes as u64);
+    decoder
+        .read_to_end(&mut text)
+        .map_err(|_| unreadable("which is damaged or cut short"))?;
+    Ok(text)
 }
 
 pub fn network_hint() -> Hint {
@@ -269,6 +327,12 @@ fn send_failure(error: reqwest::Error, url: &Url, proxy: Option<&Url>) -> Failur
     let has_timed_out = error.is_timeout();
     let host = host_and_port(url);
     let reason = describe(error);
+    if reason.contains("peer certificate") {
+        let advice = "Trying again will not help. The site's certificate is at fault, unless the user's \
+                      network has an authority of its own, which belongs in the system's store or in SSL_CERT_FILE.";
+        let cause = format!("the certificate of {host} is not trusted: {reason}");
+        return Failure::advise(Kind::Network, cause, advice).without_retry();
+    }
     let failure = match proxy.map(host_and_port) {
         Some(proxy) => Failure::new(
             Kind::Network,

@@ -16,11 +16,11 @@ fn world(response: Response) -> World {
     world
 }
 
-fn gzipped(body: &[u8]) -> Response {
+fn gzipped(name: &str, body: &[u8]) -> Response {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(body).unwrap();
     Response::new(200, "text/plain", encoder.finish().unwrap())
-        .with_header("content-encoding", "gzip")
+        .with_header("content-encoding", name)
 }
 
 /// Thirty sections under three chapters. Sections 12 and 25 have something to find.
@@ -47,11 +47,8 @@ fn manual() -> Response {
 #[test]
 fn a_page_is_its_title_its_address_and_its_content() {
     let html = "<title>Ferries</title><nav><a href=/>Home</a></nav><main><h1>Times</h1><p>At nine.\x1b made-up-key</main>";
-    let world = world(Response::html(html).with_header("set-cookie", "id=1"));
-    world.web.route(
-        "/old",
-        [Response::redirect("/page").with_header("set-cookie", "id=1")],
-    );
+    let world = world(Response::html(html));
+    world.web.route("/old", [Response::redirect("/page")]);
     let mut command = world.command(&["--engine=gemini"]);
     let text = Client::connect(command.env("GEMINI_API_KEY", "made-up-key"))
         .fetch("http://me:secret@docs.test/old");
@@ -61,8 +58,15 @@ fn a_page_is_its_title_its_address_and_its_content() {
     );
 
     let head = &world.web.requests()[1].head;
-    assert_contains(head, &["accept: text/markdown,", "user-agent: agy-search/"]);
-    assert_lacks(head, &["cookie", "authorization", "made-up-key", "referer"]);
+    assert_contains(
+        head,
+        &[
+            "accept: text/markdown,",
+            "user-agent: agy-search/",
+            " (+https://github.com/",
+        ],
+    );
+    assert_lacks(head, &["authorization", "made-up-key", "referer"]);
     assert_contains(&world.logs(), &["fetch answered"]);
     assert_lacks(&world.logs(), &["docs.test"]);
 }
@@ -87,6 +91,8 @@ fn pieces_queries_and_fragments_come_from_one_download() {
             .fetch(arguments.clone())
             .unwrap_or_else(|error| error);
         assert!(text.chars().count() <= 1200);
+        let lines = text.lines().filter(|line| !line.contains("was cached"));
+        let text = lines.collect::<Vec<_>>().join("\n");
         format!(
             "> {arguments}\n{}",
             text.replace(PROSE.trim_end(), "[prose]")
@@ -197,7 +203,9 @@ fn text_passes_through_in_its_declared_charset() {
         Response::new(200, "text/markdown", text),
         Response::new(200, "application/json", text),
         Response::new(200, "text/x-rust; charset=GBK", gbk),
-        gzipped(text.as_bytes()),
+        Response::new(200, "video/mp2t", text),
+        gzipped("gzip", text.as_bytes()),
+        gzipped("X-GZIP", text.as_bytes()),
     ] {
         let page = world(response).serve(&[]).fetch(PAGE).unwrap();
         assert!(page.ends_with(&format!("{PAGE}\n\n{text}")), "{page}");
@@ -210,11 +218,21 @@ fn what_cannot_be_read_says_why() {
     let responses = [
         Response::new(403, "text/html", "No"),
         Response::new(503, "text/html", "No"),
+        Response::json(403, json!({"message": "API rate limit exceeded."})),
+        Response::new(
+            401,
+            "text/html",
+            format!("<title>Sign in</title>{}", PROSE.repeat(30)),
+        ),
+        Response::new(429, "text/plain", "").with_header("retry-after", "10800"),
+        Response::new(202, "text/plain", "Queued."),
+        Response::html("<h1>Checking your browser</h1>"),
+        Response::html("Packed").with_header("content-encoding", "BR"),
+        Response::html("Not packed").with_header("content-encoding", "gzip"),
         Response::html(""),
         Response::html("<div id=app></div><script src=app.js></script>"),
         Response::new(200, "image/png", "PNG"),
         Response::new(200, "application/zip", "PK\0"),
-        Response::new(200, "application/pdf", "%PDF-1.7"),
         Response::redirect("/page"),
         Response::redirect("file:///etc/hostname"),
         Response::html("<meta http-equiv=refresh content='0;url=/page?again'>"),
@@ -232,7 +250,7 @@ fn what_cannot_be_read_says_why() {
 
 #[test]
 fn the_size_limit_counts_after_decompression() {
-    let world = world(gzipped(&vec![b'a'; 17 << 20]));
+    let world = world(gzipped("gzip", &vec![b'a'; 17 << 20]));
     assert_contains(&world.serve(&[]).fetch(PAGE).unwrap_err(), &["over 16 MB"]);
 }
 
@@ -263,9 +281,11 @@ fn a_pdf_goes_through_pdftotext_which_a_cancel_stops() {
         "/slow",
         [Response::new(200, "application/pdf", "%PDF-1.7 hang")],
     );
+    // An app's PATH lacks this folder.
+    std::fs::create_dir_all(world.path("home/.local/bin")).unwrap();
     symlink(
         format!("{PROJECT}/tests/it/support/pdftotext.sh"),
-        world.path("bin/pdftotext"),
+        world.path("home/.local/bin/pdftotext"),
     )
     .unwrap();
     let mut client = world.serve(&[]);
@@ -273,6 +293,13 @@ fn a_pdf_goes_through_pdftotext_which_a_cancel_stops() {
         client.fetch(PAGE).unwrap(),
         format!("{PAGE}\n\nFares\nPage two")
     );
+
+    let late = world.run(&["fetch", "--timeout=1", "http://docs.test/slow"]);
+    assert_contains(
+        &late.stderr,
+        &["timed out while the page was being converted"],
+    );
+    world.assert_nothing_left();
 
     let id = client.start_tool("web_fetch", json!({"url": "http://docs.test/slow"}));
     wait_until("the conversion", || world.running() == 1);

@@ -7,6 +7,7 @@ mod cited;
 mod command_line;
 mod confinement;
 mod doctor;
+mod downloads;
 mod excerpts;
 mod failures;
 mod features;

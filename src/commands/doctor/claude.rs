@@ -203,7 +203,7 @@ impl Checker<'_> {
 
     fn fetch_rule(&self) -> Check {
         let name = "web_fetch";
-        if self.config.fetch.policy == FetchPolicy::Off {
+        if self.config.fetch == FetchPolicy::Off {
             return Check::ok(name, "turned off");
         }
         if let Some(denied) = self.denied(name, FETCH_TOOL) {

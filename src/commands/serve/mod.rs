@@ -87,7 +87,7 @@ impl Server {
         };
         let outcome = match (request.name.as_ref(), &self.fetch) {
             (search::schema::NAME, _) => call_search(&self.search, &arguments, show).await,
-            (fetch::schema::NAME, Some(tool)) => call_fetch(tool, &arguments, show).await,
+            (fetch::NAME, Some(tool)) => call_fetch(tool, &arguments, show).await,
             _ => return Err(ErrorData::invalid_params("there is no such tool", None)),
         };
         Ok(match outcome {
@@ -121,9 +121,9 @@ impl ServerHandler for Server {
         )];
         if self.fetch.is_some() {
             tools.push(web_tool(
-                fetch::schema::NAME,
-                fetch::schema::DESCRIPTION.into(),
-                fetch::schema::input(),
+                fetch::NAME,
+                fetch::DESCRIPTION.into(),
+                fetch::input_schema(),
             ));
         }
         Ok(ListToolsResult::with_all_items(tools))
@@ -167,7 +167,7 @@ async fn call_fetch<F: Future>(
 ) -> Result<String, String> {
     let describe =
         |failure: Failure| format!("{}: {}", fetch::FAILED, failure.describe(Reader::Model));
-    let request = fetch::arguments::parse(arguments).map_err(describe)?;
+    let request = fetch::FetchRequest::from_arguments(arguments).map_err(describe)?;
     Ok(tool.fetch(request, show).await.map_err(describe)?.render())
 }
 

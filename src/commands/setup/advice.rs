@@ -68,7 +68,7 @@ impl Advice<'_> {
             lines.push(
                 "web_fetch reads pages without asking, although an address can carry data out.",
             );
-        } else if config.fetch.policy != FetchPolicy::Off {
+        } else if config.fetch != FetchPolicy::Off {
             lines.push("web_fetch asks first, since an address can carry data out. --allow-fetch lifts that.");
         }
         (!lines.is_empty()).then(|| lines.join("\n"))

@@ -81,7 +81,7 @@ impl Install {
     }
 }
 
-pub fn locate(settings: &AgySettings) -> Result<PathBuf, Failure> {
+pub fn locate(settings: &AgySettings, folders: &[PathBuf]) -> Result<PathBuf, Failure> {
     if let Some(path) = &settings.path {
         let cause = format!(
             "--agy-path is {}, which is not an executable file.",
@@ -89,7 +89,7 @@ pub fn locate(settings: &AgySettings) -> Result<PathBuf, Failure> {
         );
         return which::which(path).map_err(|_| missing(&cause));
     }
-    process::find_programs("agy", &settings.search_path)
+    process::find_programs("agy", folders)
         .next()
         .ok_or_else(|| {
             missing("agy was not found on PATH, in ~/.local/bin, or where Homebrew and Nix put it.")

@@ -80,6 +80,7 @@ struct Spare {
 
 pub struct Agy {
     settings: AgySettings,
+    program_folders: Vec<PathBuf>,
     /// The proxy of `--proxy`. agy inherits any other.
     proxy: Option<Proxy>,
     workspace: Workspace,
@@ -102,6 +103,7 @@ impl Agy {
         let state_dir = config.state_dir.as_deref();
         Self {
             settings: config.agy.clone(),
+            program_folders: config.program_folders.clone(),
             proxy: config
                 .proxy
                 .https
@@ -120,7 +122,7 @@ impl Agy {
     }
 
     pub fn locate(&self) -> Result<PathBuf, Failure> {
-        install::locate(&self.settings)
+        install::locate(&self.settings, &self.program_folders)
     }
 
     pub async fn search(&self, request: &Request<'_>) -> Result<Answer, Failure> {

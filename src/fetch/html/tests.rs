@@ -16,10 +16,7 @@ fn url() -> Url {
 }
 
 fn page(html: &str) -> Page {
-    match convert(url(), html) {
-        Ok(Converted::Page(page)) => page,
-        _ => panic!("no page came of {html}"),
-    }
+    convert(url(), parse(html)).page
 }
 
 fn paragraphs(count: usize) -> String {
@@ -350,10 +347,7 @@ fn a_forum_keeps_the_replies_to_a_long_post() {
         paragraphs(12),
         paragraphs(2)
     );
-    let Ok(Converted::Page(page)) = convert("https://a.test/discussion/1".parse().unwrap(), &html)
-    else {
-        panic!("no page came of it");
-    };
+    let page = convert("https://a.test/discussion/1".parse().unwrap(), parse(&html)).page;
     assert!(page.text.contains("Reply."));
 }
 
@@ -386,33 +380,6 @@ fn a_fragment_is_its_section_or_its_entry() {
     ] {
         let section = &page.text[page.find_fragment(fragment).unwrap()];
         assert_eq!(crate::text::one_line(section), expected);
-    }
-}
-
-#[test]
-fn pages_without_content() {
-    for (html, expected) in [
-        (
-            "<div id=root></div><script src=a.js></script>",
-            "needs JavaScript",
-        ),
-        (
-            "<noscript>Please enable JavaScript.</noscript><script></script>",
-            "needs JavaScript",
-        ),
-        ("<p>Loading…</p><script></script>", "needs JavaScript"),
-        ("<img src=a.png>", "has no text"),
-        (
-            "<meta http-equiv=Refresh content=\"0;URL='../new'\">Moved",
-            "https://a.test/new",
-        ),
-    ] {
-        let outcome = match convert(url(), html) {
-            Ok(Converted::Page(page)) => page.text,
-            Ok(Converted::Redirect(target)) => target.into(),
-            Err(failure) => failure.cause,
-        };
-        assert!(outcome.contains(expected), "{html}: {outcome}");
     }
 }
 

@@ -3,7 +3,9 @@
 //! White space and markers are written only when a word follows, so that an empty element leaves no
 //! trace. Prose is not escaped, because its reader is a model and not a renderer.
 
-use crate::fetch::page::{Anchor, ENTRY_LEVEL, Heading, Link, Page, Table};
+use crate::fetch::page::{
+    Anchor, ENTRY_LEVEL, Heading, Link, Page, Table, fenced, longest_backtick_run,
+};
 
 /// Deeper lists and quotes are not indented further.
 const MAX_INDENTS: usize = 8;
@@ -147,9 +149,8 @@ impl Writer {
         if !self.page.text.is_empty() {
             self.page.text += "\n\n";
         }
-        let fence = "`".repeat(FENCE.len().max(longest_backtick_run(code) + 1));
         let start = self.page.text.len();
-        self.page.text += &format!("{fence}{language}\n{code}\n{fence}");
+        self.page.text += &fenced(code, language);
         self.page.code_blocks.push(start..self.page.text.len());
         self.gap = Gap::Paragraph;
     }
@@ -296,8 +297,4 @@ impl Writer {
                 .push(Heading::new(level, line_start..text.len()));
         }
     }
-}
-
-fn longest_backtick_run(text: &str) -> usize {
-    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }

@@ -38,6 +38,8 @@ pub struct Response {
     headers: String,
     body: Vec<u8>,
     delay: Duration,
+    /// If so, the body ends with the connection, or where a header of the test says.
+    has_no_length: bool,
 }
 
 impl Response {
@@ -69,6 +71,11 @@ impl Response {
 
     pub fn with_header(mut self, name: &str, value: &str) -> Self {
         self.headers += &format!("{name}: {value}\r\n");
+        self
+    }
+
+    pub fn without_length(mut self) -> Self {
+        self.has_no_length = true;
         self
     }
 
@@ -259,15 +266,17 @@ fn respond(
         headers,
         body,
         delay,
+        has_no_length,
     } = response_to(request, &mut state.lock().unwrap());
     if delay >= Response::stall().delay {
         return stream.read_to_end(&mut Vec::new()).map(drop);
     }
     thread::sleep(delay);
-    let length = body.len();
-    let head = format!(
-        "HTTP/1.1 {status} X\r\n{headers}connection: close\r\ncontent-length: {length}\r\n\r\n"
-    );
+    let mut head = format!("HTTP/1.1 {status} X\r\n{headers}connection: close\r\n");
+    if !has_no_length {
+        head += &format!("content-length: {}\r\n", body.len());
+    }
+    head += "\r\n";
     stream.write_all(&[head.into_bytes(), body].concat())?;
     stream.flush()
 }

@@ -1,0 +1,151 @@
+//! `web_fetch` on sloppy servers, and within its limits.
+
+use serde_json::json;
+
+use crate::support::*;
+
+const PAGE: &str = "http://docs.test/page";
+
+fn world(responses: impl Into<Vec<Response>>) -> World {
+    let world = World::new(&[]);
+    world.web.route("/page", responses);
+    world
+}
+
+fn ferries() -> Response {
+    Response::html("<p>Ferries.")
+}
+
+#[test]
+fn only_the_page_is_cached_and_its_copy_says_so() {
+    let notice = Response::new(202, "text/plain", "Later.");
+    let world = world([notice, Response::html("请完成验证"), ferries()]);
+    let mut client = world.serve(&[]);
+    assert_contains(&client.fetch(PAGE).unwrap_err(), &["202"]);
+    assert_contains(&client.fetch(PAGE).unwrap_err(), &["check for robots"]);
+    assert_lacks(&client.fetch(PAGE).unwrap(), &["cached"]);
+    assert_contains(&client.fetch(PAGE).unwrap(), &["was cached", " ago."]);
+}
+
+#[test]
+fn a_page_without_a_markdown_twin_is_asked_for_again_from_the_start() {
+    for status in [404, 406] {
+        let world = world([Response::redirect("/twin.md"), ferries()]);
+        world
+            .web
+            .route("/twin.md", [Response::new(status, "text/plain", "")]);
+        assert_contains(&world.serve(&[]).fetch(PAGE).unwrap(), &["Ferries."]);
+        assert_eq!(world.web.paths(), ["/page", "/twin.md", "/page"]);
+        assert_lacks(&world.web.requests()[2].head, &["markdown"]);
+    }
+}
+
+#[test]
+fn the_second_request_is_guarded_too() {
+    let world = World::new(&[]);
+    let inwards = Response::redirect(&format!("{}/private", world.web.url));
+    world
+        .web
+        .route("/page", [Response::new(406, "text/plain", ""), inwards]);
+    world.serve(&[]).fetch(PAGE).unwrap_err();
+    assert_eq!(world.web.paths(), ["/page", "/page"]);
+}
+
+#[test]
+fn a_cookie_goes_only_to_its_host_and_ends_with_the_download() {
+    let gate = Response::redirect("http://sub.docs.test/gate")
+        .with_header("set-cookie", "seen=1; Domain=docs.test");
+    let world = world([gate, ferries()]);
+    world.web.route("/gate", [Response::redirect(PAGE)]);
+    let mut client = world.serve(&[]);
+    client.fetch(PAGE).unwrap();
+    client.fetch(format!("{PAGE}?again")).unwrap();
+    let requests = world.web.requests();
+    let has_cookie = requests
+        .iter()
+        .map(|request| request.head.contains("cookie: seen=1"));
+    assert_eq!(Vec::from_iter(has_cookie), [false, false, true, false]);
+}
+
+#[test]
+fn a_sloppy_header_does_not_cost_the_page() {
+    for (name, value) in [
+        ("x-a", "folded\r\n  on"),
+        ("x-b ", "spaced"),
+        ("x-c", "a\x01b"),
+    ] {
+        let world = world([ferries().with_header(name, value)]);
+        assert_contains(&world.serve(&[]).fetch(PAGE).unwrap(), &["Ferries."]);
+    }
+}
+
+#[test]
+fn a_wait_may_be_a_date() {
+    let date = jiff::Timestamp::now() + jiff::SignedDuration::from_mins(290);
+    let date = date.strftime("%a, %d %b %Y %T GMT").to_string();
+    let world = world([Response::new(503, "text/plain", "").with_header("retry-after", &date)]);
+    assert_contains(&world.serve(&[]).fetch(PAGE).unwrap_err(), &["5 hours"]);
+}
+
+#[test]
+fn a_notebook_is_its_prose_and_code() {
+    let outputs = json!([{"data": {"image/png": "AAAA".repeat(9000)}}]);
+    let cells = json!([{"source": "plot()", "outputs": outputs}, {"cell_type": "markdown", "source": "Done."}]);
+    let world = world([Response::json(200, json!({"nbformat": 4, "cells": cells}))]);
+    let text = world.serve(&[]).fetch(PAGE).unwrap();
+    assert_contains(&text, &["```\nplot()\n```", "[picture left out]", "Done."]);
+}
+
+/// These need https, which only Linux can be given a test certificate for, or Linux's limits.
+#[cfg(target_os = "linux")]
+mod linux {
+    use super::*;
+
+    const SECURE_PAGE: &str = "https://raw.githubusercontent.com/page";
+
+    #[test]
+    fn a_body_may_end_with_its_connection_but_not_before_its_length() {
+        let cut = ferries()
+            .without_length()
+            .with_header("content-length", "99");
+        let world = world([cut, ferries().without_length()]);
+        let mut client = world.serve(&[]);
+        client.fetch(SECURE_PAGE).unwrap_err();
+        assert_contains(&client.fetch(SECURE_PAGE).unwrap(), &["Ferries."]);
+    }
+
+    #[test]
+    fn a_folder_that_is_linked_as_a_file_is_read_from_github_itself() {
+        let world = World::new(&[]);
+        world.web.route("/o/r/blob/main/docs", [ferries()]);
+        let text = world
+            .serve(&[])
+            .fetch("http://github.com/o/r/blob/main/docs");
+        assert_contains(&text.unwrap(), &["Ferries."]);
+        assert_eq!(world.web.paths()[0], "/o/r/main/docs");
+    }
+
+    #[test]
+    fn an_unknown_authority_is_not_blamed_on_the_network() {
+        let world = world([ferries()]);
+        let stranger = rcgen::generate_simple_self_signed(["a.test".into()]).unwrap();
+        world.write("ca.pem", stranger.cert.pem());
+        let error = world.serve(&[]).fetch(SECURE_PAGE).unwrap_err();
+        assert_contains(&error, &["certificate", "SSL_CERT_FILE"]);
+        assert_lacks(&error, &["proxy", "may help"]);
+    }
+
+    #[test]
+    fn a_small_page_cannot_take_much_memory() {
+        // The parser opens each of these again in every paragraph.
+        let unclosed: String = (0..2000).map(|n| format!("<i class=c{n}>")).collect();
+        let world = world([Response::html(format!(
+            "<p>{unclosed}{}",
+            "<p>a".repeat(9000)
+        ))]);
+        assert_contains(
+            &world.serve(&[]).fetch(PAGE).unwrap_err(),
+            &["too much memory"],
+        );
+    }
+}
