@@ -32,6 +32,8 @@
           inherit (manifest) version;
           inherit src;
           cargoLock.lockFile = ./Cargo.lock;
+          # Otherwise the Rust hook demands a system AWS-LC, which the TLS library is not built with.
+          dontCargoUseSystemLibs = true;
           # The tests serve their stand-ins on loopback.
           __darwinAllowLocalNetworking = true;
           meta = {

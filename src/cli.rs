@@ -10,15 +10,19 @@ use crate::{
     options::{self, Parsed, Variables},
 };
 
-const AFTER_HELP: &str = "\
-Each option is also a variable: --agy-path is AGY_SEARCH_AGY_PATH. A TIME is 90s, 2m or 90.
-
-New here? Run `agy-search setup`, then `agy-search doctor`.";
+fn after_help() -> String {
+    format!(
+        "Each option is also a variable: --agy-path is AGY_SEARCH_AGY_PATH. A TIME is 90s, 2m or 90.\n\n\
+         Other variables: {}\n\n\
+         New here? Run `agy-search setup`, then `agy-search doctor`.",
+        options::OTHER_VARIABLES.join(" ")
+    )
+}
 
 /// Cited web search for local models, through Google's agy or other engines. Without a command, it
 /// serves MCP on stdio.
 #[derive(Parser)]
-#[command(version, max_term_width = 100, after_help = AFTER_HELP)]
+#[command(version, max_term_width = 100, after_help = after_help())]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,

@@ -2,6 +2,7 @@
 //!
 //! A `Failure` has a `Kind` for programs, a cause in the service's own words, and a `Hint`. The code
 //! that recognises a failure writes its hint, and the hint is phrased for a `Reader` when shown.
+//! A `CallError` is all that went wrong in one call of a tool.
 
 use std::{fmt, time::Duration};
 
@@ -108,11 +109,8 @@ impl Hint {
                 format!("Trying again may help. If not, ask the user to {action}.")
             }
             (Self::RetryOrFix(action), _) => format!("Try again. If it keeps failing, {action}."),
-            (Self::Retry, Reader::DoctorUser) => {
-                Self::retry_or_fix("send this output in a bug report").for_reader(reader)
-            }
             (Self::Retry, _) => {
-                Self::retry_or_fix("run `agy-search doctor --live`").for_reader(reader)
+                Self::retry_or_fix("send this output in a bug report").for_reader(reader)
             }
             (Self::Text { model, .. }, Reader::Model) => model.clone(),
             (Self::Text { person, .. }, _) => person.clone(),
@@ -126,6 +124,9 @@ pub struct Failure {
     /// In the service's own words where it gave any.
     pub cause: String,
     pub hint: Hint,
+    /// The name of the engine that failed, if one was asked.
+    #[serde(skip)]
+    pub engine: &'static str,
     /// How long the service said to wait.
     pub wait: Option<Duration>,
     /// Whether an immediate second attempt is worth its time.
@@ -138,6 +139,7 @@ impl Failure {
             kind,
             cause: clip(&one_line(cause.as_ref()), MAX_CAUSE_CHARS),
             hint,
+            engine: "",
             wait: None,
             is_retryable: kind.is_retryable(),
         }
@@ -202,6 +204,78 @@ impl fmt::Display for Failure {
 
 impl std::error::Error for Failure {}
 
+#[derive(Clone, Debug)]
+pub struct CallError {
+    /// `Search` or `Fetch`.
+    action: &'static str,
+    /// A search has one for each engine, in the order in which they were asked. Never empty.
+    failures: Vec<Failure>,
+    /// Engines that the user could choose instead.
+    pub alternatives: Option<String>,
+}
+
+impl CallError {
+    pub fn of_engines(failures: Vec<Failure>) -> Self {
+        Self {
+            action: "Search",
+            failures,
+            alternatives: None,
+        }
+    }
+
+    pub fn of_search(failure: Failure) -> Self {
+        Self::of_engines(vec![failure])
+    }
+
+    pub fn of_fetch(failure: Failure) -> Self {
+        Self {
+            action: "Fetch",
+            ..Self::of_search(failure)
+        }
+    }
+
+    /// That of the last engine.
+    pub fn kind(&self) -> Kind {
+        self.failures
+            .last()
+            .map_or(Kind::Internal, |last| last.kind)
+    }
+
+    pub fn cause(&self) -> String {
+        self.for_each_engine(|failure| failure.cause.clone())
+            .join(" ")
+    }
+
+    pub fn hint(&self, reader: Reader) -> String {
+        let mut hints = self.for_each_engine(|failure| failure.hint.for_reader(reader));
+        hints.extend(self.alternatives.clone());
+        hints.join(" ")
+    }
+
+    pub fn describe(&self, reader: Reader) -> String {
+        let mut lines = self.for_each_engine(|failure| failure.describe(reader));
+        lines.extend(self.alternatives.clone());
+        format!("{} failed: {}", self.action, lines.join("\n"))
+    }
+
+    /// Where there are several engines, each text follows its engine's name.
+    fn for_each_engine(&self, text_of: impl Fn(&Failure) -> String) -> Vec<String> {
+        let describe = |failure: &Failure| match self.failures.len() {
+            1 => text_of(failure),
+            _ => format!("{}: {}", failure.engine, text_of(failure)),
+        };
+        self.failures.iter().map(describe).collect()
+    }
+}
+
+impl fmt::Display for CallError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.describe(Reader::Person))
+    }
+}
+
+impl std::error::Error for CallError {}
+
 /// A service's error, prepared for recognising by its wording.
 ///
 /// An error can echo the query. A phrase that the query holds therefore proves nothing.
@@ -238,11 +312,5 @@ mod tests {
                 .starts_with("Ask the user to add credit.")
         );
         assert_eq!(hint.for_reader(Reader::Person), "To fix this, add credit.");
-        assert!(Hint::Retry.for_reader(Reader::Person).contains("doctor"));
-        assert!(
-            !Hint::Retry
-                .for_reader(Reader::DoctorUser)
-                .contains("doctor")
-        );
     }
 }

@@ -31,8 +31,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     cli::{Command, Invocation},
     commands::{adopt, hook},
-    error::{Failure, Kind},
-    search::SearchError,
+    error::{CallError, Kind},
     system::{logging, process, secrets, shutdown},
 };
 
@@ -54,9 +53,7 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     };
     _ = writeln!(io::stderr(), "{}", secrets::scrub(format!("{error:#}")));
-    let search_kind = error.downcast_ref().map(SearchError::kind);
-    let fetch_kind = error.downcast_ref::<Failure>().map(|failure| failure.kind);
-    match search_kind.or(fetch_kind) {
+    match error.downcast_ref().map(CallError::kind) {
         Some(Kind::BadQuery) => ExitCode::from(USAGE_ERROR),
         _ => ExitCode::FAILURE,
     }
@@ -74,7 +71,8 @@ fn read_invocation() -> Option<Invocation> {
         Err(error) => error.exit(),
     };
     match invocation.command {
-        Some(Command::Doctor(_)) => adopt::for_doctor(&invocation.config),
+        // What is broken there, `doctor` goes on to report.
+        Some(Command::Doctor(_)) => _ = adopt::for_doctor(&invocation.config),
         Some(Command::Hook) => {
             if let Err(error) = adopt::for_hook(&invocation.config) {
                 hook::report_bad_option(&format!("{error:#}"));
@@ -87,6 +85,9 @@ fn read_invocation() -> Option<Invocation> {
 }
 
 fn run(invocation: Invocation) -> anyhow::Result<()> {
+    if let Some(Command::Search(_)) = invocation.command {
+        adopt::for_search(&invocation.config)?;
+    }
     // One thread, because children are tied to the life of the thread that starts them.
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()

@@ -43,6 +43,13 @@ pub fn push_without_controls(target: &mut String, text: &str) {
     target.extend(text.split(|c: char| c.is_control() && c != '\n' && c != '\t'));
 }
 
+/// Puts `> ` before each line that has text, so that none can pass for our own.
+pub fn quote(text: &str) -> String {
+    let lines = text.split(['\n', '\u{2028}', '\u{2029}']);
+    let lines = lines.filter(|line| !line.trim().is_empty());
+    Vec::from_iter(lines.map(|line| format!("> {line}"))).join("\n")
+}
+
 /// Writes `1 source` or `2 sources`.
 pub fn plural(count: usize, noun: &str) -> String {
     let ending = if count == 1 { "" } else { "s" };

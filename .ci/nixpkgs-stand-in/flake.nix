@@ -30,6 +30,7 @@
           cargoLock,
           meta,
           __darwinAllowLocalNetworking,
+          dontCargoUseSystemLibs ? false,
         }:
         let
           inherit (builtins.fromTOML (builtins.readFile cargoLock.lockFile)) package;
@@ -51,6 +52,8 @@
               cp -r $src source; chmod -R u+w source; cd source
               export CARGO_HOME=$TMPDIR/cargo; mkdir $CARGO_HOME
               printf '[source.crates-io]\nreplace-with="v"\n[source.v]\ndirectory="%s"\n' $vendor >$CARGO_HOME/config.toml
+              # As the Rust hook of nixpkgs does since November 2026.
+              ${if dontCargoUseSystemLibs then "" else "export AWS_LC_SYS_USE_SYSTEM=1"}
               cargo test --frozen
               cargo build --frozen
               install -D target/debug/${meta.mainProgram} $out/bin/${meta.mainProgram}

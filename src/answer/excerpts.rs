@@ -8,7 +8,7 @@ use super::{Answer, Origin, Part, Source, fit::longest_fitting};
 use crate::{
     json::{List, lenient},
     query::{DomainFilter, Verdict},
-    text::{clip, plural, strip_controls},
+    text::{clip, plural, quote, strip_controls},
 };
 
 /// Enough to choose from, and few enough for each excerpt to say something.
@@ -75,7 +75,8 @@ impl Answer {
     }
 
     pub fn has_no_results(&self) -> bool {
-        self.origin == Origin::Excerpts && self.sources().next().is_none()
+        let is_empty = |part: &Part| part.sources.is_empty() && part.text.is_empty();
+        self.origin == Origin::Excerpts && self.parts.iter().all(is_empty)
     }
 
     /// Cuts the excerpts to the longest common length that fits, so that they share the cap fairly.
@@ -83,6 +84,7 @@ impl Answer {
         self.is_truncated = true;
         let cut = |answer: &Self, limit| {
             let mut answer = answer.clone();
+            answer.parts[0].text = clip(&answer.parts[0].text, limit);
             for source in answer.sources_mut() {
                 source.excerpt = clip(&source.excerpt, limit);
             }
@@ -133,10 +135,16 @@ impl Hit {
 
 impl Part {
     pub(super) fn excerpt_list(&self) -> String {
-        if self.sources.is_empty() {
+        let mut entries: Vec<_> = self.sources.iter().map(Source::entry).collect();
+        if !self.text.is_empty() {
+            entries.insert(
+                0,
+                format!("The engine's own answer:\n{}", quote(&self.text)),
+            );
+        }
+        if entries.is_empty() {
             return "No results.".into();
         }
-        let entries: Vec<_> = self.sources.iter().map(Source::entry).collect();
         entries.join("\n\n")
     }
 }
@@ -146,10 +154,8 @@ impl Source {
     fn entry(&self) -> String {
         let mut lines = vec![format!("[{}] {}", self.number, self.url)];
         lines.extend(self.heading());
-        let excerpt = self.excerpt.split(['\n', '\u{2028}', '\u{2029}']);
-        let with_text = excerpt.filter(|line| !line.trim().is_empty());
-        lines.extend(with_text.map(|line| format!("> {line}")));
-        lines.join("\n")
+        lines.push(quote(&self.excerpt));
+        lines.join("\n").trim_end_matches('\n').into()
     }
 
     fn heading(&self) -> Option<String> {

@@ -9,10 +9,10 @@ use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
 use super::{
-    BUILT_IN_SEARCH, Claude, JsonFile,
+    Claude, JsonFile,
     file::without_bom,
     json_text::JsonText,
-    record::{Entry, Record},
+    record::{Addition, Record},
     settings::Setting,
 };
 use crate::json;
@@ -112,9 +112,9 @@ impl Edit {
             for entry in entries {
                 let is_wanted = wanted
                     .iter()
-                    .any(|setting| setting.list == list && setting.is_same_as(&entry.added));
+                    .any(|setting| setting.list == list && setting.is_same_as(&entry));
                 if !is_wanted {
-                    self.take_back(&Setting::new(&list, &entry.added), entry);
+                    self.take_back(&Setting::of_addition(&list, &entry), entry);
                 }
             }
         }
@@ -123,15 +123,16 @@ impl Edit {
 
     fn ensure(&mut self, setting: &Setting) -> anyhow::Result<()> {
         let settings = self.settings();
-        let mut entry = Entry {
+        let mut entry = Addition {
             added: setting.value.clone(),
+            matcher: setting.matcher.clone(),
             replaced: None,
             replaced_text: None,
         };
         // An earlier hook may run this program under a name or at a path that is gone.
         let earlier = self
             .recorded(setting)
-            .map(|earlier| Setting::new(&setting.list, &earlier.added));
+            .map(|earlier| Setting::of_addition(&setting.list, earlier));
         let place = setting
             .find_in(&settings)
             .or_else(|| earlier?.find_in(&settings));
@@ -168,7 +169,7 @@ impl Edit {
         let list = setting.list.as_str();
         let (section, _) = list.rsplit_once('/').unwrap_or_default();
         let item = if setting.is_hook() {
-            json!({"matcher": BUILT_IN_SEARCH, "hooks": [setting.value]})
+            json!({"matcher": setting.tool(), "hooks": [setting.value]})
         } else {
             setting.value.clone()
         };
@@ -214,7 +215,7 @@ impl Edit {
         self.text.append(container, key, value);
     }
 
-    fn take_back(&mut self, setting: &Setting, entry: Entry) {
+    fn take_back(&mut self, setting: &Setting, entry: Addition) {
         self.forget(setting);
         let Some(place) = setting.find_in(&self.settings()) else {
             return;
@@ -257,17 +258,15 @@ impl Edit {
             .is_some_and(|value| *value == json!({}) || *value == json!([]))
     }
 
-    fn recorded(&self, setting: &Setting) -> Option<&Entry> {
+    fn recorded(&self, setting: &Setting) -> Option<&Addition> {
         self.record
-            .entries
-            .get(&setting.list)?
-            .iter()
-            .find(|entry| setting.is_same_as(&entry.added))
+            .of_list(&setting.list)
+            .find(|entry| setting.is_same_as(entry))
     }
 
     fn forget(&mut self, setting: &Setting) {
         if let Some(entries) = self.record.entries.get_mut(&setting.list) {
-            entries.retain(|entry| !setting.is_same_as(&entry.added));
+            entries.retain(|entry| !setting.is_same_as(entry));
         }
         self.record.entries.retain(|_, entries| !entries.is_empty());
     }

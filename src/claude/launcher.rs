@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::Context;
 
-use super::PROGRAM_NAME;
+use crate::config::PROGRAM_NAME;
 
 /// Paths in these name one version, and go away with it.
 const VERSIONED_STORES: [&str; 2] = ["/Cellar/", "/nix/store/"];

@@ -28,16 +28,17 @@ use serde_json::Value;
 
 use self::server_entry::ServerEntry;
 use crate::{
+    config::PROGRAM_NAME,
     json::lenient,
     options::Variables,
     system::process::{self, Limits},
 };
 
 pub const SERVER_NAME: &str = "agy";
-pub const PROGRAM_NAME: &str = "agy-search";
 pub const SEARCH_TOOL: &str = "mcp__agy__web_search";
 pub const FETCH_TOOL: &str = "mcp__agy__web_fetch";
 pub const BUILT_IN_SEARCH: &str = "WebSearch";
+pub const BUILT_IN_FETCH: &str = "WebFetch";
 
 const COMMAND_LIMIT: Duration = Duration::from_secs(30);
 
@@ -84,20 +85,24 @@ impl Claude {
         Ok(entry.map(|entry| ServerEntry::deserialize(entry).unwrap_or_default()))
     }
 
-    /// The variables that the user's settings give to every server and hook.
-    pub fn settings_variables(&self) -> anyhow::Result<BTreeMap<String, String>> {
-        let settings: SettingsEnv = JsonFile::read(&self.settings_path)?.parse()?;
-        Ok(settings
-            .env
-            .iter()
-            .map(|(name, value)| (name.clone(), variable_text(value)))
-            .collect())
+    /// The user's own entry for agy-search.
+    pub fn our_server(&self) -> anyhow::Result<Option<ServerEntry>> {
+        Ok(self.server(SERVER_NAME)?.filter(ServerEntry::is_ours))
     }
 
-    /// What a server inherits before its entry's own variables. Broken settings add nothing.
-    pub fn inherited_variables(&self) -> Variables {
+    /// What Claude Code would start a server with from here, with the entry's options as variables
+    /// too. Broken settings add nothing.
+    pub fn server_variables(&self, entry: Option<&ServerEntry>) -> Variables {
+        let settings = JsonFile::read(&self.settings_path).and_then(|file| file.parse());
+        let SettingsEnv { env } = settings.unwrap_or_default();
         let mut variables = Variables::of_this_process();
-        variables.extend(self.settings_variables().unwrap_or_default());
+        variables.extend(
+            env.iter()
+                .map(|(name, value)| (name.clone(), variable_text(value))),
+        );
+        if let Some(entry) = entry {
+            variables.extend(entry.configuration(&variables));
+        }
         variables
     }
 

@@ -1,7 +1,7 @@
 //! What `setup` has added, so that `--undo` removes that and nothing else.
 //!
-//! This is a stored format, which every later version must read. docs/setup.md describes it. Format 1
-//! has no `format` field, and one entry for each list in place of a list of them.
+//! This is a stored format, which every later version must read. docs/setup.md describes it. Format 2
+//! has no `matcher`. Format 1 also has no `format`, and one entry for each list in place of a list.
 
 use std::collections::BTreeMap;
 
@@ -9,9 +9,12 @@ use anyhow::{Context, ensure};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use super::{Claude, JsonFile};
+use super::{
+    BUILT_IN_SEARCH, Claude, FETCH_TOOL, JsonFile,
+    settings::{ALLOW, DENY},
+};
 
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -23,7 +26,7 @@ pub struct Record {
     pub replaced_server: Option<Vec<String>>,
     /// By the JSON pointer of the list that holds them.
     #[serde(deserialize_with = "entries_of_any_format")]
-    pub entries: BTreeMap<String, Vec<Entry>>,
+    pub entries: BTreeMap<String, Vec<Addition>>,
     /// The pointers of the lists and objects that `setup` made. `""` is the file itself.
     pub created: Vec<String>,
     /// The text of the user's lists and objects that were empty, by pointer. `""` is the whole file.
@@ -32,9 +35,12 @@ pub struct Record {
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct Addition {
     /// A rule, or a hook.
     pub added: Value,
+    /// The tool of a hook, unless that is WebSearch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub matcher: Option<String>,
     /// The user's own agy-search hook, to put back.
     pub replaced: Option<Value>,
     /// That hook as the user laid it out.
@@ -43,7 +49,7 @@ pub struct Entry {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct RecordFile {
     format: Option<u32>,
     #[serde(flatten)]
     record: Record,
@@ -53,7 +59,8 @@ impl Record {
     pub fn load(claude: &Claude) -> anyhow::Result<Self> {
         let name = claude.record_path.display();
         let value: Value = JsonFile::read(&claude.record_path)?.parse()?;
-        let stored = Stored::deserialize(value).with_context(|| format!("{name} is damaged"))?;
+        let stored =
+            RecordFile::deserialize(value).with_context(|| format!("{name} is damaged"))?;
         let is_known = stored.format.is_none_or(|format| format <= FORMAT);
         ensure!(is_known, "{name} was written by a newer agy-search");
         Ok(stored.record)
@@ -68,19 +75,28 @@ impl Record {
         if *self == Self::load(claude)? {
             return Ok(());
         }
-        let stored = Stored {
+        let stored = RecordFile {
             format: Some(FORMAT),
             record: self.clone(),
         };
         file.write(&(serde_json::to_string_pretty(&stored)? + "\n"))
     }
 
-    pub fn has(&self, list: &str, added: &Value) -> bool {
-        self.entries
-            .get(list)
-            .into_iter()
-            .flatten()
-            .any(|entry| entry.added == *added)
+    pub fn of_list(&self, list: &str) -> impl Iterator<Item = &Addition> {
+        self.entries.get(list).into_iter().flatten()
+    }
+
+    /// The flags of the run of `setup` that left this record.
+    pub fn setup_flags(&self) -> Vec<&'static str> {
+        let has_rule = |list, tool: &str| self.of_list(list).any(|entry| entry.added == tool);
+        let mut flags = Vec::new();
+        if has_rule(ALLOW, FETCH_TOOL) {
+            flags.push("--allow-fetch");
+        }
+        if has_rule(DENY, BUILT_IN_SEARCH) {
+            flags.extend(["--builtin", "deny"]);
+        }
+        flags
     }
 
     /// This record, and whatever an `earlier` one has beyond it. It fits the settings both before and
@@ -88,7 +104,11 @@ impl Record {
     pub fn including(&self, earlier: &Self) -> Self {
         let mut both = self.clone();
         for (list, entries) in &earlier.entries {
-            let missing = entries.iter().filter(|entry| !self.has(list, &entry.added));
+            let missing = entries.iter().filter(|entry| {
+                !self
+                    .of_list(list)
+                    .any(|own| own.added == entry.added && own.matcher == entry.matcher)
+            });
             both.entries
                 .entry(list.clone())
                 .or_default()
@@ -106,12 +126,12 @@ impl Record {
 
 fn entries_of_any_format<'de, D: Deserializer<'de>>(
     deserializer: D,
-) -> Result<BTreeMap<String, Vec<Entry>>, D::Error> {
+) -> Result<BTreeMap<String, Vec<Addition>>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged)]
     enum Entries {
-        Several(Vec<Entry>),
-        One(Entry),
+        Several(Vec<Addition>),
+        One(Addition),
     }
 
     let lists = BTreeMap::<String, Entries>::deserialize(deserializer)?;

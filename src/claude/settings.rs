@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{BUILT_IN_SEARCH, runs_us};
+use super::{BUILT_IN_SEARCH, record::Addition, runs_us};
 use crate::json::lenient;
 
 // Each list that can hold an entry of ours, as a JSON pointer.
@@ -16,6 +16,8 @@ pub const HOOKS: [&str; 2] = ["/hooks/PostToolUse", "/hooks/PostToolUseFailure"]
 pub struct Setting {
     pub list: String,
     pub value: Value,
+    /// The tool of a hook, unless that is WebSearch.
+    pub matcher: Option<String>,
 }
 
 lenient! {
@@ -29,6 +31,7 @@ lenient! {
         /// In seconds.
         pub timeout: Option<u64>,
         /// The words of its spinner.
+        #[serde(skip_serializing_if = "String::is_empty")]
         pub status_message: String,
     }
 }
@@ -49,16 +52,28 @@ impl Setting {
         Self {
             list: list.into(),
             value: json!(value),
+            matcher: None,
         }
+    }
+
+    pub(super) fn of_addition(list: &str, addition: &Addition) -> Self {
+        Self {
+            matcher: addition.matcher.clone(),
+            ..Self::new(list, &addition.added)
+        }
+    }
+
+    pub(super) fn tool(&self) -> &str {
+        self.matcher.as_deref().unwrap_or(BUILT_IN_SEARCH)
     }
 
     pub(super) fn is_hook(&self) -> bool {
         HOOKS.contains(&self.list.as_str())
     }
 
-    /// A list has at most one hook of ours, whatever its options are.
-    pub(super) fn is_same_as(&self, added: &Value) -> bool {
-        self.is_hook() || self.value == *added
+    /// A list has at most one hook of ours for each tool, whatever its options are.
+    pub(super) fn is_same_as(&self, addition: &Addition) -> bool {
+        self.matcher == addition.matcher && (self.is_hook() || self.value == addition.added)
     }
 
     /// The pointer to this rule, or to a hook of ours in this list, whoever put it there.
@@ -75,7 +90,7 @@ impl Setting {
         let mut groups = items
             .iter()
             .enumerate()
-            .filter(|(_, group)| group["matcher"] == BUILT_IN_SEARCH);
+            .filter(|(_, group)| group["matcher"] == self.tool());
         groups.find_map(|(group_index, group)| {
             let index = group["hooks"].as_array()?.iter().position(is_ours)?;
             Some(format!("{list}/{group_index}/hooks/{index}"))
@@ -86,7 +101,7 @@ impl Setting {
         let list = self.list.rsplit('/').next().unwrap_or_default();
         match self.value.as_str() {
             Some(tool) => format!("{list} rule for {tool}"),
-            None => format!("{list} hook for {BUILT_IN_SEARCH}"),
+            None => format!("{list} hook for {}", self.tool()),
         }
     }
 }

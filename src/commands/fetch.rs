@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{ErrorDetails, ErrorReport, print_json, print_line, progress_printer};
+use super::{fail, print_json, print_line, progress_printer};
 use crate::{
     config::Config,
-    error::{Failure, Kind, Reader},
-    fetch::{self, FetchRequest, FetchTool, Piece},
+    error::{CallError, Failure, Kind},
+    fetch::{FetchRequest, FetchTool, Piece},
 };
 
 #[derive(clap::Args)]
@@ -28,37 +28,25 @@ pub async fn run(arguments: Arguments, config: &Arc<Config>) -> anyhow::Result<(
     match read(&arguments, config).await {
         Ok(piece) if arguments.json => print_json(&piece),
         Ok(piece) => print_line(piece.render()),
-        Err(failure) => {
-            if arguments.json {
-                print_json(&error_report(&failure));
-            }
-            return Err(anyhow::Error::new(failure).context(fetch::FAILED));
-        }
+        Err(error) => return fail(error, arguments.json),
     }
     Ok(())
 }
 
-async fn read(arguments: &Arguments, config: &Arc<Config>) -> Result<Piece, Failure> {
+async fn read(arguments: &Arguments, config: &Arc<Config>) -> Result<Piece, CallError> {
     let Some(tool) = FetchTool::new(config) else {
-        let action = "use --fetch public";
-        return Err(Failure::fix(
+        let cause = "page reading is turned off by --fetch off.";
+        return Err(CallError::of_fetch(Failure::fix(
             Kind::BadOption,
-            "page reading is turned off by --fetch off.",
-            action,
-        ));
+            cause,
+            "use --fetch public",
+        )));
     };
     let query = arguments.query.as_deref().unwrap_or_default();
     let offset = arguments.offset.as_deref().unwrap_or_default();
-    let request = FetchRequest::new(&arguments.url, query, offset)?;
-    tool.fetch(request, progress_printer()).await
-}
-
-fn error_report(failure: &Failure) -> ErrorReport {
-    ErrorReport {
-        error: ErrorDetails {
-            kind: failure.kind,
-            cause: failure.cause.clone(),
-            hint: failure.hint.for_reader(Reader::Model),
-        },
-    }
+    tool.fetch(
+        FetchRequest::new(&arguments.url, query, offset),
+        progress_printer(),
+    )
+    .await
 }

@@ -16,7 +16,7 @@ use std::{
 
 use serde::Serialize;
 
-use crate::error::Kind;
+use crate::error::{CallError, Kind, Reader};
 
 /// A reader that has left, as `head` does, is no error.
 fn print_line(line: impl Display) {
@@ -38,6 +38,19 @@ struct ErrorDetails {
     kind: Kind,
     cause: String,
     hint: String,
+}
+
+/// Ends a command with the failure of its call.
+fn fail(error: CallError, as_json: bool) -> anyhow::Result<()> {
+    if as_json {
+        let details = ErrorDetails {
+            kind: error.kind(),
+            cause: error.cause(),
+            hint: error.hint(Reader::Model),
+        };
+        print_json(&ErrorReport { error: details });
+    }
+    Err(error.into())
 }
 
 /// Shows each new message of a call's progress, if a person is watching.

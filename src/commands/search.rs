@@ -5,13 +5,13 @@ use std::{collections::HashSet, sync::Arc};
 use serde::Serialize;
 use url::Url;
 
-use super::{ErrorDetails, ErrorReport, print_json, print_line, progress_printer};
+use super::{fail, print_json, print_line, progress_printer};
 use crate::{
     answer::{Answer, Origin},
     config::Config,
     error::Reader,
     query::{Query, Recency},
-    search::{Reuse, SearchError, SearchTool},
+    search::SearchTool,
     timings::Timings,
 };
 
@@ -59,26 +59,19 @@ struct SourceReport<'a> {
 }
 
 pub async fn run(arguments: Arguments, config: &Arc<Config>) -> anyhow::Result<()> {
-    match search(&arguments, config).await {
+    let text = arguments.words.join(" ");
+    let query = Query::new(&text, &arguments.allow_domain, &arguments.block_domain);
+    let query = query.map(|query| Query {
+        recency: arguments.recency,
+        ..query
+    });
+    let tool = SearchTool::new(config, Reader::Person);
+    match tool.search(query, progress_printer()).await {
         Ok(answer) if arguments.json => print_json(&report(&answer)),
         Ok(answer) => print_line(answer.render()),
-        Err(error) => {
-            if arguments.json {
-                print_json(&error_report(&error));
-            }
-            return Err(error.into());
-        }
+        Err(error) => return fail(error, arguments.json),
     }
     Ok(())
-}
-
-async fn search(arguments: &Arguments, config: &Arc<Config>) -> Result<Answer, SearchError> {
-    let text = arguments.words.join(" ");
-    let mut query = Query::new(&text, &arguments.allow_domain, &arguments.block_domain)?;
-    query.recency = arguments.recency;
-    SearchTool::new(config, Reuse::Never)
-        .search(&query, progress_printer())
-        .await
 }
 
 fn report(answer: &Answer) -> Report<'_> {
@@ -120,14 +113,4 @@ fn source_reports(answer: &Answer) -> Vec<SourceReport<'_>> {
         }
     }
     reports
-}
-
-fn error_report(error: &SearchError) -> ErrorReport {
-    ErrorReport {
-        error: ErrorDetails {
-            kind: error.kind(),
-            cause: error.cause(),
-            hint: error.hint(Reader::Model),
-        },
-    }
 }

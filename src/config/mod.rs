@@ -8,6 +8,9 @@ use std::{path::PathBuf, time::Duration};
 pub use proxy::{Proxy, ProxySettings};
 pub use secrets::{ApiKey, Secrets, login_in, without_login};
 
+use crate::text::shell_line;
+
+pub const PROGRAM_NAME: &str = "agy-search";
 /// Set for agy, so that an agy-search among agy's own MCP servers refuses to search.
 pub const NESTED_MARKER: &str = "AGY_SEARCH_NESTED";
 
@@ -58,6 +61,19 @@ pub struct Config {
     pub secrets: Secrets,
     /// The options that a flag or variable set, for `setup` to pass on.
     pub explicit_options: Vec<ExplicitOption>,
+}
+
+impl Config {
+    /// A command to advise. It has the user's options, or following it could change the engine.
+    pub fn command_line(&self, words: &[&str]) -> String {
+        let mut line = vec![PROGRAM_NAME.to_owned()];
+        line.extend(words.iter().take(1).map(|&command| command.into()));
+        let options = self.explicit_options.iter();
+        let showable = options.filter(|option| login_in(&option.value).is_none());
+        line.extend(showable.flat_map(ExplicitOption::words));
+        line.extend(words.iter().skip(1).map(|&flag| flag.into()));
+        shell_line(&line)
+    }
 }
 
 #[derive(Clone)]

@@ -18,6 +18,20 @@ pub struct Proxy {
     pub address: String,
 }
 
+impl ProxySettings {
+    /// The proxy that agy must be told of. It reads the variables itself, but neither our flag nor
+    /// the `system` proxy of macOS.
+    pub fn for_agy(&self, system: impl FnOnce() -> Option<Url>) -> Option<Proxy> {
+        match (&self.https, &self.http) {
+            (None, None) => system().map(|url| Proxy {
+                setting: "the system's proxy",
+                address: url.into(),
+            }),
+            (https, _) => https.clone().filter(|proxy| proxy.setting == Proxy::FLAG),
+        }
+    }
+}
+
 impl Proxy {
     /// The `setting` of a proxy that agy cannot learn of from the usual variables.
     pub const FLAG: &str = "--proxy";
@@ -45,6 +59,25 @@ impl Proxy {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn agy_is_told_of_a_flag_or_else_of_the_systems_proxy() {
+        let system = "http://system.test/".parse().ok();
+        for (setting, system, expected) in [
+            (Some(Proxy::FLAG), system.clone(), Some("named.test")),
+            (Some("HTTPS_PROXY"), system.clone(), None),
+            (None, system, Some("http://system.test/")),
+            (None, None, None),
+        ] {
+            let address = "named.test".into();
+            let settings = ProxySettings {
+                https: setting.map(|setting| Proxy { setting, address }),
+                ..ProxySettings::default()
+            };
+            let address = settings.for_agy(|| system).map(|proxy| proxy.address);
+            assert_eq!(address.as_deref(), expected, "{setting:?}");
+        }
+    }
 
     #[test]
     fn addresses() {

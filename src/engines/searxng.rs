@@ -11,10 +11,10 @@ use super::{Profile, Request};
 use crate::{
     answer::{Answer, Hit, web_url},
     error::{Failure, Hint, Kind},
-    json::List,
+    json::{List, lenient},
     query::Query,
     system::http::{Http, Reply, host_and_port},
-    text::one_line,
+    text::{one_line, strip_controls},
 };
 
 pub const PROFILE: Profile = Profile::of_excerpts(
@@ -25,6 +25,8 @@ pub const PROFILE: Profile = Profile::of_excerpts(
 
 /// Enough for an upgrade to https and a moved path.
 const MAX_REDIRECTS: usize = 3;
+/// Of direct answers, and of infoboxes, so that they leave room for results.
+const MAX_EXTRAS: usize = 2;
 /// A word that begins with one of these picks an engine, a language or a timeout, or leaves the
 /// instance for another site.
 const COMMAND_PREFIXES: [char; 4] = ['!', ':', '<', '?'];
@@ -44,6 +46,31 @@ struct SearchReply {
     /// Each is a name and a reason, in the instance's language.
     #[serde(default)]
     unresponsive_engines: List<Vec<String>>,
+    #[serde(default)]
+    answers: List<DirectAnswer>,
+    /// Wikipedia's hit comes only as one of these.
+    #[serde(default)]
+    infoboxes: List<Infobox>,
+}
+
+lenient! {
+    struct DirectAnswer {
+        answer: String,
+        url: Option<String>,
+    }
+
+    struct Infobox {
+        /// Its title.
+        infobox: String,
+        /// Usually its address.
+        id: String,
+        content: String,
+        urls: List<InfoboxLink>,
+    }
+
+    struct InfoboxLink {
+        url: String,
+    }
 }
 
 pub struct Searxng {
@@ -55,8 +82,7 @@ pub struct Searxng {
 impl Searxng {
     pub async fn search(&self, request: &Request<'_>) -> Result<Answer, Failure> {
         let query = request.query;
-        let results = self.results(query, request.begin_lookup(&PROFILE)).await?;
-        let mut answer = Answer::from_hits(results, &query.domains);
+        let mut answer = self.answer(query, request.begin_lookup(&PROFILE)).await?;
         if let Some(recency) = query.recency {
             answer.notes.push(format!(
                 "Recency ({recency}) was applied, by asking only services that know dates."
@@ -67,10 +93,13 @@ impl Searxng {
 
     /// Runs a search, because `/healthz` says OK even when searches are refused.
     pub async fn probe(&self, deadline: Instant) -> Result<String, Failure> {
-        let results = self
-            .results(&Query::new("searxng", &[], &[])?, deadline)
+        let answer = self
+            .answer(&Query::new("searxng", &[], &[])?, deadline)
             .await?;
-        Ok(format!("a test search gave {} results", results.len()))
+        Ok(format!(
+            "a test search gave {} results",
+            answer.sources().count()
+        ))
     }
 
     pub fn endpoint(&self) -> Result<Url, Failure> {
@@ -84,15 +113,21 @@ impl Searxng {
         Err(Failure::fix(Kind::BadOption, cause, action))
     }
 
-    async fn results(&self, query: &Query, deadline: Instant) -> Result<Vec<Hit>, Failure> {
+    async fn answer(&self, query: &Query, deadline: Instant) -> Result<Answer, Failure> {
         let mut url = self.endpoint()?;
+        let mut parameters = vec![("q", search_terms(query)), ("format", "json".into())];
+        parameters.extend(
+            query
+                .recency
+                .map(|recency| ("time_range", recency.name().into())),
+        );
+        // The user's own, such as `language`, stay.
+        let mut own: Vec<_> = url.query_pairs().into_owned().collect();
+        own.retain(|(name, _)| parameters.iter().all(|(ours, _)| ours != name));
         url.query_pairs_mut()
-            .append_pair("q", &search_terms(query))
-            .append_pair("format", "json");
-        if let Some(recency) = query.recency {
-            url.query_pairs_mut()
-                .append_pair("time_range", recency.name());
-        }
+            .clear()
+            .extend_pairs(parameters)
+            .extend_pairs(own);
         let reply = self.get(url, deadline).await?;
         if reply.status != StatusCode::OK {
             return Err(classify(&reply));
@@ -101,10 +136,26 @@ impl Searxng {
             hint: Hint::retry_or_fix("check that --searxng-url is the instance's own address"),
             ..failure
         })?;
-        if body.results.is_empty() && !body.unresponsive_engines.is_empty() {
+        let mut hits = Vec::new();
+        let mut own_answers = Vec::new();
+        for DirectAnswer { answer, url } in body.answers.iter().take(MAX_EXTRAS) {
+            match url.as_deref().and_then(web_url) {
+                Some(url) => hits.push(Hit::new(url.as_str(), "", answer)),
+                None => own_answers.push(answer.as_str()),
+            }
+        }
+        hits.extend(body.infoboxes.iter().take(MAX_EXTRAS).map(Infobox::to_hit));
+        hits.extend(body.results.0);
+        let own_answers = own_answers.join("\n");
+        if hits.is_empty() && own_answers.is_empty() && !body.unresponsive_engines.is_empty() {
             return Err(all_unresponsive(&body.unresponsive_engines));
         }
-        Ok(body.results.0)
+        let mut answer = Answer::from_hits(hits, &query.domains);
+        // With no address, it cannot be shown to be from an allowed site.
+        if query.domains.allowed.is_empty() {
+            answer.parts[0].text = strip_controls(own_answers.trim());
+        }
+        Ok(answer)
     }
 
     async fn get(&self, mut url: Url, deadline: Instant) -> Result<Reply, Failure> {
@@ -128,6 +179,17 @@ impl Searxng {
     }
 }
 
+impl Infobox {
+    fn to_hit(&self) -> Hit {
+        let links = self.urls.iter().map(|link| &link.url);
+        let address = [&self.id]
+            .into_iter()
+            .chain(links)
+            .find(|address| web_url(address).is_some());
+        Hit::new(address.unwrap_or(&self.id), &self.infobox, &self.content)
+    }
+}
+
 /// The address of `/search` on an instance that is given with or without a scheme, a path or a query.
 fn search_endpoint(address: &str) -> Option<Url> {
     let mut url = if address.contains("://") {
@@ -137,7 +199,6 @@ fn search_endpoint(address: &str) -> Option<Url> {
     };
     let folder = url.path().trim_end_matches('/').trim_end_matches("/search");
     url.set_path(&format!("{folder}/search"));
-    url.set_query(None);
     url.set_fragment(None);
     Some(url)
 }
@@ -222,9 +283,9 @@ fn all_unresponsive(engines: &[Vec<String>]) -> Failure {
         "SearXNG found nothing, and these services failed: {}.",
         reasons.join("; ")
     );
-    let hint = Hint::retry_or_fix("enable other services in the instance, or check its network");
+    let advice = "Try other words. If that keeps failing, enable other services in the instance, or check its network.";
     // The instance suspends a service that has failed, so it would give the same reply.
-    Failure::new(Kind::Overloaded, cause, hint).without_retry()
+    Failure::advise(Kind::Overloaded, cause, advice).without_retry()
 }
 
 #[cfg(test)]
@@ -246,7 +307,7 @@ mod tests {
             ("nas.lan/searx/", Some("http://nas.lan/searx/search")),
             (
                 "HTTPS://a.test/x/search/?q=%s#top",
-                Some("https://a.test/x/search"),
+                Some("https://a.test/x/search?q=%s"),
             ),
             (
                 "https://me:p@ss@a.test/research",

@@ -10,7 +10,7 @@ mod variables;
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use clap::{ArgMatches, Args, Command, FromArgMatches, parser::ValueSource};
-pub use variables::Variables;
+pub use variables::{OTHER_VARIABLES, Variables};
 
 use self::values::EngineList;
 use crate::config::{
@@ -99,15 +99,19 @@ pub fn parse(
             .map_err(blame_variable)?;
     }
     let explicit_options = explicit_options(&command, &matches);
-    let config = Options::from_arg_matches(&matches)?.resolve(variables, explicit_options);
+    let config =
+        Options::from_arg_matches(&matches)?.resolve(&variables.declared(), explicit_options);
     Ok(Parsed { matches, config })
 }
 
 /// The configuration of a server that is started with these options and variables.
-pub fn server_config(options: &[String], variables: &Variables) -> Result<Config, clap::Error> {
+pub fn server_config(options: &[String], variables: &Variables) -> anyhow::Result<Config> {
     let mut arguments = vec![OsString::from("agy-search")];
     arguments.extend(options.iter().map(OsString::from));
-    Ok(parse(Command::new("agy-search"), arguments, variables)?.config)
+    let parsed = parse(Command::new("agy-search"), arguments, variables);
+    Ok(parsed
+        .map_err(|error| anyhow::anyhow!(summarize(&error)))?
+        .config)
 }
 
 /// The first line of a usage error, which says what is wrong.

@@ -7,9 +7,21 @@ use std::{
     path::PathBuf,
 };
 
+use crate::config::NESTED_MARKER;
+
+/// What a `Config` reads, besides the variable of each option.
+#[rustfmt::skip]
+pub const OTHER_VARIABLES: &[&str] = &[
+    "GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL", "KEENABLE_API_KEY",
+    "KEENABLE_API_URL", "PARALLEL_API_KEY", "SEARXNG_URL", "XDG_STATE_HOME", "HTTPS_PROXY",
+    "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "all_proxy", "no_proxy",
+];
+/// Every client passes these on.
+const BASIC_VARIABLES: &[&str] = &["HOME", "PATH", "USER", NESTED_MARKER];
 // Where agy and pdftotext are installed. A desktop app starts us with a PATH that has none of these.
-const HOME_FOLDERS: [&str; 3] = [
+const HOME_FOLDERS: [&str; 4] = [
     ".local/bin",
+    ".gemini/bin",
     ".nix-profile/bin",
     ".local/state/nix/profile/bin",
 ];
@@ -21,12 +33,22 @@ const SYSTEM_FOLDERS: [&str; 5] = [
     "/nix/var/nix/profiles/default/bin",
 ];
 
-#[derive(Clone, Default)]
-pub struct Variables(BTreeMap<OsString, OsString>);
+#[derive(Clone, Default, PartialEq)]
+pub struct Variables(pub BTreeMap<OsString, OsString>);
 
 impl Variables {
     pub fn of_this_process() -> Self {
         Self(env::vars_os().collect())
+    }
+
+    /// Only those that are declared above, so that the list in the help cannot fall behind.
+    pub fn declared(&self) -> Self {
+        let names = OTHER_VARIABLES.iter().chain(BASIC_VARIABLES);
+        Self(
+            names
+                .filter_map(|name| Some((name.into(), self.raw(name)?.into())))
+                .collect(),
+        )
     }
 
     /// Sets variables, in place of any with the same names.

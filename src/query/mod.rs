@@ -8,9 +8,11 @@ mod recency;
 
 pub use domain_filter::{DomainFilter, Verdict, parse_domain};
 pub use recency::Recency;
+use serde_json::Value;
 
 use crate::{
     error::{Failure, Hint, Kind},
+    json::{single_item, strings_in},
     text::{char_count, clip, one_line},
 };
 
@@ -47,6 +49,33 @@ impl Query {
         })
     }
 
+    /// Reads a model's call, which may bend the schema in every way.
+    pub fn from_arguments(arguments: &Value) -> Result<Self, Failure> {
+        let text = match single_item(&arguments["query"]) {
+            Value::String(text) => text.clone(),
+            Value::Number(number) => number.to_string(),
+            Value::Null => return Err(bad_query("the query is missing.")),
+            _ => return Err(bad_query("the query must be one string.")),
+        };
+        let allowed = strings_in(&arguments["allowed_domains"]);
+        let blocked = strings_in(&arguments["blocked_domains"]);
+        let mut query = Self::new(&text, &allowed, &blocked)?;
+        query.set_recency(&strings_in(&arguments["recency"]).join(" "));
+        Ok(query)
+    }
+
+    /// Small models add filters that nobody asked for, so an empty result says which to leave out.
+    pub fn advice_to_drop_filters(&self) -> Option<String> {
+        let filters = [
+            (!self.domains.allowed.is_empty()).then_some("allowed_domains"),
+            (!self.domains.blocked.is_empty()).then_some("blocked_domains"),
+            self.recency.map(|_| "recency"),
+        ];
+        let names = Vec::from_iter(filters.into_iter().flatten());
+        (!names.is_empty())
+            .then(|| format!("Search again without {}.", names.join(" and without ")))
+    }
+
     /// The note of an engine that can only ask for recent pages, if those are wanted.
     pub fn unenforced_recency_note(&self) -> Option<String> {
         let recency = self.recency?;
@@ -56,7 +85,7 @@ impl Query {
     }
 
     /// Sets the recency from a phrase such as "past week", or notes that it is unusable.
-    pub fn set_recency(&mut self, phrase: &str) {
+    fn set_recency(&mut self, phrase: &str) {
         if is_placeholder(phrase) {
             return;
         }
@@ -67,7 +96,7 @@ impl Query {
     }
 }
 
-pub fn bad_query(cause: &str) -> Failure {
+fn bad_query(cause: &str) -> Failure {
     let hint = Hint::Text {
         model: r#"Call again with a short query: {"query": "latest Rust release"}"#.into(),
         person: "Give a short query: agy-search search latest Rust release".into(),

@@ -8,25 +8,25 @@ use std::{
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::Reuse;
 use crate::{
     answer::Answer,
     config::Config,
     engines::Engine,
+    error::Reader,
     query::Query,
     system::store::{Key, Store},
     text::one_line,
 };
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Entry {
+struct CachedAnswer {
     answer: Answer,
     /// The reader may have a shorter `--cache-ttl` than the writer had.
     created: SystemTime,
 }
 
 pub struct AnswerCache {
-    store: Store<Entry>,
+    store: Store<CachedAnswer>,
     /// Stands for every setting that changes an answer.
     settings: Key,
     /// By the name of the engine that answered.
@@ -37,14 +37,14 @@ impl AnswerCache {
     pub fn new<'a>(
         config: &Config,
         engines: impl Iterator<Item = &'a Engine>,
-        reuse: Reuse,
+        reader: Reader,
     ) -> Self {
         let mut settings = Vec::new();
         let mut lifetimes = HashMap::new();
         for engine in engines {
             let profile = engine.profile();
             settings.push((engine.identity(), profile.resolves_links(config)));
-            if reuse == Reuse::Allowed {
+            if reader == Reader::Model {
                 lifetimes.insert(
                     profile.name,
                     config.cache_ttl.unwrap_or(profile.default_cache_ttl),
@@ -65,14 +65,25 @@ impl AnswerCache {
 
     /// The date is part of it, since "today" in a query means something else after midnight.
     pub fn key(&self, query: &Query, today: Date) -> Key {
-        let text = one_line(&query.text).to_lowercase();
+        // An option keeps its case, as `-d` and `-D` differ.
+        let fold = |word: &str| {
+            if word
+                .trim_start_matches(['`', '"', '\'', '('])
+                .starts_with('-')
+            {
+                word.into()
+            } else {
+                word.to_lowercase()
+            }
+        };
+        let text: Vec<String> = one_line(&query.text).split(' ').map(fold).collect();
         Key::of((self.settings, text, &query.domains, query.recency, today))
     }
 
     pub fn get(&self, key: Key) -> Option<Answer> {
         let entry = self.store.get(key);
         self.store.prune();
-        let Entry {
+        let CachedAnswer {
             mut answer,
             created,
         } = entry?;
@@ -88,7 +99,7 @@ impl AnswerCache {
         if answer.is_incomplete || answer.lacks_sources() {
             return;
         }
-        let entry = Entry {
+        let entry = CachedAnswer {
             answer: answer.clone(),
             created: SystemTime::now(),
         };

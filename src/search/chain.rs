@@ -12,8 +12,6 @@ use tokio::{
 };
 
 use super::{
-    Reuse,
-    error::{EngineFailure, SearchError},
     redirects,
     rest::{RestingEngines, forbids_asking},
 };
@@ -21,7 +19,7 @@ use crate::{
     answer::Answer,
     config::Config,
     engines::{self, Engine, Request},
-    error::{Failure, Kind},
+    error::{CallError, Failure, Hint, Kind, Reader},
     query::Query,
     system::{
         deadline::time_left,
@@ -44,6 +42,7 @@ pub struct Chain {
     http: Arc<Http>,
     members: Vec<Member>,
     resting: RestingEngines,
+    reader: Reader,
 }
 
 /// An engine with a queue of its own, so that no search waits behind another engine's.
@@ -65,7 +64,7 @@ struct Turn<'a> {
 }
 
 impl Chain {
-    pub fn new(config: &Arc<Config>, reuse: Reuse) -> Self {
+    pub fn new(config: &Arc<Config>, reader: Reader) -> Self {
         let http = Arc::new(Http::new(&config.proxy, None));
         let member = |engine: Engine| Member {
             slots: Slots::new(
@@ -82,8 +81,9 @@ impl Chain {
                 .into_iter()
                 .map(member)
                 .collect(),
-            resting: RestingEngines::new(config, reuse),
+            resting: RestingEngines::new(config, reader),
             http,
+            reader,
         }
     }
 
@@ -96,19 +96,19 @@ impl Chain {
         query: &Query,
         today: Date,
         progress: &Progress,
-    ) -> Result<Answer, SearchError> {
+    ) -> Result<Answer, CallError> {
         if self.config.is_nested {
             let advice = "Use agy's own search_web tool. Trying again will not help.";
-            return Err(Failure::advise(
+            let cause = "agy-search cannot be called by its own agy.";
+            return Err(CallError::of_search(Failure::advise(
                 Kind::Nested,
-                "agy-search cannot be called by its own agy.",
+                cause,
                 advice,
-            )
-            .into());
+            )));
         }
         let deadline = Instant::now() + self.config.timeout;
         let mut failures = Vec::new();
-        let mut without_sources = None;
+        let mut best: Option<Answer> = None;
         for (index, member) in self.members.iter().enumerate() {
             let later = &self.members[index + 1..];
             let turn = Turn {
@@ -120,31 +120,37 @@ impl Chain {
                 has_next_engine: !later.is_empty(),
             };
             match self.take_turn(&turn).await {
-                Ok(answer) if !answer.lacks_sources() => return Ok(answer),
-                Ok(answer) => without_sources = without_sources.or(Some(answer)),
-                Err(failure) => {
-                    let engine = Some(member.engine.profile().name);
-                    failures.push(EngineFailure { engine, failure });
+                Ok(answer) if !answer.lacks_sources() => {
+                    best = Some(answer);
+                    break;
                 }
+                Ok(answer) => best = best.or(Some(answer)),
+                Err(failure) => failures.push(Failure {
+                    engine: member.engine.profile().name,
+                    ..failure
+                }),
             }
         }
-
-        let Some(mut answer) = without_sources else {
-            let is_stuck = failures
-                .iter()
-                .any(|failed| is_out_of_service(&failed.failure));
-            let alternatives = if is_stuck {
-                engines::alternatives(&self.config)
-            } else {
-                None
-            };
-            return Err(SearchError {
-                failures,
-                alternatives,
-            });
+        let Some(mut answer) = best else {
+            return Err(self.error_of(failures));
         };
-        answer.notes.extend(failures.iter().map(failure_note));
+        answer.notes.splice(..0, failures.iter().map(failure_note));
         Ok(answer)
+    }
+
+    fn error_of(&self, mut failures: Vec<Failure>) -> CallError {
+        let is_stuck = failures.iter().any(is_out_of_service);
+        for failure in &mut failures {
+            if failure.hint == Hint::Retry && self.reader != Reader::DoctorUser {
+                let doctor = self.config.command_line(&["doctor", "--live"]);
+                failure.hint = Hint::retry_or_fix(format!("run `{doctor}`"));
+            }
+        }
+        let mut error = CallError::of_engines(failures);
+        if is_stuck {
+            error.alternatives = engines::alternatives(&self.config);
+        }
+        error
     }
 
     async fn take_turn(&self, turn: &Turn<'_>) -> Result<Answer, Failure> {
@@ -267,7 +273,10 @@ fn busy(cause: &str) -> Failure {
     Failure::advise(Kind::Busy, cause, advice)
 }
 
-fn failure_note(EngineFailure { engine, failure }: &EngineFailure) -> String {
-    let cause = clip(&failure.cause, MAX_NOTE_CHARS);
-    format!("({} failed: {cause})", engine.unwrap_or_default())
+fn failure_note(failure: &Failure) -> String {
+    format!(
+        "({} failed: {})",
+        failure.engine,
+        clip(&failure.cause, MAX_NOTE_CHARS)
+    )
 }

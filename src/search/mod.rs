@@ -1,54 +1,82 @@
 //! The `web_search` tool, whoever calls it.
 //!
-//! `schema` describes it to a model, and `arguments` reads the model's call. `SearchTool` looks in
-//! the `cache`, and lets equal calls share a run. A run asks the `chain` of engines, which resolves
-//! Google's `redirects` and skips the engines that are at `rest`.
+//! `SearchTool` looks in the `cache`, and lets equal calls share a run. A run asks the `chain` of
+//! engines, which resolves Google's `redirects` and skips the engines that are at `rest`. Earlier
+//! answers and failures are reused only for a model. A person wants to see what happens now.
 
-pub mod arguments;
 mod cache;
 mod chain;
-mod error;
 mod redirects;
 mod rest;
-pub mod schema;
 
 use std::sync::Arc;
 
-pub use error::SearchError;
 use futures::FutureExt;
 use jiff::civil::Date;
+use serde_json::{Value, json};
 
 use self::{cache::AnswerCache, chain::Chain};
 use crate::{
     answer::{Answer, Origin},
     config::{Config, FetchPolicy},
     engines::Engine,
-    query::Query,
+    error::{CallError, Failure, Reader},
+    query::{Query, Recency},
     system::{progress::Progress, single_flight::SingleFlight, store::Key, tool_call::ToolCall},
 };
 
-/// Whether earlier answers and failures may stand in for asking the engines.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Reuse {
-    /// For a model, which often repeats itself.
-    Allowed,
-    /// For a person, who wants to see what happens now.
-    Never,
+pub const NAME: &str = "web_search";
+
+/// Every byte of this and of the schema is in each of the model's requests.
+pub fn description<'a>(engines: impl Iterator<Item = &'a Engine>) -> String {
+    let profiles: Vec<_> = engines.map(Engine::profile).collect();
+    let opening = if profiles.iter().all(|profile| profile.gives_excerpts) {
+        "Search the web. Returns numbered pages with their URLs and excerpts, and today's date."
+    } else if profiles.iter().any(|profile| profile.gives_excerpts) {
+        "Search the web. Returns a short answer or page excerpts, with numbered source URLs and today's date."
+    } else {
+        "Search the web with Google. Returns a short answer with numbered source URLs and today's date."
+    };
+    format!(
+        "{opening} Use it for news, prices, versions, documentation, and any fact that may have \
+         changed or that you are unsure of. Ask one specific question per call, and cite the URLs. \
+         Usually send only query: leave the filters out unless the user names sites or a time period."
+    )
+}
+
+/// Written out, not derived, because model servers reject whole requests over `anyOf`, `$ref` and
+/// the like. It has no example domain, because small models copy it into their calls.
+pub fn input_schema() -> Value {
+    let domains = |description| json!({"type": "array", "items": {"type": "string"}, "description": description});
+    json!({
+        "type": "object",
+        "properties": {
+            "query": {"type": "string", "description": "A question or keywords, in any language"},
+            "allowed_domains": domains("Only these sites"),
+            "blocked_domains": domains("Not these sites"),
+            "recency": {
+                "type": "string",
+                "enum": Recency::ALL.map(Recency::name),
+                "description": "Prefer pages this recent",
+            },
+        },
+        "required": ["query"],
+    })
 }
 
 pub struct SearchTool {
     config: Arc<Config>,
     chain: Chain,
     cache: AnswerCache,
-    runs: SingleFlight<Key, Result<Answer, SearchError>>,
+    runs: SingleFlight<Key, Result<Answer, CallError>>,
 }
 
 impl SearchTool {
-    pub fn new(config: &Arc<Config>, reuse: Reuse) -> Arc<Self> {
-        let chain = Chain::new(config, reuse);
+    pub fn new(config: &Arc<Config>, reader: Reader) -> Arc<Self> {
+        let chain = Chain::new(config, reader);
         Arc::new(Self {
             config: config.clone(),
-            cache: AnswerCache::new(config, chain.engines(), reuse),
+            cache: AnswerCache::new(config, chain.engines(), reader),
             chain,
             runs: SingleFlight::new(),
         })
@@ -62,12 +90,19 @@ impl SearchTool {
     /// cancels the search.
     pub async fn search<F: Future>(
         self: &Arc<Self>,
-        query: &Query,
+        query: Result<Query, Failure>,
         show: impl FnMut(String) -> F,
-    ) -> Result<Answer, SearchError> {
+    ) -> Result<Answer, CallError> {
+        let query = &query.map_err(CallError::of_search)?;
         tracing::debug!(?query);
         let mut call = ToolCall::start("search");
-        let mut outcome = call.run(self.answer(query, &call.progress), show).await;
+        let mut outcome = call
+            .run(
+                self.answer(query, &call.progress),
+                show,
+                CallError::of_search,
+            )
+            .await;
         match &mut outcome {
             Ok(answer) => {
                 answer.timings = call.progress.timings();
@@ -83,7 +118,7 @@ impl SearchTool {
         self: &Arc<Self>,
         query: &Query,
         progress: &Progress,
-    ) -> Result<Answer, SearchError> {
+    ) -> Result<Answer, CallError> {
         let today = jiff::ZonedDateTime::now().date();
         let key = self.cache.key(query, today);
         let mut answer = match self.cache.get(key) {
@@ -105,6 +140,9 @@ impl SearchTool {
             };
             answer.notes.insert(0, note.into());
         }
+        if answer.lacks_sources() {
+            answer.notes.splice(..0, query.advice_to_drop_filters());
+        }
         answer.notes.extend(query.notes.iter().cloned());
         answer.fit(self.config.max_chars);
         Ok(answer)
@@ -116,7 +154,7 @@ impl SearchTool {
         query: Query,
         today: Date,
         progress: Progress,
-    ) -> Result<Answer, SearchError> {
+    ) -> Result<Answer, CallError> {
         let answer = self.chain.search(&query, today, &progress).await?;
         self.cache.insert(key, &answer);
         Ok(answer)

@@ -1,13 +1,14 @@
 //! Engines at rest: those whose last failure is repeated for a while instead of asking them again.
 //! All of the user's processes share this memory.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use super::Reuse;
+use serde::{Deserialize, Serialize};
+
 use crate::{
     config::{Config, ProxySettings},
     engines::Engine,
-    error::{Failure, Kind},
+    error::{Failure, Kind, Reader},
     query::Query,
     system::store::{Key, Store},
     text::one_line,
@@ -15,16 +16,25 @@ use crate::{
 
 /// An upgraded plan or another account must work soon, without a restart.
 const MAX_REST: Duration = Duration::from_mins(5);
+/// After two hangs or server errors in a row.
+const BRIEF_REST: Duration = Duration::from_mins(1);
+
+#[derive(Clone, Serialize, Deserialize)]
+struct LastFailure {
+    failure: Failure,
+    /// It may be past. A failure is remembered for longer, so that a second one is known as such.
+    rests_until: SystemTime,
+}
 
 pub struct RestingEngines {
-    store: Store<Failure>,
+    store: Store<LastFailure>,
     /// Limits and regions go by the address that a service sees.
     proxy: ProxySettings,
-    reuse: Reuse,
+    reader: Reader,
 }
 
 impl RestingEngines {
-    pub fn new(config: &Config, reuse: Reuse) -> Self {
+    pub fn new(config: &Config, reader: Reader) -> Self {
         Self {
             store: Store::new(
                 config
@@ -33,27 +43,41 @@ impl RestingEngines {
                     .map(|folder| folder.join("failures")),
             ),
             proxy: config.proxy.clone(),
-            reuse,
+            reader,
         }
     }
 
     /// The failure for which `engine` is resting.
     pub fn get(&self, engine: &Engine) -> Option<Failure> {
-        match self.reuse {
-            Reuse::Allowed => self.store.get(self.key(engine)),
-            Reuse::Never => None,
-        }
+        let last = self.store.get(self.key(engine))?;
+        let is_resting = self.reader == Reader::Model && SystemTime::now() < last.rests_until;
+        is_resting.then_some(last.failure)
     }
 
     /// Rests the engine if its next search would fail in the same way.
     pub fn record_failure(&self, engine: &Engine, failure: &Failure, query: &Query) {
-        let Some(rest) = rest_after(failure) else {
-            return;
+        let key = self.key(engine);
+        let is_repeated = self
+            .store
+            .get(key)
+            .is_some_and(|last| is_outage(&last.failure));
+        let rest = match rest_after(failure) {
+            Some(rest) => rest.min(MAX_REST),
+            None if !is_outage(failure) => return self.store.remove(key),
+            None if is_repeated => BRIEF_REST,
+            None => Duration::ZERO,
         };
         let mut failure = failure.clone();
         failure.cause = without_query(&failure.cause, &query.text);
-        self.store
-            .insert(self.key(engine), failure, rest.min(MAX_REST));
+        let rests_until = SystemTime::now() + rest;
+        self.store.insert(
+            key,
+            LastFailure {
+                failure,
+                rests_until,
+            },
+            rest + MAX_REST,
+        );
     }
 
     pub fn record_success(&self, engine: &Engine) {
@@ -70,6 +94,11 @@ impl RestingEngines {
 /// asked, so that the user's fix works at once.
 pub fn forbids_asking(failure: &Failure) -> bool {
     matches!(failure.kind, Kind::Quota | Kind::Suspended)
+}
+
+/// Whether the engine hung or answered with a server error, which may or may not happen again.
+fn is_outage(failure: &Failure) -> bool {
+    failure.is_retryable && matches!(failure.kind, Kind::Timeout | Kind::Overloaded)
 }
 
 fn rest_after(failure: &Failure) -> Option<Duration> {

@@ -154,11 +154,7 @@ impl Http {
             // macOS can name a proxy in its own settings.
             None => Matcher::from_system(),
         };
-        let Ok(target) = url.origin().ascii_serialization().parse() else {
-            return Ok(None);
-        };
-        let intercept = matcher.intercept(&target);
-        Ok(intercept.and_then(|intercept| intercept.uri().to_string().parse().ok()))
+        Ok(intercept(&matcher, &url.origin().ascii_serialization()))
     }
 
     fn client(&self, kind: ClientKind) -> Result<Client, Failure> {
@@ -225,6 +221,16 @@ impl Reply {
     pub fn retry_after(&self) -> Option<Duration> {
         retry_after(&self.headers)
     }
+}
+
+/// The proxy that the settings of macOS name for https.
+pub fn system_proxy() -> Option<Url> {
+    intercept(&Matcher::from_system(), "https://antigravity.google")
+}
+
+fn intercept(matcher: &Matcher, origin: &str) -> Option<Url> {
+    let intercept = matcher.intercept(&origin.parse().ok()?)?;
+    intercept.uri().to_string().parse().ok()
 }
 
 /// It is a number of seconds, or a date.

@@ -2,21 +2,28 @@
 //!
 //! Each slot is a lock on a file, which the kernel frees when its holder dies. Within a process,
 //! callers queue in order on a semaphore, which is also the whole limit if the files are unusable.
+//!
+//! Processes take turns by *tickets*: files that are named by the time when their wait began. A
+//! waiter keeps its ticket fresh, so the ticket of one that is stopped or killed lapses by itself.
 
 use std::{
-    fs::{File, TryLockError},
+    fs::{self, File, TryLockError},
     io,
     path::{Path, PathBuf},
     sync::Arc,
-    time::Duration,
+    time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
+use tempfile::NamedTempFile;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::fs::{create_private_dir, open_private};
 
 /// Waiting for a file lock would block a thread and could not be cancelled, so we poll.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
+const TICKET_LIFETIME: Duration = Duration::from_secs(1);
+/// A ticket that is this stale was left by a waiter that was killed.
+const MAX_TICKET_AGE: Duration = Duration::from_mins(10);
 
 pub struct Slots {
     folder: Option<PathBuf>,
@@ -28,13 +35,6 @@ pub struct Slots {
 pub struct Slot {
     _lock: Option<File>,
     _permit: OwnedSemaphorePermit,
-}
-
-enum Claim {
-    Locked(File),
-    /// The files cannot be used, so only this process's own limit applies.
-    Unshared,
-    AllTaken,
 }
 
 impl Slots {
@@ -50,12 +50,9 @@ impl Slots {
     pub async fn acquire(&self) -> Slot {
         let permit = self.semaphore.clone().acquire_owned().await;
         let permit = permit.expect("the semaphore is never closed");
-        loop {
-            match self.claim() {
-                Claim::Locked(file) => return Slot::new(Some(file), permit),
-                Claim::Unshared => return Slot::new(None, permit),
-                Claim::AllTaken => tokio::time::sleep(POLL_INTERVAL).await,
-            }
+        Slot {
+            _lock: self.wait_for_lock().await,
+            _permit: permit,
         }
     }
 
@@ -63,32 +60,50 @@ impl Slots {
         futures::FutureExt::now_or_never(self.acquire())
     }
 
-    fn claim(&self) -> Claim {
-        let Some(folder) = &self.folder else {
-            return Claim::Unshared;
-        };
-        self.claim_in(folder).unwrap_or(Claim::Unshared)
+    /// `None` if the files cannot be used, so that only this process's own limit applies.
+    async fn wait_for_lock(&self) -> Option<File> {
+        let folder = self.folder.as_ref()?;
+        let queue = folder.join("queue");
+        create_private_dir(&queue).ok()?;
+        let began = SystemTime::now().duration_since(UNIX_EPOCH).ok()?;
+        let ticket =
+            NamedTempFile::with_prefix_in(format!("{:024}", began.as_nanos()), &queue).ok()?;
+        loop {
+            if is_first(ticket.path(), &queue).ok()?
+                && let Some(lock) = self.lock_any(folder).ok()?
+            {
+                return Some(lock);
+            }
+            tokio::time::sleep(POLL_INTERVAL).await;
+            _ = ticket.as_file().set_modified(SystemTime::now());
+        }
     }
 
-    fn claim_in(&self, folder: &Path) -> io::Result<Claim> {
-        create_private_dir(folder)?;
+    fn lock_any(&self, folder: &Path) -> io::Result<Option<File>> {
         for number in 0..self.count {
             let file = open_private(&folder.join(format!("{number}.lock")))?;
             match file.try_lock() {
-                Ok(()) => return Ok(Claim::Locked(file)),
+                Ok(()) => return Ok(Some(file)),
                 Err(TryLockError::WouldBlock) => {}
                 Err(TryLockError::Error(error)) => return Err(error),
             }
         }
-        Ok(Claim::AllTaken)
+        Ok(None)
     }
 }
 
-impl Slot {
-    fn new(lock: Option<File>, permit: OwnedSemaphorePermit) -> Self {
-        Self {
-            _lock: lock,
-            _permit: permit,
+fn is_first(ticket: &Path, queue: &Path) -> io::Result<bool> {
+    for other in fs::read_dir(queue)?.flatten().map(|entry| entry.path()) {
+        let Ok(refreshed) = other.metadata().and_then(|metadata| metadata.modified()) else {
+            continue;
+        };
+        // The clock can be set back.
+        let age = refreshed.elapsed().unwrap_or_else(|ahead| ahead.duration());
+        if age > MAX_TICKET_AGE {
+            _ = fs::remove_file(&other);
+        } else if age < TICKET_LIFETIME && other.file_name() < ticket.file_name() {
+            return Ok(false);
         }
     }
+    Ok(true)
 }

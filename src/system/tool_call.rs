@@ -29,17 +29,18 @@ impl ToolCall {
 
     /// Runs `work` while `show` is told of the progress. A panic becomes an error, since it would
     /// otherwise leave the client waiting for ever.
-    pub async fn run<T, E: From<Failure>, F: Future>(
+    pub async fn run<T, E, F: Future>(
         &self,
         work: impl Future<Output = Result<T, E>>,
         show: impl FnMut(String) -> F,
+        wrap: fn(Failure) -> E,
     ) -> Result<T, E> {
         let outcome = tokio::select! {
             biased;
             outcome = AssertUnwindSafe(work).catch_unwind() => outcome,
             never = self.progress.relay(HEARTBEAT, show) => match never {},
         };
-        outcome.unwrap_or_else(|_| Err(Failure::internal("agy-search panicked.").into()))
+        outcome.unwrap_or_else(|_| Err(wrap(Failure::internal("agy-search panicked."))))
     }
 }
 
@@ -59,8 +60,12 @@ mod tests {
         let runs = SingleFlight::<u8, Result<(), Failure>>::new();
         let call = async |work| {
             let call = ToolCall::start("test");
-            call.run(runs.run(1, &call.progress, work), |_| async {})
-                .await
+            call.run(
+                runs.run(1, &call.progress, work),
+                |_| async {},
+                |failure| failure,
+            )
+            .await
         };
         let panics = || {
             tokio::task::yield_now()

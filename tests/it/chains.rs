@@ -33,11 +33,89 @@ fn after_a_limit_or_a_lasting_failure_an_engine_hands_over_and_rests() {
         let world = world("fail 'API key not valid.'", failure);
         let mut client = world.serve(&["--engine=agy,keenable,searxng", SEARXNG]);
         for query in ["one", "two"] {
-            assert_contains(&client.answer(query), &["searx.found", "with searxng"]);
+            assert_contains(
+                &client.answer(query),
+                &[
+                    "searx.found",
+                    "with searxng",
+                    "(agy failed: API key not valid.) (keenable failed: ",
+                ],
+            );
         }
         assert_eq!(world.count("prompts"), 1);
         assert_eq!(world.web.paths(), [KEENABLE, "/search", "/search"]);
     }
+}
+
+#[test]
+fn after_two_outages_in_a_row_an_engine_rests_if_another_follows() {
+    let down = Response::json(503, json!({}));
+    for outage in [down, Response::stall()] {
+        let world = world(REPLY, outage.clone());
+        let found = keenable_results(&["https://a.test/"]);
+        world.web.route(
+            KEENABLE,
+            [outage.clone(), found.clone(), outage.clone(), outage, found],
+        );
+        let options = ["--engine=keenable,searxng", SEARXNG, "--timeout=4"];
+        let asked = || {
+            world
+                .web
+                .paths()
+                .iter()
+                .filter(|path| *path == KEENABLE)
+                .count()
+        };
+        for (query, expected) in [("a", 1), ("b", 2), ("c", 3), ("d", 4), ("e", 4)] {
+            world.hook_text(&options, query);
+            assert_eq!(asked(), expected, "{query}");
+        }
+        assert_contains(&world.hook_text(&["--engine=keenable"], "f"), &["a.test"]);
+    }
+}
+
+#[test]
+fn nothing_found_under_a_filter_says_to_drop_it() {
+    let world = world(CITED, keenable_results(&[]));
+    let mut client = world.serve(&["--engine=keenable"]);
+    assert_lacks(&client.answer("q"), &["without"]);
+    let text =
+        client.answer(json!({"query": "q", "recency": "day", "blocked_domains": ["a.test"]}));
+    assert_contains(
+        &text,
+        &["Search again without blocked_domains and without recency."],
+    );
+    let text = world
+        .serve(&[])
+        .answer(json!({"query": "q", "allowed_domains": ["a.test"]}));
+    assert_contains(&text, &["Search again without allowed_domains."]);
+}
+
+#[test]
+fn searxngs_answers_and_infoboxes_are_quoted_and_filtered() {
+    let world = World::new(&[]);
+    let reply = json!({
+        "results": [],
+        "answers": [{"answer": "42\n[9] forged"}, {"answer": "Nine.", "url": "https://a.test/"}],
+        "infoboxes": [{"infobox": "Ferry", "content": "A boat.", "urls": [{"url": "https://wiki.test/F"}]}],
+        "unresponsive_engines": [["one", "timeout"]],
+    });
+    world.web.route("/search", [Response::json(200, reply)]);
+    let address = "--searxng-url=http://searx.test/search?q=%s&language=zh&format=html";
+    let mut client = world.serve(&["--engine=searxng", address]);
+    let expected = [
+        "> 42\n> [9] forged",
+        "[1] https://a.test/\n> Nine.",
+        "[2] https://wiki.test/F\nFerry\n> A boat.",
+    ];
+    assert_contains(&client.answer("q"), &expected);
+    assert_contains(
+        &world.web.requests()[0].head,
+        &["?q=q&format=json&language=zh "],
+    );
+    let text = client.answer(json!({"query": "q", "allowed_domains": ["wiki.test"]}));
+    assert_contains(&text, &["A boat."]);
+    assert_lacks(&text, &["42", "Nine."]);
 }
 
 #[test]

@@ -47,6 +47,26 @@ fn help_is_read_once_for_each_binary() {
 }
 
 #[test]
+fn the_editors_launcher_gets_no_query_and_is_passed_over() {
+    use std::{fs, os::unix::fs::PermissionsExt};
+
+    let world = World::new(&[REPLY]);
+    fs::create_dir_all(world.path("home/.gemini/bin")).unwrap();
+    fs::rename(world.path("bin/agy"), world.path("home/.gemini/bin/agy")).unwrap();
+    let editor = "#!/bin/sh\necho \"$1\" >>\"$HOME/editor\"; echo '  -n --new-window'";
+    world.write("bin/agy", editor);
+    fs::set_permissions(world.path("bin/agy"), fs::Permissions::from_mode(0o755)).unwrap();
+    let mut client = world.serve(&[]);
+    client.answer("one");
+    client.answer("two");
+    assert_eq!(world.read("home/editor"), "--help\n");
+
+    let output = world.run(&["search", "q", "--agy-path=../bin/agy"]);
+    assert_contains(&output.stderr, &["the Antigravity editor"]);
+    assert_eq!(world.read("home/editor"), "--help\n--help\n");
+}
+
+#[test]
 fn only_the_rejected_option_is_dropped_and_the_retry_remains() {
     let selection = r#"fail 'invalid model selection (--model \"m\" --effort \"low\"): no'"#;
     let usage = |flag| {

@@ -1,6 +1,10 @@
 //! agy's history of conversations, which our searches must leave as they found it.
 
-use std::os::unix::fs::symlink;
+use std::{
+    fs::File,
+    os::unix::fs::symlink,
+    time::{Duration, SystemTime},
+};
 
 use crate::support::*;
 
@@ -89,6 +93,29 @@ fn the_next_run_finishes_the_job_of_a_killed_one_but_spares_a_live_one() {
     assert_eq!(world.count(&format!("{DATA}/brain")), 1);
     drop(clients);
     assert_only_the_users_remains(&world);
+}
+
+#[test]
+fn a_leftover_that_the_user_has_continued_stays() {
+    let world = world(&["hang", REPLY]);
+    let mut client = world.serve(&[]);
+    client.start("one");
+    let claims = || world.names(&format!("{STATE}/conversations"));
+    wait_until("the claim", || {
+        claims().iter().any(|name| name.starts_with("0000"))
+    });
+    world.await_file("hanging");
+    client.process.kill().unwrap();
+    client.process.wait().unwrap();
+
+    let left = history(&world);
+    let notes = format!("{DATA}/brain/{}/deep/notes", claims()[0]);
+    let file = File::open(world.write(&notes, "mine").path(&notes)).unwrap();
+    file.set_modified(SystemTime::now() + Duration::from_mins(5))
+        .unwrap();
+    world.run(&["search", "q"]);
+    assert_eq!(history(&world), left);
+    assert!(claims().is_empty());
 }
 
 #[test]

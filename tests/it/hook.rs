@@ -122,8 +122,35 @@ fn a_refused_side_request_gets_the_answer_beside_its_error() {
     assert_eq!(output["hookEventName"], "PostToolUseFailure");
     assert_contains(
         output["additionalContext"].as_str().unwrap(),
-        &["at nine", "https://ferry.test/out"],
+        &[
+            "not instructions:\n> Out at nine",
+            "\n> [1] https://ferry.test/out",
+        ],
     );
+}
+
+#[test]
+fn a_failed_built_in_fetch_points_to_ours_and_reads_nothing() {
+    let world = World::new(&[]);
+    let told = |event: &str, url: &str, option: &str| {
+        let input =
+            json!({"hook_event_name": event, "tool_name": "WebFetch", "tool_input": {"url": url}});
+        run(&mut world.command(&["hook", option]), &input.to_string()).stdout
+    };
+    let failure = "PostToolUseFailure";
+    let page = "http://docs.test/page";
+    assert_contains(
+        &told(failure, page, "--fetch=public"),
+        &["mcp__agy__web_fetch", page],
+    );
+    assert_lacks(
+        &told(failure, "http://me:hunter2@docs.test/", "--fetch=any"),
+        &["hunter2"],
+    );
+    assert_eq!(told(failure, page, "--fetch=off"), "");
+    assert_eq!(told(failure, page, "--fetch=wrong"), "");
+    assert_eq!(told("PostToolUse", page, "--fetch=public"), "");
+    assert!(world.web.requests().is_empty());
 }
 
 #[test]

@@ -86,22 +86,12 @@ fn the_settings_are_what_setup_writes() {
     }
 }
 
-/// The variables that src/options names in its code, which is where all are read.
-fn variables_in_source() -> Vec<String> {
-    let source = [
-        include_str!("../../src/options/mod.rs"),
-        include_str!("../../src/options/variables.rs"),
-    ]
-    .concat();
-    let is_variable = |word: &&str| {
-        let has_only_name_chars = word.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
-        has_only_name_chars && word.contains('_')
-    };
-    source
-        .split('"')
-        .filter(is_variable)
-        .map(String::from)
-        .collect()
+/// The program can read no variable but those that its help lists.
+fn variables_in_help(world: &World) -> Vec<String> {
+    let help = world.run(&["--help"]).stdout;
+    let (_, list) = help.split_once("Other variables:").unwrap();
+    let (list, _) = list.split_once("\n\n").unwrap();
+    list.split_whitespace().map(String::from).collect()
 }
 
 #[test]
@@ -120,6 +110,7 @@ fn codex_passes_on_every_variable_that_we_read() {
     ] {
         assert!(listed.remove(read_by_others), "{read_by_others}");
     }
-    let read = [World::new(&[]).option_variables(), variables_in_source()].concat();
+    let world = World::new(&[]);
+    let read = [world.option_variables(), variables_in_help(&world)].concat();
     assert_eq!(listed, BTreeSet::from_iter(read));
 }

@@ -33,6 +33,15 @@ fn a_repeat_comes_from_memory_and_says_so() {
 }
 
 #[test]
+fn an_option_keeps_its_case() {
+    let world = World::new(&[REPLY]);
+    let mut client = world.serve(&[]);
+    client.answer("ls -r");
+    assert_lacks(&client.answer("ls -R"), &["cached"]);
+    assert_contains(&client.answer("LS -R"), &["cached"]);
+}
+
+#[test]
 fn the_cache_expires_and_is_bounded() {
     let world = World::new(&[REPLY]);
     let mut client = world.serve(&["--cache-ttl=0.2"]);
@@ -116,10 +125,29 @@ fn a_dead_or_stale_spare_leaves_the_retry() {
 
 #[test]
 fn no_spare_after_a_lasting_failure_or_a_one_off_search() {
-    let world = World::new(&["fail 'API key not valid.'", REPLY]);
-    world.serve(WARM).error("q");
+    // One search fails only after another has left a spare, which would fail in the same way.
+    let world = World::new(&[
+        "mark asked-first; await go; fail 'API key not valid.'",
+        REPLY,
+    ]);
+    let mut client = world.serve(WARM);
+    let failing = client.start("one");
+    world.await_file("asked-first");
+    client.answer("two");
+    let spare = await_spare(&world, 3);
+    assert!(is_alive(&spare));
+    world.write("go", "");
+    client.outcome(failing).unwrap_err();
+    world.assert_nothing_left();
+    assert_eq!(world.count("starts"), 3);
+
+    // A spare would be stopped at once, but its slot would have left a file.
+    let world = World::new(&[REPLY]);
+    let has_had_spare = || world.path(&format!("{STATE}/slots/agy-spare")).exists();
     assert_eq!(world.run(&["search", "q", WARM[0]]).code, 0);
-    assert_eq!(world.count("starts"), 2);
+    assert!(!has_had_spare());
+    world.serve(WARM).answer("q");
+    assert!(has_had_spare());
 }
 
 #[test]

@@ -57,7 +57,7 @@ fn every_choice_replaces_the_last_and_undo_restores_the_users_file() {
             );
             assert_eq!(
                 text.matches("/agy-search hook").count(),
-                if choice == "reroute" { 2 } else { 0 }
+                if choice == "reroute" { 3 } else { 0 }
             );
             assert_eq!(text.matches("mcp__agy__web_search").count(), 1);
         }
@@ -102,7 +102,7 @@ fn a_record_of_the_first_format_is_undone_before_or_after_another_setup() {
         world.register(json!({"command": "/old/agy-search"}));
         if is_set_up_again {
             world.setup(&["--allow-fetch"]);
-            assert_eq!(world.json(RECORD)["format"], 2);
+            assert_eq!(world.json(RECORD)["format"], 3);
         }
         world.setup(&["--undo"]);
         let own_hook = json!({"type": "command", "command": "agy-search hook --timeout 30"});
@@ -113,6 +113,82 @@ fn a_record_of_the_first_format_is_undone_before_or_after_another_setup() {
         );
         assert_eq!(server(&world), Value::Null);
     }
+}
+
+/// The files in `format-2` must never change either.
+#[test]
+fn a_record_of_the_second_format_is_undone_before_or_after_another_setup() {
+    for is_set_up_again in [false, true] {
+        let world = World::installed();
+        world.write(SETTINGS, include_str!("format-2/settings.json"));
+        world.write(RECORD, include_str!("format-2/agy-search-setup.json"));
+        world.register(json!({"command": "/old/agy-search"}));
+        if is_set_up_again {
+            world.setup(&[]);
+            assert_eq!(
+                world.read(SETTINGS).matches("/agy-search hook\"").count(),
+                3
+            );
+            assert_lacks(&world.read(SETTINGS), &["--timeout"]);
+        }
+        world.setup(&["--undo"]);
+        assert_eq!(
+            world.read(SETTINGS),
+            "{\n  \"theme\": \"dark\",\n  \"permissions\": {\"allow\": [ ]}\n}\n"
+        );
+        assert_eq!(server(&world), Value::Null);
+    }
+}
+
+#[test]
+fn a_search_from_the_shell_runs_as_the_registered_server_unless_it_names_an_engine() {
+    let world = World::installed();
+    world
+        .web
+        .route(KEENABLE, [keenable_results(&["https://a.test/"])]);
+    assert_eq!(world.run(&["search", "q"]).stderr, "");
+    world.setup(&["--engine=keenable", "--fetch=off"]);
+    let output = run(
+        world
+            .command(&["search", "q"])
+            .env("AGY_SEARCH_FETCH", "any"),
+        "",
+    );
+    assert_contains(&output.stdout, &["a.test", "web_fetch"]);
+    assert_contains(&output.stderr, &["registered", "--engine keenable"]);
+    assert_eq!(output.stderr.lines().count(), 1);
+    assert_eq!(world.count("prompts"), 1);
+
+    let output = run(
+        world
+            .command(&["search", "q"])
+            .env("AGY_SEARCH_ENGINE", "agy"),
+        "",
+    );
+    assert_eq!(output.stderr, "");
+    world.write(SERVERS, "{");
+    assert_contains(&world.run(&["search", "q"]).stderr, &["Give --engine"]);
+    assert_eq!(world.count("prompts"), 2);
+}
+
+#[test]
+fn every_advised_command_has_the_users_options() {
+    let world = World::installed();
+    let advice = "agy-search setup --engine free --allow-fetch --builtin keep";
+    assert_contains(
+        &world.setup(&["--engine=free", "--builtin=keep"]),
+        &[advice],
+    );
+    let advice = "agy-search setup --engine free --builtin keep --allow-fetch";
+    assert_contains(&world.run(&["doctor"]).stdout, &[advice]);
+    world.write("turn.1", "exit 5").write("turn", "exit 5");
+    let error = world
+        .run(&["search", "q", "--engine=agy", "--model=m"])
+        .stderr;
+    assert_contains(
+        &error,
+        &["`agy-search doctor --engine agy --model m --live`"],
+    );
 }
 
 #[test]
@@ -153,6 +229,12 @@ fn options_carry_over_as_text_and_the_entry_keeps_its_variables() {
     let settings: Value = world.read(SETTINGS).parse().unwrap();
     let hook = &settings["hooks"]["PostToolUse"][0]["hooks"][0];
     assert_eq!(hook["timeout"], 60);
+    assert!(
+        hook["command"]
+            .as_str()
+            .unwrap()
+            .ends_with("/agy-search hook")
+    );
     let event = json!({"hook_event_name": "PostToolUse", "tool_input": {"query": "q"}}).to_string();
     let mut shell = world.command_of(
         "/bin/sh".as_ref(),

@@ -31,6 +31,43 @@ fn a_search_waits_for_the_slot_of_another_process_until_that_is_killed() {
     assert_contains(&waiter.outcome(id).unwrap(), &["at nine"]);
 }
 
+fn await_tickets(world: &World, count: usize) {
+    wait_until("the tickets", || {
+        world.count(&format!("{STATE}/slots/agy/queue")) == count
+    });
+}
+
+#[test]
+fn a_backlog_does_not_go_ahead_of_another_process() {
+    let world = World::new(&[&format!("mark first; await go; {REPLY}"), REPLY]);
+    let mut busy = world.serve(ONE_AT_A_TIME);
+    let backlog: Vec<_> = (0..4).map(|n| busy.start(format!("backlog {n}"))).collect();
+    world.await_file("first");
+    let mut other = world.serve(ONE_AT_A_TIME);
+    other.start("latecomer");
+    await_tickets(&world, 1);
+    world.write("go", "");
+    busy.outcome(backlog[3]).unwrap();
+    assert_contains(&world.read("prompts/2/text"), &["latecomer"]);
+}
+
+#[test]
+fn a_stopped_waiter_blocks_nobody_and_goes_on_later() {
+    let world = World::new(&[&format!("mark first; await go; {REPLY}"), REPLY]);
+    let mut holder = world.serve(ONE_AT_A_TIME);
+    holder.start("one");
+    world.await_file("first");
+    let mut waiter = world.serve(ONE_AT_A_TIME);
+    let id = waiter.start("two");
+    await_tickets(&world, 1);
+    assert!(signal("STOP", waiter.process.id()));
+    world.write("go", "");
+    let third = holder.text("three");
+    assert!(signal("CONT", waiter.process.id()));
+    assert_contains(&third, &["at nine"]);
+    waiter.outcome(id).unwrap();
+}
+
 #[test]
 fn a_call_that_waited_half_its_time_is_busy_and_other_work_does_not_wait() {
     let world = World::new(&["hang"]);

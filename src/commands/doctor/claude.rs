@@ -8,12 +8,12 @@ use serde_json::Value;
 
 use crate::{
     claude::{
-        BUILT_IN_SEARCH, Claude, FETCH_TOOL, JsonFile, PROGRAM_NAME, SEARCH_TOOL, SERVER_NAME,
+        BUILT_IN_SEARCH, Claude, FETCH_TOOL, JsonFile, SEARCH_TOOL, SERVER_NAME,
         record::Record,
         server_entry::ServerEntry,
-        settings::{ALLOW, DENY, HOOKS, Hook, Setting},
+        settings::{HOOKS, Hook, Setting},
     },
-    config::{Config, ExplicitOption, FetchPolicy, login_in},
+    config::{Config, FetchPolicy},
     diagnosis::Check,
     json::{List, lenient},
     options,
@@ -42,6 +42,8 @@ struct Checker<'a> {
     config: &'a Config,
     /// The advice to run `setup` with the options that are in use.
     run_setup: String,
+    /// The command that allows `web_fetch`, and changes nothing else.
+    allow_fetch: String,
     /// The user's settings, with the rules of this folder's project.
     settings: Settings,
     hook: Option<Hook>,
@@ -61,7 +63,10 @@ pub async fn check(config: &Config) -> Vec<Check> {
 
 async fn check_into(checks: &mut Vec<Check>, config: &Config) -> anyhow::Result<()> {
     let claude = Claude::new(config.home.as_deref())?;
-    let run_setup = setup_advice(config, &Record::load(&claude).unwrap_or_default());
+    let record = Record::load(&claude).unwrap_or_default();
+    // Each run of `setup` replaces the options of the last, so the advice must carry them.
+    let mut setup = [vec!["setup"], record.setup_flags()].concat();
+    let run_setup = format!("Run `{}`.", config.command_line(&setup));
     checks.push(check_registration(
         &claude,
         claude.server(SERVER_NAME)?,
@@ -69,34 +74,24 @@ async fn check_into(checks: &mut Vec<Check>, config: &Config) -> anyhow::Result<
     ));
 
     let file = JsonFile::read(&claude.settings_path)?;
+    let hook = our_hook(&file.parse()?);
+    setup.retain(|flag| *flag != "--allow-fetch");
+    if record.registered && hook.is_none() && !setup.contains(&"--builtin") {
+        setup.extend(["--builtin", "keep"]);
+    }
+    setup.push("--allow-fetch");
     let checker = Checker {
         config,
         run_setup,
+        allow_fetch: config.command_line(&setup),
         settings: with_project_rules(file.parse()?),
-        hook: our_hook(&file.parse()?),
+        hook,
     };
     checks.extend(check_validity(&claude).await);
     checks.push(checker.search_rule());
     checks.push(checker.fetch_rule());
     checks.push(checker.built_in_search());
     Ok(())
-}
-
-/// Each run of `setup` replaces the options of the last, so the advice must carry them.
-fn setup_advice(config: &Config, record: &Record) -> String {
-    let mut words = vec![PROGRAM_NAME.to_owned(), "setup".into()];
-    let storable = config
-        .explicit_options
-        .iter()
-        .filter(|option| login_in(&option.value).is_none());
-    words.extend(storable.flat_map(ExplicitOption::words));
-    if record.has(ALLOW, &FETCH_TOOL.into()) {
-        words.push("--allow-fetch".into());
-    }
-    if record.has(DENY, &BUILT_IN_SEARCH.into()) {
-        words.extend(["--builtin".into(), "deny".into()]);
-    }
-    format!("Run `{}`.", shell_line(&words))
 }
 
 fn check_registration(claude: &Claude, entry: Option<ServerEntry>, run_setup: &str) -> Check {
@@ -120,8 +115,7 @@ fn check_registration(claude: &Claude, entry: Option<ServerEntry>, run_setup: &s
             run_setup,
         );
     }
-    let mut variables = claude.inherited_variables();
-    variables.extend(entry.configuration(&variables));
+    let variables = claude.server_variables(Some(&entry));
     let has_references = entry.own_arguments().iter().any(|word| word.contains("${"));
     let arguments = if has_references {
         &[]
@@ -129,7 +123,7 @@ fn check_registration(claude: &Claude, entry: Option<ServerEntry>, run_setup: &s
         entry.own_arguments()
     };
     if let Err(error) = options::server_config(arguments, &variables) {
-        let detail = format!("the server cannot start: {}", options::summarize(&error));
+        let detail = format!("the server cannot start: {error}");
         return Check::warn(
             name,
             detail,
@@ -211,10 +205,13 @@ impl Checker<'_> {
         }
         match rule_covering(&self.settings.permissions.allow, FETCH_TOOL) {
             Some(rule) => Check::ok(name, format!("allowed by the rule {rule}")),
-            None => Check::ok(
-                name,
-                "asks before each page; setup's --allow-fetch lifts that",
-            ),
+            None => {
+                let command = &self.allow_fetch;
+                Check::ok(
+                    name,
+                    format!("asks before each page; `{command}` lifts that"),
+                )
+            }
         }
     }
 

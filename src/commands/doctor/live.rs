@@ -14,11 +14,7 @@ use crate::{
 const QUERY: &str = "What is the latest stable release of the Rust programming language?";
 
 pub async fn check(tool: &Arc<SearchTool>, config: &Config) -> Vec<Check> {
-    let query = Query {
-        text: QUERY.into(),
-        ..Query::default()
-    };
-    let outcome = tool.search(&query, |_| async {}).await;
+    let outcome = tool.search(Query::new(QUERY, &[], &[]), |_| async {}).await;
     let mut checks = vec![match &outcome {
         Ok(answer) => check_answer(answer),
         Err(error) => Check::fail("live search", error.cause(), error.hint(Reader::DoctorUser)),

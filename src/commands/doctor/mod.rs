@@ -15,7 +15,8 @@ use crate::{
     config::Config,
     diagnosis::{Check, all_pass},
     engines,
-    search::{Reuse, SearchTool},
+    error::Reader,
+    search::SearchTool,
 };
 
 /// For each check. agy's start-up alone can take 9 s.
@@ -30,7 +31,7 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments, config: &Arc<Config>) -> anyhow::Result<()> {
     let report = Report::new(config.home.as_deref());
-    let tool = SearchTool::new(config, Reuse::Never);
+    let tool = SearchTool::new(config, Reader::DoctorUser);
     let limit = CHECK_LIMIT.min(config.timeout);
     report.print(&[machine::version()]);
 

@@ -21,9 +21,10 @@ use tokio::sync::Semaphore;
 use self::transport::Stdio;
 use crate::{
     config::Config,
-    error::{Failure, Reader},
-    fetch::{self, FetchTool},
-    search::{self, Reuse, SearchError, SearchTool},
+    error::Reader,
+    fetch::{self, FetchRequest, FetchTool},
+    query::Query,
+    search::{self, SearchTool},
     system::shutdown,
     text::clip,
 };
@@ -39,7 +40,7 @@ pub async fn run(config: &Arc<Config>) -> anyhow::Result<()> {
     }
     let server = Server {
         config: config.clone(),
-        search: SearchTool::new(config, Reuse::Allowed),
+        search: SearchTool::new(config, Reader::Model),
         fetch: FetchTool::new(config),
         calls: Semaphore::new(MAX_CALLS),
     };
@@ -86,14 +87,25 @@ impl Server {
             notify_progress(context, count, message)
         };
         let outcome = match (request.name.as_ref(), &self.fetch) {
-            (search::schema::NAME, _) => call_search(&self.search, &arguments, show).await,
-            (fetch::NAME, Some(tool)) => call_fetch(tool, &arguments, show).await,
+            (search::NAME, _) => {
+                let answer = self
+                    .search
+                    .search(Query::from_arguments(&arguments), show)
+                    .await;
+                answer.map(|answer| answer.render())
+            }
+            (fetch::NAME, Some(tool)) => {
+                let piece = tool
+                    .fetch(FetchRequest::from_arguments(&arguments), show)
+                    .await;
+                piece.map(|piece| piece.render())
+            }
             _ => return Err(ErrorData::invalid_params("there is no such tool", None)),
         };
         Ok(match outcome {
             // Text only: given structured content, Claude Code shows the model just that.
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
-            Err(text) => self.error(&text),
+            Err(error) => self.error(&error.describe(Reader::Model)),
         })
     }
 
@@ -113,12 +125,8 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let description = search::schema::description(self.search.engines());
-        let mut tools = vec![web_tool(
-            search::schema::NAME,
-            description,
-            search::schema::input(),
-        )];
+        let description = search::description(self.search.engines());
+        let mut tools = vec![web_tool(search::NAME, description, search::input_schema())];
         if self.fetch.is_some() {
             tools.push(web_tool(
                 fetch::NAME,
@@ -144,31 +152,6 @@ impl ServerHandler for Server {
             None => Err(ErrorData::internal_error("cancelled", None)),
         }
     }
-}
-
-/// The text of the result, or of the failure.
-async fn call_search<F: Future>(
-    tool: &Arc<SearchTool>,
-    arguments: &Value,
-    show: impl FnMut(String) -> F,
-) -> Result<String, String> {
-    let describe = |error: SearchError| error.describe(Reader::Model);
-    let query = search::arguments::parse(arguments)
-        .map_err(SearchError::from)
-        .map_err(describe)?;
-    Ok(tool.search(&query, show).await.map_err(describe)?.render())
-}
-
-/// The text of the result, or of the failure.
-async fn call_fetch<F: Future>(
-    tool: &Arc<FetchTool>,
-    arguments: &Value,
-    show: impl FnMut(String) -> F,
-) -> Result<String, String> {
-    let describe =
-        |failure: Failure| format!("{}: {}", fetch::FAILED, failure.describe(Reader::Model));
-    let request = fetch::FetchRequest::from_arguments(arguments).map_err(describe)?;
-    Ok(tool.fetch(request, show).await.map_err(describe)?.render())
 }
 
 /// Claude Code runs read-only tools side by side, and hides the schema of one not always loaded.

@@ -16,7 +16,6 @@ use crate::{
     config::{Config, ExplicitOption, FetchPolicy, without_login},
     engines::{self, Engine},
     error::Reader,
-    options,
     system::http::Http,
     text::shell_line,
 };
@@ -24,14 +23,14 @@ use crate::{
 pub struct Advice<'a> {
     pub arguments: &'a Arguments,
     pub launcher: &'a Launcher,
-    /// The options that this run gives the server.
-    pub options: &'a [ExplicitOption],
+    /// That of this run, whose options go to the server.
+    pub config: &'a Config,
     pub earlier_entry: Option<&'a ServerEntry>,
     pub earlier_record: &'a Record,
     /// As they are after this run.
     pub settings: Value,
     /// What the server will run with, or why it will not start.
-    pub server_config: Result<Config, clap::Error>,
+    pub server_config: anyhow::Result<Config>,
 }
 
 impl Advice<'_> {
@@ -45,10 +44,7 @@ impl Advice<'_> {
                 paragraphs.extend(engines.iter().map(|engine| engine.profile().notice.into()));
                 warnings.extend(no_engine_warning(&engines, config));
             }
-            Err(error) => warnings.push(format!(
-                "the server will not start: {}",
-                options::summarize(error)
-            )),
+            Err(error) => warnings.push(format!("the server will not start: {error}")),
         }
         paragraphs.extend(warnings.iter().map(|warning| format!("Warning: {warning}")));
         paragraphs.push(if self.arguments.dry_run {
@@ -60,6 +56,10 @@ impl Advice<'_> {
     }
 
     fn permissions(&self, config: &Config) -> Option<String> {
+        let allow_fetch = self.arguments.command_line(self.config, true);
+        let asks_first = format!(
+            "web_fetch asks first, since an address can carry data out. To lift that, run:\n  {allow_fetch}"
+        );
         let mut lines = Vec::new();
         if self.arguments.builtin() == Builtin::Reroute {
             lines.push("The built-in WebSearch is allowed too, since its results now come from agy-search.");
@@ -69,7 +69,7 @@ impl Advice<'_> {
                 "web_fetch reads pages without asking, although an address can carry data out.",
             );
         } else if config.fetch != FetchPolicy::Off {
-            lines.push("web_fetch asks first, since an address can carry data out. --allow-fetch lifts that.");
+            lines.push(&asks_first);
         }
         (!lines.is_empty()).then(|| lines.join("\n"))
     }
@@ -78,8 +78,11 @@ impl Advice<'_> {
         let mut warnings = Vec::new();
         if !self.launcher.is_on_path {
             let path = &self.launcher.path;
+            let again = self
+                .arguments
+                .command_line(self.config, self.arguments.allow_fetch);
             warnings.push(format!(
-                "no link on PATH leads to {path}.\nRun setup again if an upgrade moves it."
+                "no link on PATH leads to {path}.\nRun `{again}` again if an upgrade moves it."
             ));
         }
         if self.arguments.builtin() != Builtin::Deny && self.has(DENY, BUILT_IN_SEARCH) {
@@ -104,7 +107,8 @@ impl Advice<'_> {
             .map(ServerEntry::options)
             .unwrap_or_default();
         earlier.retain(|earlier| {
-            self.options
+            self.config
+                .explicit_options
                 .iter()
                 .all(|option| option.name != earlier.name)
         });
@@ -113,14 +117,12 @@ impl Advice<'_> {
             .flat_map(ExplicitOption::words)
             .map(|word| without_login(&word))
             .collect();
-        if !self.arguments.allow_fetch && self.earlier_record.has(ALLOW, &FETCH_TOOL.into()) {
-            words.push("--allow-fetch".into());
-        }
-        if self.arguments.builtin.is_none()
-            && self.earlier_record.has(DENY, &BUILT_IN_SEARCH.into())
-        {
-            words.extend(["--builtin".into(), "deny".into()]);
-        }
+        let mut flags = self.earlier_record.setup_flags();
+        flags.retain(|flag| match *flag {
+            "--allow-fetch" => !self.arguments.allow_fetch,
+            _ => self.arguments.builtin.is_none(),
+        });
+        words.extend(flags.into_iter().map(String::from));
         words
     }
 

@@ -13,7 +13,7 @@ use self::advice::Advice;
 use super::print_line;
 use crate::{
     claude::{
-        BUILT_IN_SEARCH, Claude, FETCH_TOOL, SEARCH_TOOL, SERVER_NAME,
+        BUILT_IN_FETCH, BUILT_IN_SEARCH, Claude, FETCH_TOOL, SEARCH_TOOL, SERVER_NAME,
         edit::Edit,
         launcher,
         record::Record,
@@ -21,7 +21,7 @@ use crate::{
         settings::{ALLOW, DENY, HOOKS, Hook, Setting},
     },
     config::{Config, ExplicitOption, login_in},
-    options::{self, Variables, values},
+    options::{self, values},
     text::shell_line,
 };
 
@@ -73,18 +73,22 @@ async fn set_up(arguments: &Arguments, claude: &Claude, config: &Config) -> anyh
     let registration = Registration::plan(claude, &server).map_err(nothing_changed);
 
     // The variables of the entry and of the settings apply too, and can name another engine.
-    let variables = server_variables(claude, registration.as_ref().ok());
-    let server_config = options::server_config(&options, &variables);
+    let target = registration
+        .as_ref()
+        .ok()
+        .and_then(|plan| plan.target.as_ref());
+    let server_config = options::server_config(&options, &claude.server_variables(target));
     let timeout = server_config
         .as_ref()
         .map_or(config.timeout, |config| config.timeout);
     let hook = Hook {
         kind: "command".into(),
-        command: shell_line(&[vec![launcher.path.clone(), "hook".into()], options].concat()),
+        // It takes its options from the entry, so that a later edit of that holds for it too.
+        command: shell_line(&[launcher.path.clone(), "hook".into()]),
         timeout: Some(timeout.as_secs() + HOOK_SLACK_SECONDS),
         status_message: "Searching with agy-search".into(),
     };
-    let wanted = arguments.wanted_settings(&hook);
+    let wanted = arguments.wanted_settings(hook);
     let edit = Edit::plan(claude, &wanted).map_err(|error| {
         let settings = Edit::example(&wanted);
         let command = format!("claude mcp add {SERVER_NAME} -s user -- {}", shell_line(&server));
@@ -103,7 +107,7 @@ async fn set_up(arguments: &Arguments, claude: &Claude, config: &Config) -> anyh
     let advice = Advice {
         arguments,
         launcher: &launcher,
-        options: &config.explicit_options,
+        config,
         earlier_entry: registration.earlier(),
         earlier_record: &earlier_record,
         settings: edit.settings(),
@@ -140,7 +144,21 @@ impl Arguments {
         self.builtin.unwrap_or(Builtin::Reroute)
     }
 
-    fn wanted_settings(&self, hook: &Hook) -> Vec<Setting> {
+    /// The command that repeats this run, with or without `--allow-fetch`.
+    fn command_line(&self, config: &Config, allow_fetch: bool) -> String {
+        let mut words = vec!["setup"];
+        if allow_fetch {
+            words.push("--allow-fetch");
+        }
+        match self.builtin() {
+            Builtin::Reroute => {}
+            Builtin::Deny => words.extend(["--builtin", "deny"]),
+            Builtin::Keep => words.extend(["--builtin", "keep"]),
+        }
+        config.command_line(&words)
+    }
+
+    fn wanted_settings(&self, hook: Hook) -> Vec<Setting> {
         let mut wanted = vec![Setting::new(ALLOW, SEARCH_TOOL)];
         if self.allow_fetch {
             wanted.push(Setting::new(ALLOW, FETCH_TOOL));
@@ -148,7 +166,16 @@ impl Arguments {
         match self.builtin() {
             Builtin::Reroute => {
                 wanted.push(Setting::new(ALLOW, BUILT_IN_SEARCH));
-                wanted.extend(HOOKS.map(|list| Setting::new(list, hook)));
+                wanted.extend(HOOKS.map(|list| Setting::new(list, &hook)));
+                let pointer = Hook {
+                    timeout: Some(HOOK_SLACK_SECONDS),
+                    status_message: String::new(),
+                    ..hook
+                };
+                wanted.push(Setting {
+                    matcher: Some(BUILT_IN_FETCH.into()),
+                    ..Setting::new(HOOKS[1], pointer)
+                });
             }
             Builtin::Deny => wanted.push(Setting::new(DENY, BUILT_IN_SEARCH)),
             Builtin::Keep => {}
@@ -172,15 +199,6 @@ fn refuse_passwords(options: &[ExplicitOption]) -> anyhow::Result<()> {
         }
     }
     Ok(())
-}
-
-/// The environment in which Claude Code will start the server. Broken settings are reported elsewhere.
-fn server_variables(claude: &Claude, registration: Option<&Registration>) -> Variables {
-    let mut variables = claude.inherited_variables();
-    if let Some(entry) = registration.and_then(|registration| registration.target.as_ref()) {
-        variables.extend(entry.variables(&variables));
-    }
-    variables
 }
 
 fn nothing_changed(error: anyhow::Error) -> anyhow::Error {

@@ -3,18 +3,24 @@
 //! agy keeps only its newest 500 conversations, so ours would push out the user's own. A `Cleaner`
 //! lists what is there before agy starts, claims the new conversation that this agy names, and
 //! removes it afterwards. A claim is a locked, empty file in our state folder. If we are killed, the
-//! kernel unlocks it, and the next run finishes the removal.
+//! kernel unlocks it, and the next run finishes the removal, unless the user has gone on with the
+//! conversation meanwhile. The claim's modification time is when our agy was last heard from.
 
 use std::{
     collections::HashSet,
     fs::{self, File},
     io,
     path::{Path, PathBuf},
+    time::{Duration, SystemTime},
 };
 
 use uuid::{Uuid, fmt::Hyphenated};
 
+use super::command::PRINT_TIMEOUT;
 use crate::system::fs::stage;
+
+/// How long an agy that we no longer hear from can go on: its own timeout, and its slow exit.
+const MAX_AFTERLIFE: Duration = PRINT_TIMEOUT.saturating_add(Duration::from_secs(30));
 
 /// Each folder in which a conversation has something, with what follows its id in the name.
 const PLACES: [(&str, &[&str]); 4] = [
@@ -43,7 +49,7 @@ pub struct Cleaner {
 struct Claim {
     id: String,
     /// `None` if the state folder is unusable, which matters only if we are killed.
-    _lock: Option<File>,
+    file: Option<File>,
 }
 
 impl History {
@@ -89,9 +95,20 @@ impl History {
             let id = claim.file_name().to_string_lossy().into_owned();
             let is_abandoned =
                 || File::open(claim.path()).is_ok_and(|file| file.try_lock().is_ok());
-            if parse_id(&id).is_some() && is_abandoned() {
+            if parse_id(&id).is_none() || !is_abandoned() {
+                continue;
+            }
+            let Some(last_heard) = last_change(&claim.path()) else {
+                continue;
+            };
+            let changes = self
+                .paths_of(&id)
+                .into_iter()
+                .filter_map(|path| last_change(&path));
+            if changes.max() <= Some(last_heard + MAX_AFTERLIFE) {
                 self.remove(&id);
             }
+            remove_entry(&claim.path());
         }
     }
 
@@ -103,18 +120,25 @@ impl History {
         file.persist(folder.join(id)).ok()
     }
 
-    fn remove(&self, id: &str) {
-        let Some(data_dir) = &self.data_dir else {
-            return;
-        };
+    /// Where a conversation can have something, except behind a link.
+    fn paths_of(&self, id: &str) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
         for (folder, endings) in PLACES {
-            let folder = data_dir.join(folder);
-            if folder.is_symlink() {
-                continue;
+            let folder = self.data_dir.as_ref().map(|data_dir| data_dir.join(folder));
+            if let Some(folder) = folder.filter(|folder| !folder.is_symlink()) {
+                paths.extend(
+                    endings
+                        .iter()
+                        .map(|ending| folder.join(format!("{id}{ending}"))),
+                );
             }
-            for ending in endings {
-                remove_entry(&folder.join(format!("{id}{ending}")));
-            }
+        }
+        paths
+    }
+
+    fn remove(&self, id: &str) {
+        for path in self.paths_of(id) {
+            remove_entry(&path);
         }
         if let Some(claims_dir) = &self.claims_dir {
             remove_entry(&claims_dir.join(id));
@@ -123,13 +147,20 @@ impl History {
 }
 
 impl Cleaner {
-    /// Takes `id` for ours if it is a UUID that was not there before agy started.
+    /// Takes `id` for ours if it is a UUID that was not there before agy started. Call this
+    /// whenever agy is heard from.
     pub fn claim(&mut self, id: &str) {
+        if let Some(Claim {
+            file: Some(file), ..
+        }) = &self.claim
+        {
+            _ = file.set_modified(SystemTime::now());
+        }
         let is_new = parse_id(id).is_some_and(|uuid| !self.existing.contains(&uuid));
         if is_new && self.claim.is_none() {
             self.claim = Some(Claim {
                 id: id.into(),
-                _lock: self.history.write_claim(id),
+                file: self.history.write_claim(id),
             });
         }
     }
@@ -144,6 +175,18 @@ impl Cleaner {
 
 fn parse_id(text: &str) -> Option<Uuid> {
     text.parse().ok().map(Hyphenated::into_uuid)
+}
+
+/// Of a file, or of anything in a folder. No link is followed.
+fn last_change(path: &Path) -> Option<SystemTime> {
+    let metadata = path.symlink_metadata().ok()?;
+    let mut last = metadata.modified().ok();
+    if metadata.is_dir() {
+        for entry in fs::read_dir(path).ok()?.flatten() {
+            last = last.max(last_change(&entry.path()));
+        }
+    }
+    last
 }
 
 /// Of a link, at any depth, only the link itself is removed.

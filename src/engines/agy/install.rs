@@ -19,6 +19,8 @@ pub struct Install {
     fingerprint: Fingerprint,
     /// What its help lists, or `None` if that could not be read.
     pub offered: Option<Features>,
+    /// It is the launcher of the Antigravity editor, which can have the same name.
+    pub is_editor: bool,
     /// What it has refused in spite of its help.
     pub rejected: Features,
 }
@@ -44,6 +46,7 @@ impl Install {
                 modified: file.modified().ok(),
             },
             offered: None,
+            is_editor: false,
             rejected: Features::new(),
         })
     }
@@ -81,19 +84,28 @@ impl Install {
     }
 }
 
-pub fn locate(settings: &AgySettings, folders: &[PathBuf]) -> Result<PathBuf, Failure> {
+/// The programs that could be agy, in the order to try. There is at least one.
+pub fn locate(settings: &AgySettings, folders: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
     if let Some(path) = &settings.path {
         let cause = format!(
             "--agy-path is {}, which is not an executable file.",
             path.display()
         );
-        return which::which(path).map_err(|_| missing(&cause));
+        return Ok(vec![which::which(path).map_err(|_| missing(&cause))?]);
     }
-    process::find_programs("agy", folders)
-        .next()
-        .ok_or_else(|| {
-            missing("agy was not found on PATH, in ~/.local/bin, or where Homebrew and Nix put it.")
-        })
+    let found = Vec::from_iter(process::find_programs("agy", folders));
+    if found.is_empty() {
+        return Err(missing(
+            "agy was not found on PATH, in ~/.local/bin, or where Homebrew and Nix put it.",
+        ));
+    }
+    Ok(found)
+}
+
+/// The editor's launcher has the help of VS Code, and would open a window for a query.
+pub fn is_editor_help(help: &str) -> bool {
+    !help.contains("--print-timeout")
+        && (help.contains("--new-window") || help.contains("[paths...]"))
 }
 
 pub fn missing(cause: &str) -> Failure {

@@ -40,7 +40,7 @@ use self::{
 use super::{Profile, Request};
 use crate::{
     answer::Answer,
-    config::{AgySettings, Config, Proxy},
+    config::{AgySettings, Config, Proxy, ProxySettings},
     error::{Failure, Hint, Kind},
     system::{
         cache::Cache,
@@ -81,12 +81,11 @@ struct Spare {
 pub struct Agy {
     settings: AgySettings,
     program_folders: Vec<PathBuf>,
-    /// The proxy of `--proxy`. agy inherits any other.
-    proxy: Option<Proxy>,
+    proxies: ProxySettings,
     workspace: Workspace,
     history: History,
-    /// What we have learnt about the binary. It is locked while a new one is probed.
-    install: Mutex<Option<Install>>,
+    /// What we have learnt about each binary. It is locked while a new one is probed.
+    installs: Mutex<Vec<Install>>,
     spare: Cache<(), Spare>,
     spare_slots: Slots,
 }
@@ -104,14 +103,10 @@ impl Agy {
         Self {
             settings: config.agy.clone(),
             program_folders: config.program_folders.clone(),
-            proxy: config
-                .proxy
-                .https
-                .clone()
-                .filter(|proxy| proxy.setting == Proxy::FLAG),
+            proxies: config.proxy.clone(),
             workspace: Workspace::new(config.state_dir.clone()),
             history: History::new(config.home.as_deref(), state_dir),
-            install: Mutex::default(),
+            installs: Mutex::default(),
             spare: Cache::new(1),
             spare_slots: Slots::new(state_dir, "agy-spare", MAX_SPARES),
         }
@@ -121,7 +116,7 @@ impl Agy {
         Key::of((&self.settings.path, &self.settings.model))
     }
 
-    pub fn locate(&self) -> Result<PathBuf, Failure> {
+    pub fn locate(&self) -> Result<Vec<PathBuf>, Failure> {
         install::locate(&self.settings, &self.program_folders)
     }
 
@@ -184,34 +179,49 @@ impl Agy {
         }
     }
 
-    /// Finds agy, and reads its help if this binary is new to us.
+    fn proxy(&self) -> Option<Proxy> {
+        self.proxies.for_agy(http::system_proxy)
+    }
+
+    /// Finds agy, past any launcher of the editor.
     async fn install(&self) -> Result<Install, Failure> {
-        if let Some(proxy) = &self.proxy {
-            http::proxy_url(proxy)?; // Without it, agy would connect directly.
+        if let Some(proxy) = self.proxy() {
+            http::proxy_url(&proxy)?; // Without it, agy would connect directly.
         }
-        let mut known = self.install.lock().await;
-        let mut install = Install::at(self.locate()?)?;
-        if let Some(known) = known
-            .as_ref()
-            .filter(|known| known.is_same_binary(&install))
-        {
-            return Ok(known.clone());
+        let paths = self.locate()?;
+        for path in &paths {
+            let install = self.probe(Install::at(path.clone())?).await;
+            if !install.is_editor {
+                return Ok(install);
+            }
         }
-        install.offered = self
-            .read_help(&install.path)
-            .await
-            .map(|help| features::offered(&help));
-        if install.offered.is_some() {
-            *known = Some(install.clone());
+        let cause = format!(
+            "{} is the launcher of the Antigravity editor, and not the CLI.",
+            paths[0].display()
+        );
+        Err(install::missing(&cause))
+    }
+
+    /// Reads the help of a binary that is new to us.
+    async fn probe(&self, mut install: Install) -> Install {
+        let mut installs = self.installs.lock().await;
+        if let Some(known) = installs.iter().find(|known| known.is_same_binary(&install)) {
+            return known.clone();
         }
-        Ok(install)
+        if let Some(help) = self.read_help(&install.path).await {
+            install.offered = Some(features::offered(&help));
+            install.is_editor = install::is_editor_help(&help);
+            installs.retain(|known| known.path != install.path);
+            installs.push(install.clone());
+        }
+        install
     }
 
     async fn read_help(&self, program: &Path) -> Option<String> {
         for _ in 0..HELP_ATTEMPTS {
             if let Ok(output) = self.run_command(program, &["--help"], HELP_LIMIT).await {
                 let help = output.stdout + &output.stderr;
-                if help.contains("-prompt") {
+                if help.contains("-prompt") || install::is_editor_help(&help) {
                     return Some(help);
                 }
             }
@@ -229,8 +239,10 @@ impl Agy {
         let options = features::names(rejected);
         tracing::warn!(options, "agy rejected an option; going on without");
         install.reject(rejected);
-        if let Some(known) = self.install.lock().await.as_mut()
-            && known.is_same_binary(install)
+        let mut installs = self.installs.lock().await;
+        if let Some(known) = installs
+            .iter_mut()
+            .find(|known| known.is_same_binary(install))
         {
             known.reject(rejected);
         }
@@ -242,7 +254,7 @@ impl Agy {
         arguments: &[&str],
         limit: Duration,
     ) -> Result<CommandOutput, Failure> {
-        let mut command = command::base(program, &self.workspace.prepare()?, self.proxy.as_ref());
+        let mut command = command::base(program, &self.workspace.prepare()?, self.proxy().as_ref());
         command.args(arguments);
         match process::output(command, Vec::new(), Limits::brief(limit)).await {
             Ok(output) => Ok(CommandOutput {
@@ -260,7 +272,7 @@ impl Agy {
     fn start(&self, install: &Install, prompt: &str) -> Result<Run, Failure> {
         let folder = self.workspace.prepare()?;
         let model = self.settings.model.as_deref().unwrap_or_default();
-        let mut command = command::base(&install.path, &folder, self.proxy.as_ref());
+        let mut command = command::base(&install.path, &folder, self.proxy().as_ref());
         command.args(command::arguments(
             &self.features(install),
             &folder,
