@@ -40,6 +40,11 @@ pub fn strip_controls(text: &str) -> String {
 }
 
 pub fn push_without_controls(target: &mut String, text: &str) {
+    // In UTF-8, the controls beyond ASCII begin with 0xC2. Most text has none of either kind.
+    let may_be_control = |byte| matches!(byte, 0..=8 | 11..=31 | 0x7F | 0xC2);
+    if !text.bytes().any(may_be_control) {
+        return target.push_str(text);
+    }
     target.extend(text.split(|c: char| c.is_control() && c != '\n' && c != '\t'));
 }
 

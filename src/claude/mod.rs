@@ -31,7 +31,7 @@ use crate::{
     config::PROGRAM_NAME,
     json::lenient,
     options::Variables,
-    system::process::{self, Limits},
+    system::process::{self},
 };
 
 pub const SERVER_NAME: &str = "agy";
@@ -124,7 +124,7 @@ impl Claude {
         command
             .args(arguments)
             .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
-        Ok(process::output(command, Vec::new(), Limits::brief(COMMAND_LIMIT)).await?)
+        Ok(process::output(command, COMMAND_LIMIT).await?)
     }
 }
 

@@ -15,10 +15,10 @@ use nix::sys::{
     signal::Signal,
 };
 use serde::{Deserialize, Serialize};
-use tokio::{process::Command, time::Instant};
+use tokio::time::Instant;
 
 use super::{
-    download::{Download, MAX_BODY_BYTES, too_large},
+    download::{Download, MAX_BODY_BYTES},
     formats::{self, Converted, Provenance, opens_with},
     page_failure,
 };
@@ -27,14 +27,14 @@ use crate::{
     error::{Failure, Kind},
     system::{
         deadline::time_left,
-        process::{self, Limits},
+        process::{self, Limits, Waiting},
     },
 };
 
 /// What the launcher is given in place of a program.
 pub const CONVERTER: &str = "__convert";
 /// The text with its headings, links and anchors, as JSON.
-const MAX_OUTPUT_BYTES: usize = 6 * MAX_BODY_BYTES;
+const MAX_OUTPUT_BYTES: usize = 4 * MAX_BODY_BYTES;
 /// Seconds of processor time, so that a busy machine does not make a page too complex.
 const BASE_SECONDS: u64 = 5;
 const SECONDS_PER_MEBIBYTE: u64 = 2;
@@ -50,7 +50,12 @@ struct Job {
     secrets: Secrets,
 }
 
+pub fn start_converter() -> Result<Waiting, Failure> {
+    Waiting::start(process::command(CONVERTER)).map_err(child_failure)
+}
+
 pub async fn to_page(
+    converter: Waiting,
     download: Download,
     config: &Config,
     deadline: Instant,
@@ -74,18 +79,26 @@ pub async fn to_page(
         },
     )
     .map_err(|error| Failure::internal(error.to_string()))?;
-    let output = run(process::command(CONVERTER), body, deadline).await?;
-    let exceeded = match output.status.signal().map(Signal::try_from) {
-        Some(Ok(Signal::SIGXCPU)) => "processor time",
+    let mut limits = limits(deadline);
+    limits.is_one_line = true;
+    let output = converter
+        .output(body, limits)
+        .await
+        .map_err(child_failure)?;
+    match output.status.signal().map(Signal::try_from) {
+        Some(Ok(Signal::SIGXCPU)) => Err(too_complex("processor time")),
         // A program aborts when it is refused memory.
-        Some(Ok(Signal::SIGABRT)) => "memory",
+        Some(Ok(Signal::SIGABRT)) => Err(too_complex("memory")),
         _ => {
             let crashed = |_| Failure::internal("the page's conversion crashed.");
-            return serde_json::from_slice(&output.stdout).map_err(crashed)?;
+            serde_json::from_slice(&output.stdout).map_err(crashed)?
         }
-    };
-    let cause = format!("the page is too complex: converting it needs too much {exceeded}.");
-    Err(page_failure(Kind::TooLarge, cause))
+    }
+}
+
+fn too_complex(resource: &str) -> Failure {
+    let cause = format!("the page is too complex: converting it needs too much {resource}.");
+    page_failure(Kind::TooLarge, cause)
 }
 
 async fn pdf_to_text(
@@ -101,9 +114,11 @@ async fn pdf_to_text(
     };
     let mut command = process::command(program);
     command.args(["-q", "-enc", "UTF-8", "-", "-"]);
+    let child = Waiting::start(command).map_err(child_failure)?;
+    let output = child.output(pdf, limits(deadline)).await;
     let Output {
         status, mut stdout, ..
-    } = run(command, pdf, deadline).await?;
+    } = output.map_err(child_failure)?;
     if !status.success() {
         let cause = "pdftotext could not read the PDF. It may be damaged or locked.";
         return Err(page_failure(Kind::Unreadable, cause));
@@ -118,21 +133,24 @@ async fn pdf_to_text(
     Ok(stdout)
 }
 
-async fn run(command: Command, input: Vec<u8>, deadline: Instant) -> Result<Output, Failure> {
-    let limits = Limits {
+fn limits(deadline: Instant) -> Limits {
+    Limits {
         time: time_left(deadline),
         bytes: MAX_OUTPUT_BYTES,
-    };
-    let output = process::output(command, input, limits).await;
-    output.map_err(|error| match error.kind() {
+        is_one_line: false,
+    }
+}
+
+fn child_failure(error: io::Error) -> Failure {
+    match error.kind() {
         io::ErrorKind::TimedOut => {
             let cause = "the call timed out while the page was being converted.";
             let advice = "Try again when the machine is less busy, or try another source.";
             Failure::advise(Kind::Timeout, cause, advice)
         }
-        io::ErrorKind::FileTooLarge => too_large(),
+        io::ErrorKind::FileTooLarge => too_complex("space"),
         _ => process::spawn_failure(&error),
-    })
+    }
 }
 
 /// The converter's whole life: a body and a job on stdin, and the outcome on stdout.
@@ -144,7 +162,8 @@ pub fn converter_main() -> ExitCode {
 }
 
 fn convert_stdin() -> io::Result<()> {
-    let mut input = Vec::new();
+    // Memory that is never touched costs nothing, and growing would copy.
+    let mut input = Vec::with_capacity(1 << 20);
     io::stdin().read_to_end(&mut input)?;
     let body_len = input.iter().rposition(|byte| *byte == b'\n').unwrap_or(0);
     let (body, job) = input.split_at(body_len);
@@ -154,9 +173,7 @@ fn convert_stdin() -> io::Result<()> {
     } = serde_json::from_slice(job)?;
     limit_resources(body_len as u64);
     let outcome = formats::read(body, provenance, &secrets);
-    let mut stdout = io::stdout();
-    stdout.write_all(&serde_json::to_vec(&outcome)?)?;
-    stdout.flush()
+    writeln!(io::stdout(), "{}", serde_json::to_string(&outcome)?)
 }
 
 /// Each call fails if the user's own limit is lower, and that then holds.

@@ -48,7 +48,7 @@ enum Format {
 }
 
 /// What is known of a body.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Provenance {
     /// The address after all redirects.
     pub url: Url,
@@ -68,13 +68,13 @@ pub enum Converted {
 pub fn read(body: &[u8], provenance: Provenance, secrets: &Secrets) -> Result<Converted, Failure> {
     let format = format_of(&provenance, body);
     let text = secrets.hide_in(decode(body, &provenance.content_type, format)?);
-    if one_line(&clip(text.trim_start(), SAMPLE_BYTES)).is_empty() {
+    if text.chars().all(|c| c.is_whitespace() || c.is_control()) {
         return Err(page_failure(Kind::Unreadable, "the page is empty."));
     }
     let url = provenance.url;
     let page = match format {
-        Format::Html => return judge(html::convert(url, html::parse(&text))),
-        Format::Xhtml => return judge(html::convert(url, html::parse_xhtml(&text))),
+        Format::Html => return judge(html::convert(url, html::parse(text))),
+        Format::Xhtml => return judge(html::convert(url, html::parse_xhtml(text))),
         Format::Markdown => Page::from_markdown(url, &without_pictures(&text)),
         Format::Text => match notebook::to_markdown(&text) {
             Some(markdown) => Page::from_markdown(url, &without_pictures(&markdown)),
@@ -112,16 +112,19 @@ fn format_of(provenance: &Provenance, body: &[u8]) -> Format {
 }
 
 fn decode(body: &[u8], content_type: &str, format: Format) -> Result<String, Failure> {
-    let sample = String::from_utf8_lossy(&body[..body.len().min(SAMPLE_BYTES)]);
     let in_body = || {
+        let sample = String::from_utf8_lossy(&body[..body.len().min(SAMPLE_BYTES)]);
         let prolog = sample
             .strip_prefix("<?xml")
             .and_then(|rest| rest.split('>').next());
-        let in_prolog = || encoding_after("encoding", prolog?);
-        let encoding = match format {
-            Format::Html | Format::Xhtml => html::declared_encoding(&sample).or_else(in_prolog),
-            _ => in_prolog(),
-        };
+        let mut encoding = prolog.and_then(|prolog| encoding_after("encoding", prolog));
+        if matches!(format, Format::Html | Format::Xhtml) {
+            let metas = html::charset_declarations(&sample);
+            encoding = metas
+                .iter()
+                .find_map(|meta| encoding_after("charset", meta))
+                .or(encoding);
+        }
         // A declaration that reads as ASCII cannot be in the UTF-16 that it may name.
         encoding.map(Encoding::output_encoding)
     };

@@ -31,8 +31,8 @@ use url::Url;
 
 use self::{
     address::bad_address,
-    download::{Download, Visit},
-    formats::Converted,
+    download::Visit,
+    formats::{Converted, Provenance},
     guard::PublicResolver,
     page::Page,
 };
@@ -42,7 +42,7 @@ use crate::{
     json::{single_item, strings_in},
     query::is_placeholder,
     system::{
-        cache::Cache, deadline::time_left, http::Http, progress::Progress,
+        cache::Cache, deadline::time_left, http::Http, process::Waiting, progress::Progress,
         single_flight::SingleFlight, slots::Slots, tool_call::ToolCall,
     },
     text::{char_count, clip, one_line},
@@ -56,6 +56,10 @@ pub const DESCRIPTION: &str = "Read a web page or PDF as Markdown, such as a sou
 
 const CACHE_BYTES: usize = 24 << 20;
 const CACHE_LIFETIME: Duration = Duration::from_mins(10);
+/// The reply goes first, and a command has exited by then.
+const SPARE_DELAY: Duration = Duration::from_millis(5);
+/// A model often reads several pages in a row.
+const SPARE_LIFETIME: Duration = Duration::from_secs(30);
 /// Each can hold a body of 16 MB.
 const MAX_DOWNLOADS: usize = 8;
 /// Redirects that are written in a page, and so need a conversion each.
@@ -128,6 +132,8 @@ pub struct FetchTool {
     config: Arc<Config>,
     http: Http,
     slots: Slots,
+    /// A converter that waits for the next page. Starting one takes a third of a short page's time.
+    spare: Cache<(), Waiting>,
     /// By the address that was asked for, without its fragment. Each has the time when it was read.
     pages: Cache<Url, (Arc<Page>, SystemTime)>,
     downloads: SingleFlight<Url, Result<Arc<Page>, Failure>>,
@@ -145,6 +151,7 @@ impl FetchTool {
             config: config.clone(),
             http: Http::new(&config.proxy, resolver),
             slots: Slots::new(None, "fetch", MAX_DOWNLOADS),
+            spare: Cache::new(1),
             pages: Cache::new(CACHE_BYTES),
             downloads: SingleFlight::new(),
         }))
@@ -216,6 +223,12 @@ impl FetchTool {
             page.size_in_bytes(),
             CACHE_LIFETIME,
         );
+        tokio::spawn(async move {
+            tokio::time::sleep(SPARE_DELAY).await;
+            if let Ok(converter) = convert::start_converter() {
+                self.spare.insert((), converter, 1, SPARE_LIFETIME);
+            }
+        });
         Ok(page)
     }
 
@@ -228,13 +241,19 @@ impl FetchTool {
         let mut visit = Visit::new(&self.http, self.config.fetch == FetchPolicy::Public);
         for _ in 0..=MAX_REFRESHES {
             progress.report("Downloading the page");
+            // It starts during the download, if it has not already.
+            let spare = self.spare.take(&()).filter(|spare| !spare.has_ended());
+            let converter = spare.map_or_else(convert::start_converter, Ok)?;
             let download = visit.get(url, deadline).await?;
-            if let Some(refusal) = download.refusal {
-                let url = download.provenance.url.clone();
-                return Err(refusal.failure(&url, &self.explanation(download, deadline).await));
-            }
             progress.report("Reading the page");
-            match convert::to_page(download, &self.config, deadline).await? {
+            let refusal = download
+                .refusal
+                .map(|refusal| (refusal, download.provenance.clone()));
+            let converted = convert::to_page(converter, download, &self.config, deadline).await;
+            if let Some((refusal, provenance)) = refusal {
+                return Err(refusal.failure(&provenance.url, &explanation(converted, &provenance)));
+            }
+            match converted? {
                 Converted::Page(page) => return Ok(*page),
                 Converted::Redirect(target) => url = target,
                 Converted::RobotCheck(words) => {
@@ -252,20 +271,18 @@ impl FetchTool {
         }
         Err(download::redirect_loop())
     }
+}
 
-    /// What the body of an HTTP error says, if it is short enough to be an explanation.
-    async fn explanation(&self, download: Download, deadline: Instant) -> String {
-        let is_html = download.provenance.content_type.contains("html");
-        match convert::to_page(download, &self.config, deadline).await {
-            Ok(Converted::Page(page))
-                if is_html && char_count(&page.text) > MAX_EXPLANATION_CHARS =>
-            {
-                site_says(&page.title)
-            }
-            Ok(Converted::Page(page)) => site_says(&page.text),
-            Ok(Converted::RobotCheck(words)) => site_says(&words),
-            _ => String::new(),
+/// What the body of an HTTP error says, if it is short enough to be an explanation.
+fn explanation(body: Result<Converted, Failure>, provenance: &Provenance) -> String {
+    let is_html = provenance.content_type.contains("html");
+    match body {
+        Ok(Converted::Page(page)) if is_html && char_count(&page.text) > MAX_EXPLANATION_CHARS => {
+            site_says(&page.title)
         }
+        Ok(Converted::Page(page)) => site_says(&page.text),
+        Ok(Converted::RobotCheck(words)) => site_says(&words),
+        _ => String::new(),
     }
 }
 

@@ -27,7 +27,7 @@ use tokio::{
     sync::oneshot,
     time::{Instant, sleep, sleep_until},
 };
-use tokio_util::task::task_tracker::TaskTrackerToken;
+use tokio_util::{sync::DropGuard, task::task_tracker::TaskTrackerToken};
 
 use super::{deadline, shutdown};
 use crate::error::{Failure, Hint, Kind};
@@ -39,6 +39,7 @@ const LAUNCH: &str = "__launch";
 pub const CANNOT_START: &str = "could not start";
 /// A longer line arrives in pieces, so that a flood costs no memory.
 const MAX_LINE_BYTES: usize = 2 << 20;
+const MAX_BRIEF_OUTPUT_BYTES: usize = 256 << 10;
 /// The time to act on SIGTERM. A killed agy leaves a crash log and stale locks.
 const GRACE: Duration = Duration::from_secs(1);
 /// Claude Code kills us about 500 ms after its first signal.
@@ -166,7 +167,7 @@ impl Process {
             () = hurried => {}
         }
         self.signal(SIGKILL);
-        kill_session(self.pid);
+        _ = tokio::task::spawn_blocking(move || kill_session(self.pid)).await;
         _ = self.child.wait().await;
     }
 
@@ -248,16 +249,8 @@ pub struct Limits {
     pub time: Duration,
     /// For both pipes together.
     pub bytes: usize,
-}
-
-impl Limits {
-    /// For a command that prints a few lines.
-    pub fn brief(time: Duration) -> Self {
-        Self {
-            time,
-            bytes: 256 << 10,
-        }
-    }
+    /// If so, a whole line on stdout counts as success, without waiting for the exit.
+    pub is_one_line: bool,
 }
 
 /// The executable files of this name, in the order of `folders`.
@@ -277,25 +270,66 @@ pub fn spawn_failure(error: &io::Error) -> Failure {
     )
 }
 
-/// Runs a command to its end. Dropping the future stops it.
-pub async fn output(command: Command, input: Vec<u8>, limits: Limits) -> io::Result<Output> {
-    let (mut process, stdin) = Process::spawn(command)?;
-    stdin.send(input);
-    let (sender, receiver) = oneshot::channel();
-    let stop = shutdown::token();
-    let _stop_on_drop = stop.clone().drop_guard();
-    tokio::spawn(async move {
-        if let Some(output) = stop
-            .run_until_cancelled(collect(&mut process, limits))
-            .await
-        {
-            _ = sender.send(output);
-        }
-        process.stop(drop).await;
-    });
-    receiver
+/// A short command that has started, and waits for its input. Dropping it stops the command.
+pub struct Waiting {
+    job: oneshot::Sender<(Vec<u8>, Limits)>,
+    output: oneshot::Receiver<io::Result<Output>>,
+    _stop_on_drop: DropGuard,
+}
+
+impl Waiting {
+    pub fn start(command: Command) -> io::Result<Self> {
+        let (mut process, stdin) = Process::spawn(command)?;
+        let (job, job_receiver) = oneshot::channel();
+        let (output_sender, output) = oneshot::channel();
+        let stop = shutdown::token();
+        let _stop_on_drop = stop.clone().drop_guard();
+        tokio::spawn(async move {
+            let run = async {
+                let job = tokio::select! {
+                    biased;
+                    job = job_receiver => job.ok(),
+                    None = process.next_line() => None,
+                };
+                if let Some((input, limits)) = job {
+                    stdin.send(input);
+                    _ = output_sender.send(collect(&mut process, limits).await);
+                }
+            };
+            stop.run_until_cancelled(run).await;
+            process.stop(drop).await;
+        });
+        Ok(Self {
+            job,
+            output,
+            _stop_on_drop,
+        })
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.job.is_closed()
+    }
+
+    pub async fn output(self, input: Vec<u8>, limits: Limits) -> io::Result<Output> {
+        _ = self.job.send((input, limits));
+        let output = self.output.await;
+        output.map_err(|_| io::Error::other("agy-search is shutting down"))?
+    }
+}
+
+/// Runs a command that takes no input and prints a few lines.
+pub async fn output(command: Command, time: Duration) -> io::Result<Output> {
+    let bytes = MAX_BRIEF_OUTPUT_BYTES;
+    Waiting::start(command)?
+        .output(
+            Vec::new(),
+            Limits {
+                time,
+                bytes,
+                is_one_line: false,
+            },
+        )
         .await
-        .map_err(|_| io::Error::other("agy-search is shutting down"))?
 }
 
 async fn collect(process: &mut Process, limits: Limits) -> io::Result<Output> {
@@ -309,6 +343,9 @@ async fn collect(process: &mut Process, limits: Limits) -> io::Result<Output> {
             match line {
                 Line::Stdout(bytes) => output.stdout.extend(bytes),
                 Line::Stderr(bytes) => output.stderr.extend(bytes),
+            }
+            if limits.is_one_line && output.stdout.ends_with(b"\n") {
+                return Ok(output);
             }
             if output.stdout.len() + output.stderr.len() > limits.bytes {
                 return Err(io::Error::new(

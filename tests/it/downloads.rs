@@ -136,6 +136,25 @@ mod linux {
     }
 
     #[test]
+    fn a_spare_converter_may_die_and_leaves_with_the_server() {
+        let world = world([ferries()]);
+        let mut client = world.serve(&[]);
+        let id = client.process.id();
+        let children =
+            || std::fs::read_to_string(format!("/proc/{id}/task/{id}/children")).unwrap();
+        let mut read_and_await_spare = |query: &str| {
+            client.fetch(format!("{PAGE}?{query}")).unwrap();
+            wait_until("a spare", || !children().is_empty());
+            children().trim().to_owned()
+        };
+        assert!(signal("KILL", read_and_await_spare("one")));
+        wait_until("its end", || children().is_empty());
+        let spare = read_and_await_spare("two");
+        drop(client);
+        assert!(!is_alive(&spare));
+    }
+
+    #[test]
     fn a_small_page_cannot_take_much_memory() {
         // The parser opens each of these again in every paragraph.
         let unclosed: String = (0..2000).map(|n| format!("<i class=c{n}>")).collect();

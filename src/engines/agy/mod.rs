@@ -45,7 +45,7 @@ use crate::{
     system::{
         cache::Cache,
         deadline, http,
-        process::{self, Limits},
+        process::{self},
         secrets::scrub,
         slots::{Slot, Slots},
         store::Key,
@@ -256,7 +256,7 @@ impl Agy {
     ) -> Result<CommandOutput, Failure> {
         let mut command = command::base(program, &self.workspace.prepare()?, self.proxy().as_ref());
         command.args(arguments);
-        match process::output(command, Vec::new(), Limits::brief(limit)).await {
+        match process::output(command, limit).await {
             Ok(output) => Ok(CommandOutput {
                 succeeded: output.status.success(),
                 stdout: scrub(output.stdout),

@@ -1,21 +1,30 @@
 //! A view of one parsed element: its tag, attributes, inline style, names and neighbours.
 
-use std::cell::Ref;
+use std::{
+    cell::{OnceCell, Ref},
+    ops::Range,
+};
 
-use dom_query::{NodeData, NodeRef};
+use dom_query::{LocalName, NodeData, NodeRef, local_name};
 
 use crate::text::one_line;
 
 pub struct Element<'a> {
     pub node: NodeRef<'a>,
     data: Ref<'a, dom_query::Element>,
+    /// Where the words of its classes are. They are compared with a hundred names.
+    class_words: OnceCell<Vec<Range<usize>>>,
 }
 
 impl<'a> Element<'a> {
     /// `None` for text and comments.
     pub fn of(node: NodeRef<'a>) -> Option<Self> {
         let data = node.element_ref()?;
-        Some(Self { node, data })
+        Some(Self {
+            node,
+            data,
+            class_words: OnceCell::new(),
+        })
     }
 
     pub fn tag(&self) -> &str {
@@ -49,12 +58,19 @@ impl<'a> Element<'a> {
         self.attribute(attribute)?.trim().parse().ok()
     }
 
+    /// For the attributes that are asked for many times, since this compares no text.
+    fn common_attribute(&self, name: LocalName) -> &str {
+        let mut attributes = self.data.attrs.iter();
+        let found = attributes.find(|attribute| attribute.name.local == name);
+        found.map_or("", |attribute| &attribute.value)
+    }
+
     pub fn role(&self) -> &str {
-        self.attribute("role").unwrap_or_default()
+        self.common_attribute(local_name!("role"))
     }
 
     pub fn class(&self) -> &str {
-        self.attribute("class").unwrap_or_default()
+        self.common_attribute(local_name!("class"))
     }
 
     pub fn classes(&self) -> impl Iterator<Item = &str> {
@@ -67,15 +83,20 @@ impl<'a> Element<'a> {
 
     /// Whether one of these lower-case words is part of a class.
     pub fn is_named(&self, wanted: &[&str]) -> bool {
-        let words = name_words(self.class());
-        words.split(' ').any(|word| wanted.contains(&word))
+        let class = self.class();
+        has_word(
+            class,
+            self.class_words.get_or_init(|| words_in(class)),
+            wanted,
+        )
     }
 
     /// Whether the inline style gives this value to a property whose name ends in `property`.
     pub fn has_style(&self, property: &str, value: &str) -> bool {
-        let Some(style) = self.attribute("style") else {
+        let style = self.common_attribute(local_name!("style"));
+        if style.is_empty() {
             return false;
-        };
+        }
         let style = style.to_ascii_lowercase();
         let mut declarations = style.split(';').filter_map(|text| text.split_once(':'));
         declarations.any(|(name, values)| {
@@ -143,20 +164,47 @@ pub fn with_text<T>(node: NodeRef, read: impl FnOnce(&str) -> T) -> Option<T> {
     })?
 }
 
-/// The lower-case words of classes or an id, parted by spaces: `mainNav-2` has "main" and "nav".
-/// A word with a digit in it is a hash, and says nothing.
-pub fn name_words(names: &str) -> String {
-    let mut words = String::with_capacity(names.len() + 8);
-    let mut follows_lower_case = false;
-    for byte in names.bytes() {
-        let is_in_word = byte.is_ascii_alphanumeric();
-        if !is_in_word || (follows_lower_case && byte.is_ascii_uppercase()) {
-            words.push(' ');
+/// Where the words of classes or of an id are: `mainNav-2` has "main" and "Nav". A word with a digit
+/// in it is a hash or a size, and is left out.
+pub fn words_in(names: &str) -> Vec<Range<usize>> {
+    let mut words = Vec::with_capacity(names.len() / 3);
+    let mut next_name = 0;
+    for name in names.as_bytes().split(u8::is_ascii_whitespace) {
+        let first = next_name;
+        next_name += name.len() + 1;
+        // `lg:w-(--sidebar)` sets a width, and `tag-cookies` is the article's topic.
+        let is_style = name.iter().any(|byte| matches!(byte, b':' | b'[' | b'('));
+        if is_style || name.starts_with(b"tag-") || name.starts_with(b"category-") {
+            continue;
         }
-        if is_in_word {
-            words.push(byte.to_ascii_lowercase().into());
+        let mut start = first;
+        let mut previous = b' ';
+        for (offset, &byte) in (first..).zip(name) {
+            let is_in_word = byte.is_ascii_alphanumeric();
+            if !is_in_word || (previous.is_ascii_lowercase() && byte.is_ascii_uppercase()) {
+                words.push(start..offset);
+                start = offset + usize::from(!is_in_word);
+            }
+            previous = byte;
         }
-        follows_lower_case = byte.is_ascii_lowercase();
+        words.push(start..first + name.len());
     }
+    words.retain(|word| {
+        word.len() > 1
+            && !names.as_bytes()[word.clone()]
+                .iter()
+                .any(u8::is_ascii_digit)
+    });
     words
+}
+
+pub fn has_word(names: &str, words: &[Range<usize>], wanted: &[&str]) -> bool {
+    for word in words.iter().map(|word| &names.as_bytes()[word.clone()]) {
+        for name in wanted {
+            if word.len() == name.len() && word.eq_ignore_ascii_case(name.as_bytes()) {
+                return true;
+            }
+        }
+    }
+    false
 }

@@ -19,9 +19,8 @@ mod tree;
 mod writer;
 
 use dom_query::Document;
-use encoding_rs::Encoding;
-use html5ever::{TokenizerResult, tendril::TendrilSink};
 use url::Url;
+use xml5ever::tendril::TendrilSink;
 
 use self::{element::Element, tree::Tree};
 use super::page::Page;
@@ -33,30 +32,28 @@ pub struct WebPage {
     pub has_scripts: bool,
 }
 
-pub fn parse(html: &str) -> Document {
+pub fn parse(html: String) -> Document {
     Document::from(html)
 }
 
 /// In XML, any element can close itself, as in `<script/>`.
-pub fn parse_xhtml(xhtml: &str) -> Document {
+pub fn parse_xhtml(xhtml: String) -> Document {
     xml5ever::driver::parse_document(Document::default(), Default::default()).one(xhtml)
 }
 
-/// The first encoding that a `<meta>` declares, as a browser's parser finds it.
-pub fn declared_encoding(html: &str) -> Option<&'static Encoding> {
-    let parser = html5ever::parse_document(Document::default(), Default::default());
-    parser.input_buffer.push_back(html.into());
-    loop {
-        match parser.tokenizer.feed(&parser.input_buffer) {
-            TokenizerResult::Done => return None,
-            TokenizerResult::Script(_) => {}
-            TokenizerResult::EncodingIndicator(label) => {
-                if let Some(encoding) = Encoding::for_label_no_replacement(label.as_bytes()) {
-                    return Some(encoding);
-                }
-            }
-        }
-    }
+/// What each `<meta>` says of the encoding, as in `charset=gbk`. One in a comment is no element.
+pub fn charset_declarations(html: &str) -> Vec<String> {
+    let document = parse(html.into());
+    let root = document.root();
+    let elements = root
+        .descendants_it()
+        .filter_map(Element::of)
+        .filter(|element| element.tag() == "meta");
+    let declaration = |meta: Element| match meta.attribute("charset") {
+        Some(label) => Some(format!("charset={label}")),
+        None => meta.attribute("content").map(str::to_lowercase),
+    };
+    elements.filter_map(declaration).collect()
 }
 
 pub fn convert(url: Url, document: Document) -> WebPage {
@@ -86,7 +83,8 @@ pub fn convert(url: Url, document: Document) -> WebPage {
     page.base = base.unwrap_or(page.base);
 
     let tree = Tree::of(&document);
-    drop(document);
+    // The converter is about to exit, which frees this faster.
+    std::mem::forget(document);
     let content = content::choose(&tree, &page.url, &page.title);
     let mut page = markdown::write(&tree, &content, page);
     if page.title.is_empty() {

@@ -34,10 +34,8 @@ impl Panels {
     /// Notes what an element opens. Returns whether it is a strip whose names go to its panels.
     pub fn take_names(&mut self, element: &Element) -> bool {
         self.opened.extend(target_of(element).map(String::from));
-        if element.role() != "tablist" && !element.is_named(STRIP_NAMES) {
-            return false;
-        }
-        let Some(tabs) = tabs_in(element) else {
+        let is_strip = || element.role() == "tablist" || element.is_named(STRIP_NAMES);
+        let Some(tabs) = tabs_in(element).filter(|_| is_strip()) else {
             return false;
         };
         let Some(panels) = panels_of(element, &tabs) else {

@@ -1,7 +1,7 @@
 //! What an element's tag, role and names suggest about its part in the page.
 
 use super::{
-    element::{Element, name_words},
+    element::{Element, has_word, words_in},
     markup::Context,
     panels::opens_panel,
 };
@@ -73,16 +73,21 @@ pub struct Signs {
 impl Signs {
     pub fn of(element: &Element, context: Context, is_inline: bool) -> Self {
         let tag = element.tag();
-        let words = words_of(element);
-        let is_named = |names: &[&str]| words.split(' ').any(|word| names.contains(&word));
         let id = element.attribute("id").unwrap_or_default();
+        let id_words = if is_id_a_role(element, id) {
+            words_in(id)
+        } else {
+            Vec::new()
+        };
+        let is_named = |names| element.is_named(names) || has_word(id, &id_words, names);
         let role = match (tag, element.role()) {
             ("html" | "body", _) => Role::Unknown,
             ("main", _) | (_, "main") => Role::Main,
             ("dialog" | "select", _) | (_, "dialog" | "alertdialog" | "search") => Role::Furniture,
             ("button", _) if !is_part_of_text(element, context) => Role::Furniture,
             ("nav", _) | (_, "navigation" | "menu" | "menubar") => Role::Navigation,
-            _ if is_inline && is_in_sentence(element) => Role::Unknown,
+            // No name takes words out of a line. A custom element is often a block by its style.
+            _ if is_inline && !tag.contains('-') => Role::Unknown,
             _ if is_named(COMMENTS_NAMES) || id == "comments" => Role::Comments,
             _ if is_named(&["comment"]) => Role::Comment,
             ("article", _) => Role::Article,
@@ -114,10 +119,6 @@ fn is_advert(element: &Element, context: Context) -> bool {
     element.is_named(ADVERT_NAMES) && !element.is_named(NOTE_NAMES) && !is_in_table
 }
 
-fn is_in_sentence(element: &Element) -> bool {
-    element.is_among_words() || element.parent().is_some_and(|parent| parent.tag() == "p")
-}
-
 fn template_of(element: &Element) -> Option<Key> {
     let class = element.classes().next();
     let is_part = class.is_some() || matches!(element.tag(), "section" | "article");
@@ -134,22 +135,9 @@ fn is_part_of_text(button: &Element, context: Context) -> bool {
     is_title || button.is_among_words() || opens_panel(button)
 }
 
-/// The words of the names that could give the element's role.
-fn words_of(element: &Element) -> String {
-    let mut words = String::new();
-    let mut is_section = matches!(element.tag(), "section" | "dt" | "a");
-    for class in element.classes() {
-        is_section |= class.starts_with("sect");
-        // `lg:w-(--sidebar)` sets a width, and `tag-cookies` is the article's topic.
-        let is_topic = class.starts_with("tag-") || class.starts_with("category-");
-        if !is_topic && !class.contains([':', '[', '(']) {
-            words += &name_words(class);
-            words.push(' ');
-        }
-    }
-    // A section's id is made of its title.
-    match element.attribute("id") {
-        Some(id) if !is_section && id.len() <= MAX_ID_LEN => words + &name_words(id),
-        _ => words,
-    }
+/// A section's id is made of its title.
+fn is_id_a_role(element: &Element, id: &str) -> bool {
+    (1..=MAX_ID_LEN).contains(&id.len())
+        && !matches!(element.tag(), "section" | "dt" | "a")
+        && !element.classes().any(|class| class.starts_with("sect"))
 }

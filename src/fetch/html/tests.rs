@@ -16,7 +16,7 @@ fn url() -> Url {
 }
 
 fn page(html: &str) -> Page {
-    convert(url(), parse(html)).page
+    convert(url(), parse(html.into())).page
 }
 
 fn paragraphs(count: usize) -> String {
@@ -347,7 +347,7 @@ fn a_forum_keeps_the_replies_to_a_long_post() {
         paragraphs(12),
         paragraphs(2)
     );
-    let page = convert("https://a.test/discussion/1".parse().unwrap(), parse(&html)).page;
+    let page = convert("https://a.test/discussion/1".parse().unwrap(), parse(html)).page;
     assert!(page.text.contains("Reply."));
 }
 

@@ -74,6 +74,7 @@ impl Tree {
             panels: Panels::default(),
             pending: Vec::new(),
         };
+        builder.tree.nodes.reserve(document.tree.len());
         builder.queue_children(document.root(), ROOT);
         while let Some((next, parent)) = builder.pending.pop() {
             match next {
