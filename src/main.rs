@@ -2,25 +2,23 @@
 
 mod answer;
 mod claude;
-mod cli;
 mod commands;
 mod config;
-mod diagnosis;
 mod engines;
 mod error;
 mod fetch;
 mod json;
-mod options;
 mod query;
 mod search;
 mod system;
 #[cfg(test)]
 mod testing;
 mod text;
-mod timings;
 
 use std::{
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     process::ExitCode,
     sync::Arc,
 };
@@ -29,10 +27,10 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    cli::{Command, Invocation},
-    commands::{adopt, hook},
+    commands::{Command, Invocation, adopt, hook},
+    config::scrub,
     error::{CallError, Kind},
-    system::{logging, process, secrets, shutdown},
+    system::{logging, process, shutdown},
 };
 
 const USAGE_ERROR: u8 = 2;
@@ -47,12 +45,12 @@ fn main() -> ExitCode {
     let Some(invocation) = read_invocation() else {
         return ExitCode::SUCCESS;
     };
-    secrets::init(&invocation.config.secrets);
+    invocation.config.secrets.install();
     logging::init(&invocation.config);
     let Err(error) = run(invocation) else {
         return ExitCode::SUCCESS;
     };
-    _ = writeln!(io::stderr(), "{}", secrets::scrub(format!("{error:#}")));
+    _ = writeln!(io::stderr(), "{}", scrub(format!("{error:#}")));
     match error.downcast_ref().map(CallError::kind) {
         Some(Kind::BadQuery) => ExitCode::from(USAGE_ERROR),
         _ => ExitCode::FAILURE,
@@ -62,10 +60,10 @@ fn main() -> ExitCode {
 /// `None` if this is a hook that cannot search and has said so. An exit code would be ignored, and
 /// the made-up text would go through.
 fn read_invocation() -> Option<Invocation> {
-    let invocation = match cli::parse() {
+    let invocation = match commands::parse() {
         Ok(invocation) => invocation,
-        Err(error) if error.use_stderr() && cli::was_meant_for_hook() => {
-            hook::report_bad_option(&options::summarize(&error));
+        Err(error) if error.use_stderr() && commands::was_meant_for_hook() => {
+            hook::report_bad_option(&config::options::summarize(&error));
             return None;
         }
         Err(error) => error.exit(),
@@ -139,8 +137,8 @@ async fn dispatch(Invocation { command, config }: Invocation) -> anyhow::Result<
     let config = Arc::new(config);
     match command {
         None => commands::serve::run(&config).await,
-        Some(Command::Search(arguments)) => commands::search::run(arguments, &config).await,
-        Some(Command::Fetch(arguments)) => commands::fetch::run(arguments, &config).await,
+        Some(Command::Search(arguments)) => commands::shell::search(arguments, &config).await,
+        Some(Command::Fetch(arguments)) => commands::shell::fetch(arguments, &config).await,
         Some(Command::Setup(arguments)) => commands::setup::run(arguments, &config).await,
         Some(Command::Doctor(arguments)) => commands::doctor::run(arguments, &config).await,
         Some(Command::Hook) => {

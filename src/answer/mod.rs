@@ -1,13 +1,12 @@
 //! The result of a search, from the engine that found it to the text that the model reads.
 //!
-//! An engine builds an `Answer`. Its links are then resolved, `filter` applies the domain filter,
+//! An engine builds an `Answer`. Its links are then resolved, `source` applies the domain filter,
 //! `fit` shortens it to the cap, and `render` writes it. None of these steps changes a word or a
 //! number of the text, because no rule can tell a citation mark such as `[2]` from an index in code.
 //! `reply` finds the addresses in an answer that has no list of sources of its own, and
 //! `excerpts` has what is particular to a list of pages.
 
 mod excerpts;
-mod filter;
 mod fit;
 #[cfg(test)]
 mod properties;
@@ -15,11 +14,13 @@ mod render;
 mod reply;
 mod source;
 
+use std::{fmt, time::Duration};
+
 pub use excerpts::{Hit, MAX_RESULTS};
 use serde::{Deserialize, Serialize};
 pub use source::{Source, Visibility, join_web_url, web_url};
 
-use crate::{text::strip_controls, timings::Timings};
+use crate::text::strip_controls;
 
 /// Who wrote the text. The names are promised: `--json` prints them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -101,5 +102,61 @@ impl Answer {
     /// Whether it is worth asking another engine for something better.
     pub fn lacks_sources(&self) -> bool {
         self.is_unsourced || self.has_no_results()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Phase {
+    Queue,
+    Start,
+    Plan,
+    Search,
+    Reply,
+    Links,
+}
+
+/// Milliseconds in each phase. The names are promised: `search --json` prints them.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Timings {
+    queue_ms: u128,
+    start_ms: u128,
+    plan_ms: u128,
+    search_ms: u128,
+    reply_ms: u128,
+    links_ms: u128,
+    pub total_ms: u128,
+}
+
+impl Timings {
+    pub fn add(&mut self, phase: Phase, time: Duration) {
+        let spent = match phase {
+            Phase::Queue => &mut self.queue_ms,
+            Phase::Start => &mut self.start_ms,
+            Phase::Plan => &mut self.plan_ms,
+            Phase::Search => &mut self.search_ms,
+            Phase::Reply => &mut self.reply_ms,
+            Phase::Links => &mut self.links_ms,
+        };
+        *spent += time.as_millis();
+    }
+}
+
+/// Names the total, and each phase that took any time.
+impl fmt::Display for Timings {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let phases = [
+            ("queue", self.queue_ms),
+            ("start", self.start_ms),
+            ("plan", self.plan_ms),
+            ("search", self.search_ms),
+            ("reply", self.reply_ms),
+            ("links", self.links_ms),
+        ];
+        for (name, milliseconds) in phases {
+            if milliseconds > 0 {
+                write!(f, "{name}_ms={milliseconds} ")?;
+            }
+        }
+        write!(f, "total_ms={}", self.total_ms)
     }
 }

@@ -1,7 +1,9 @@
 //! A JSON file that belongs to the user. It is changed whole or not at all.
 
 use std::{
-    fs::{self, OpenOptions},
+    fs::{
+        OpenOptions, {self},
+    },
     io,
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
@@ -10,7 +12,7 @@ use std::{
 use anyhow::{Context, ensure};
 use serde::de::DeserializeOwned;
 
-use crate::{json, system::fs::stage};
+use crate::{json, system::stage};
 
 /// Ends the walk along links that form a loop.
 const MAX_LINKS: usize = 40;

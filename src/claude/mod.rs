@@ -2,12 +2,11 @@
 //!
 //! `registration` changes our `server_entry` through `claude mcp`. An `edit` changes our rules and
 //! hooks, the `settings`, in the user's `file`, whose layout `json_text` preserves. Both note what
-//! they do in the `record`, so that it can be undone. `launcher` finds the path that they store.
+//! they do in the `record`, so that it can be undone.
 
 pub mod edit;
 mod file;
 mod json_text;
-pub mod launcher;
 pub mod record;
 pub mod registration;
 pub mod server_entry;
@@ -28,9 +27,8 @@ use serde_json::Value;
 
 use self::server_entry::ServerEntry;
 use crate::{
-    config::PROGRAM_NAME,
+    config::{PROGRAM_NAME, Variables},
     json::lenient,
-    options::Variables,
     system::process::{self},
 };
 
@@ -135,7 +133,7 @@ pub fn runs_us(words: &[String]) -> bool {
     };
     let is_named = |name| program.file_name().is_some_and(|program| program == name);
     let is_through_nix = is_named("nix") && words.iter().any(|word| word.contains(PROGRAM_NAME));
-    is_named(PROGRAM_NAME) || is_through_nix || launcher::is_this_program(program)
+    is_named(PROGRAM_NAME) || is_through_nix || server_entry::is_this_program(program)
 }
 
 /// People write a number or a boolean in `env` without quotes.

@@ -8,9 +8,7 @@ use anyhow::{Context, ensure};
 
 use super::{Claude, SERVER_NAME, record::Record, server_entry::ServerEntry};
 use crate::{
-    config::Secrets,
-    options::Variables,
-    system::secrets::scrub,
+    config::{Secrets, Variables, scrub},
     text::{one_line, shell_line},
 };
 

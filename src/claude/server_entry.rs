@@ -1,15 +1,17 @@
-//! An entry among Claude Code's MCP servers, and the options and variables that it starts us with.
+//! An entry among Claude Code's MCP servers: the path, options and variables that it starts us with.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    env,
+    path::{Path, PathBuf},
+};
 
+use anyhow::Context;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{runs_us, variable_text};
-use crate::{
-    config::{ExplicitOption, variable_of, without_login},
-    options::Variables,
-};
+use crate::config::{ExplicitOption, PROGRAM_NAME, Variables, variable_of, without_login};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -113,6 +115,52 @@ fn expand(text: &str, variables: &Variables) -> String {
         rest = after;
     }
     expanded + rest
+}
+
+/// Paths in these name one version, and go away with it.
+const VERSIONED_STORES: [&str; 2] = ["/Cellar/", "/nix/store/"];
+
+pub struct OwnPath {
+    /// An absolute path to this program.
+    pub path: String,
+    /// If not, an upgrade may move it.
+    pub is_on_path: bool,
+}
+
+pub fn own_path() -> anyhow::Result<OwnPath> {
+    let folders = env::var_os("PATH").unwrap_or_default();
+    let mut candidates = env::split_paths(&folders).map(|folder| folder.join(PROGRAM_NAME));
+    let on_path = candidates.find(|path| survives_upgrades(path));
+    let as_typed = env::args_os()
+        .next()
+        .map(PathBuf::from)
+        .filter(|path| survives_upgrades(path));
+    let is_on_path = on_path.is_some();
+    let path = match on_path.or(as_typed) {
+        Some(path) => path,
+        None => env::current_exe()?.canonicalize()?,
+    };
+    let path = path
+        .to_str()
+        .context("This program's path is not UTF-8. Move it.")?;
+    Ok(OwnPath {
+        path: path.into(),
+        is_on_path,
+    })
+}
+
+pub fn is_this_program(path: &Path) -> bool {
+    let Ok(own) = env::current_exe().and_then(|own| own.canonicalize()) else {
+        return false;
+    };
+    path.is_absolute() && path.canonicalize().is_ok_and(|target| target == own)
+}
+
+fn survives_upgrades(path: &Path) -> bool {
+    let is_versioned = VERSIONED_STORES
+        .iter()
+        .any(|store| path.to_string_lossy().contains(store));
+    is_this_program(path) && !is_versioned
 }
 
 #[cfg(test)]

@@ -11,8 +11,11 @@ use anyhow::Context;
 
 use crate::{
     claude::Claude,
-    config::{Config, variable_of},
-    options::{self, Variables},
+    config::{
+        Config, Variables,
+        options::{self},
+        variable_of,
+    },
 };
 
 /// Set in the restarted process, so that it restarts only once.

@@ -5,7 +5,9 @@
 //! a failure is printed as a result too.
 
 use std::{
-    io::{self, Read},
+    io::{
+        Read, {self},
+    },
     sync::Arc,
     time::Instant,
 };
@@ -19,7 +21,9 @@ use crate::{
     claude::{BUILT_IN_FETCH, BUILT_IN_SEARCH, FETCH_TOOL},
     config::{Config, FetchPolicy},
     error::{CallError, Failure, Kind, Reader},
-    json::{self, List, lenient},
+    json::{
+        List, lenient, {self},
+    },
     query::Query,
     search::SearchTool,
     system::http::host_and_port,
@@ -31,7 +35,7 @@ const MAX_INPUT_BYTES: u64 = 16 << 20;
 const MAX_ADDRESS_LEN: usize = 500;
 
 lenient! {
-    struct Input {
+    struct HookInput {
         hook_event_name: Option<HookEvent>,
         tool_name: Option<String>,
         /// The model's arguments.
@@ -55,17 +59,17 @@ lenient! {
     }
 
     struct ResultBlock {
-        content: List<Link>,
+        content: List<FoundLink>,
     }
 
-    struct Link {
+    struct FoundLink {
         url: String,
     }
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Output {
+struct HookReply {
     hook_specific_output: Replacement,
 }
 
@@ -108,19 +112,19 @@ pub async fn run(config: &Arc<Config>) {
 pub fn report_bad_option(cause: &str) {
     let action = "correct that in the hook, in the server's entry or in the environment";
     let error = CallError::of_search(Failure::fix(Kind::BadOption, cause, action));
-    if let Some(input) = read_input().filter(Input::is_made_up_search) {
+    if let Some(input) = read_input().filter(HookInput::is_made_up_search) {
         input.replace_search(error.describe(Reader::Model), Instant::now());
     }
 }
 
 /// `None` if it is no event of ours, or if the user interrupted the call.
-fn read_input() -> Option<Input> {
+fn read_input() -> Option<HookInput> {
     let mut bytes = Vec::new();
     io::stdin()
         .take(MAX_INPUT_BYTES)
         .read_to_end(&mut bytes)
         .ok()?;
-    let Ok(input) = json::parse::<Input>(&String::from_utf8_lossy(&bytes)) else {
+    let Ok(input) = json::parse::<HookInput>(&String::from_utf8_lossy(&bytes)) else {
         tracing::warn!("the hook's input is not JSON");
         return None;
     };
@@ -142,12 +146,12 @@ fn point_to_our_fetch(arguments: &Value) {
 }
 
 fn reply(hook_specific_output: Replacement) {
-    print_json(&Output {
+    print_json(&HookReply {
         hook_specific_output,
     });
 }
 
-impl Input {
+impl HookInput {
     fn has_failed(&self) -> bool {
         self.hook_event_name == Some(HookEvent::PostToolUseFailure)
     }

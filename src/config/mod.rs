@@ -1,12 +1,16 @@
 //! Everything that flags and variables decide, as plain data. `options` fills it in.
 
+pub mod options;
 mod proxy;
 mod secrets;
+pub mod values;
+mod variables;
 
 use std::{path::PathBuf, time::Duration};
 
 pub use proxy::{Proxy, ProxySettings};
-pub use secrets::{ApiKey, Secrets, login_in, without_login};
+pub use secrets::{ApiKey, Secrets, login_in, scrub, without_login};
+pub use variables::{OTHER_VARIABLES, Variables};
 
 use crate::text::shell_line;
 

@@ -1,7 +1,9 @@
 //! The keys and logins in the configuration.
 //!
 //! Only `Secrets::add_key` can make an `ApiKey`, so every key that an engine can send is also one
-//! that is hidden.
+//! that is hidden. `scrub` hides them in whatever a child, a file or a server tells us.
+
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +33,11 @@ pub struct Secrets {
 }
 
 impl Secrets {
+    /// Makes these the secrets that `scrub` hides.
+    pub fn install(&self) {
+        SECRETS.get_or_init(|| self.clone());
+    }
+
     pub fn add_key(&mut self, variable: &'static str, value: String) -> ApiKey {
         self.add_possible_key(&value);
         ApiKey { variable, value }
@@ -81,8 +88,20 @@ pub fn without_login(word: &str) -> String {
     }
 }
 
+static SECRETS: OnceLock<Secrets> = OnceLock::new();
+
+/// Turns bytes from outside into text without secrets.
+pub fn scrub(bytes: impl AsRef<[u8]>) -> String {
+    let text = String::from_utf8_lossy(bytes.as_ref()).into_owned();
+    match SECRETS.get() {
+        Some(secrets) => secrets.hide_in(text),
+        None => text,
+    }
+}
+
 #[cfg(test)]
 mod tests {
+
     use super::*;
 
     #[test]

@@ -12,7 +12,9 @@ use crate::{
     config::KeenableSettings,
     error::{Failure, Kind},
     json::{List, lenient},
-    system::http::{self, Http, Reply},
+    system::http::{
+        Http, Reply, {self},
+    },
     text::one_line,
 };
 

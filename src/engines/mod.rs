@@ -5,6 +5,7 @@
 //! queues and the cache are not its concern: `search` does those for all of them.
 
 mod agy;
+pub mod diagnosis;
 mod gemini;
 mod keenable;
 mod parallel;
@@ -15,20 +16,21 @@ use std::{sync::Arc, time::Duration};
 use jiff::civil::Date;
 use tokio::time::Instant;
 
-use self::{agy::Agy, gemini::Gemini, keenable::Keenable, parallel::Parallel, searxng::Searxng};
+use self::{
+    agy::Agy, diagnosis::Check, gemini::Gemini, keenable::Keenable, parallel::Parallel,
+    searxng::Searxng,
+};
 use crate::{
-    answer::Answer,
+    answer::{Answer, Phase},
     config::{ApiKey, Config, EngineName},
-    diagnosis::Check,
     error::{Failure, Kind},
     query::Query,
     system::{
+        call::Progress,
         http::{Http, Reply},
-        progress::Progress,
         slots::Slot,
         store::Key,
     },
-    timings::Phase,
 };
 
 /// The engines that give excerpts answer within about 3 s.

@@ -18,9 +18,13 @@ use crate::{
     answer::{Answer, Hit},
     config::ApiKey,
     error::{ErrorText, Failure, Kind},
-    json::{self, List, lenient},
+    json::{
+        List, lenient, {self},
+    },
     query::Query,
-    system::http::{self, Http, Reply},
+    system::http::{
+        Http, Reply, {self},
+    },
     text::one_line,
 };
 

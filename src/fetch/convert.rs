@@ -4,7 +4,9 @@
 //! limited and cancelled, and it gives its memory back.
 
 use std::{
-    io::{self, Read, Write},
+    io::{
+        Read, Write, {self},
+    },
     os::unix::process::ExitStatusExt,
     path::PathBuf,
     process::{ExitCode, Output},
@@ -19,15 +21,19 @@ use tokio::time::Instant;
 
 use super::{
     download::{Download, MAX_BODY_BYTES},
-    formats::{self, Converted, Provenance, opens_with},
+    formats::{
+        Converted, Provenance, opens_with, {self},
+    },
     page_failure,
 };
 use crate::{
     config::{Config, Secrets},
     error::{Failure, Kind},
     system::{
-        deadline::time_left,
-        process::{self, Limits, Waiting},
+        call::time_left,
+        process::{
+            Limits, Waiting, {self},
+        },
     },
 };
 

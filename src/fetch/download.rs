@@ -19,8 +19,10 @@ use crate::{
     answer::join_web_url,
     error::{Failure, Kind},
     system::{
-        deadline,
-        http::{self, Http},
+        call::run_until,
+        http::{
+            Http, {self},
+        },
     },
     text::rough_duration,
 };
@@ -91,16 +93,14 @@ impl<'a> Visit<'a> {
             read(last, response).await
         };
         let deadline = deadline.min(Instant::now() + TIME_LIMIT);
-        deadline::run_until(deadline, download)
-            .await
-            .unwrap_or_else(|| {
-                let cause = "the site is too slow, and the download timed out.";
-                Err(Failure::advise(
-                    Kind::Timeout,
-                    cause,
-                    "Try again later, or try another source.",
-                ))
-            })
+        run_until(deadline, download).await.unwrap_or_else(|| {
+            let cause = "the site is too slow, and the download timed out.";
+            Err(Failure::advise(
+                Kind::Timeout,
+                cause,
+                "Try again later, or try another source.",
+            ))
+        })
     }
 
     async fn follow_redirects(

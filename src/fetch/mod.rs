@@ -42,8 +42,11 @@ use crate::{
     json::{single_item, strings_in},
     query::is_placeholder,
     system::{
-        cache::Cache, deadline::time_left, http::Http, process::Waiting, progress::Progress,
-        single_flight::SingleFlight, slots::Slots, tool_call::ToolCall,
+        cache::Cache,
+        call::{Progress, SingleFlight, ToolCall, time_left},
+        http::Http,
+        process::Waiting,
+        slots::Slots,
     },
     text::{char_count, clip, one_line},
 };

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::page::fenced;
-use crate::json::{self, List, lenient, strings_in};
+use crate::json::{
+    List, lenient, strings_in, {self},
+};
 
 /// The forms in which a result can be read, the plainest first. `text/plain` often only names the
 /// type of a richer one, so it comes after those that are text too.
@@ -14,7 +16,7 @@ const TEXT_TYPES: [&str; 4] = ["text/markdown", "text/latex", "text/plain", "tex
 lenient! {
     struct Notebook {
         nbformat: Option<u32>,
-        cells: List<Cell>,
+        cells: List<NotebookCell>,
         metadata: Metadata,
     }
 
@@ -27,13 +29,13 @@ lenient! {
     }
 
     /// Each text is a string or a list of lines.
-    struct Cell {
+    struct NotebookCell {
         cell_type: String,
         source: Value,
-        outputs: List<Output>,
+        outputs: List<CellOutput>,
     }
 
-    struct Output {
+    struct CellOutput {
         text: Value,
         /// By media type.
         data: BTreeMap<String, Value>,
@@ -55,12 +57,12 @@ pub fn to_markdown(text: &str) -> Option<String> {
             "markdown" => source,
             _ => fenced(&source, &notebook.metadata.language_info.name),
         });
-        blocks.extend(cell.outputs.iter().map(Output::to_markdown));
+        blocks.extend(cell.outputs.iter().map(CellOutput::to_markdown));
     }
     (notebook.nbformat.is_some() && !blocks.is_empty()).then(|| blocks.join("\n\n"))
 }
 
-impl Output {
+impl CellOutput {
     fn to_markdown(&self) -> String {
         let result = TEXT_TYPES.iter().find_map(|name| self.data.get(*name));
         let mut text = strings_in(result.unwrap_or(&self.text)).concat();

@@ -16,19 +16,19 @@ use super::{
     rest::{RestingEngines, forbids_asking},
 };
 use crate::{
-    answer::Answer,
+    answer::{Answer, Phase},
     config::Config,
-    engines::{self, Engine, Request},
+    engines::{
+        Engine, Request, {self},
+    },
     error::{CallError, Failure, Hint, Kind, Reader},
     query::Query,
     system::{
-        deadline::time_left,
+        call::{Progress, time_left},
         http::Http,
-        progress::Progress,
         slots::{Slot, Slots},
     },
     text::clip,
-    timings::Phase,
 };
 
 /// For each engine. More than this could not finish by their deadline, so they are refused at once.

@@ -22,7 +22,10 @@ use crate::{
     engines::Engine,
     error::{CallError, Failure, Reader},
     query::{Query, Recency},
-    system::{progress::Progress, single_flight::SingleFlight, store::Key, tool_call::ToolCall},
+    system::{
+        call::{Progress, SingleFlight, ToolCall},
+        store::Key,
+    },
 };
 
 pub const NAME: &str = "web_search";

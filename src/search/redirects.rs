@@ -12,7 +12,7 @@ use url::Url;
 
 use crate::{
     answer::{Answer, web_url},
-    system::{deadline::time_left, http::Http},
+    system::{call::time_left, http::Http},
 };
 
 /// For all links together. An answer with long links beats a late one.

@@ -28,9 +28,9 @@ use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 use url::{Position, Url};
 
-use super::{deadline, lock, secrets::scrub};
+use super::{call::run_until, lock};
 use crate::{
-    config::{ApiKey, Proxy, ProxySettings},
+    config::{ApiKey, Proxy, ProxySettings, scrub},
     error::{Failure, Hint, Kind},
     json,
     text::{clip, parse_duration},
@@ -130,12 +130,10 @@ impl Http {
                 body: scrub(body),
             })
         };
-        deadline::run_until(deadline, exchange)
-            .await
-            .unwrap_or_else(|| {
-                let cause = format!("{host} timed out.");
-                Err(Failure::new(Kind::Timeout, cause, network_hint()))
-            })
+        run_until(deadline, exchange).await.unwrap_or_else(|| {
+            let cause = format!("{host} timed out.");
+            Err(Failure::new(Kind::Timeout, cause, network_hint()))
+        })
     }
 
     /// The proxy that a request to `url` goes through, without its login.

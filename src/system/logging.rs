@@ -2,8 +2,12 @@
 
 use std::{
     fmt,
-    fs::{self, Permissions},
-    io::{self, Write},
+    fs::{
+        Permissions, {self},
+    },
+    io::{
+        Write, {self},
+    },
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     sync::Mutex,
@@ -15,7 +19,7 @@ use tracing::{Level, level_filters::LevelFilter};
 use tracing_appender::rolling::{RollingFileAppender, Rotation};
 use tracing_subscriber::{filter::Targets, fmt::format, prelude::*};
 
-use super::fs::{PRIVATE_FILE, create_private_dir, open_private};
+use super::{PRIVATE_FILE, create_private_dir, open_private};
 use crate::config::Config;
 
 const FILES_KEPT: usize = 7;

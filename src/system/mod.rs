@@ -1,22 +1,56 @@
 //! What the tools need from the machine. Nothing here knows an engine or a tool.
+//!
+//! This file has what the rest share: locks, and files that only their owner can read.
 
 pub mod cache;
-pub mod deadline;
-pub mod fs;
+pub mod call;
 pub mod http;
 pub mod logging;
 pub mod process;
-pub mod progress;
-pub mod secrets;
 pub mod shutdown;
-pub mod single_flight;
 pub mod slots;
 pub mod store;
-pub mod tool_call;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{
+    fs::{DirBuilder, File, OpenOptions},
+    io::{
+        Write, {self},
+    },
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    path::Path,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use tempfile::NamedTempFile;
 
 /// Locks past a poisoning, because one call's panic must not fail every later call.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub const PRIVATE_DIR: u32 = 0o700;
+pub const PRIVATE_FILE: u32 = 0o600;
+
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new()
+        .recursive(true)
+        .mode(PRIVATE_DIR)
+        .create(path)
+}
+
+/// Opens a file for appending, and creates it if need be.
+pub fn open_private(path: &Path) -> io::Result<File> {
+    OpenOptions::new()
+        .append(true)
+        .create(true)
+        .mode(PRIVATE_FILE)
+        .open(path)
+}
+
+/// Writes a private temporary file in `folder`. Persisting it replaces another file atomically.
+pub fn stage(folder: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
+    create_private_dir(folder)?;
+    let mut file = NamedTempFile::new_in(folder)?;
+    file.write_all(content)?;
+    Ok(file)
 }

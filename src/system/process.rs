@@ -29,7 +29,7 @@ use tokio::{
 };
 use tokio_util::{sync::DropGuard, task::task_tracker::TaskTrackerToken};
 
-use super::{deadline, shutdown};
+use super::{call::run_until, shutdown};
 use crate::error::{Failure, Hint, Kind};
 
 /// A launcher's first argument. Our pid, the program and its arguments follow. On macOS, a server
@@ -359,7 +359,7 @@ async fn collect(process: &mut Process, limits: Limits) -> io::Result<Output> {
             .ok_or_else(|| io::Error::other("the child was lost"))?;
         Ok(output)
     };
-    let output = deadline::run_until(Instant::now() + limits.time, read_all).await;
+    let output = run_until(Instant::now() + limits.time, read_all).await;
     output.unwrap_or_else(|| {
         let message = format!("no reply in {:?}", limits.time);
         Err(io::Error::new(io::ErrorKind::TimedOut, message))

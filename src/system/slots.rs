@@ -7,7 +7,9 @@
 //! waiter keeps its ticket fresh, so the ticket of one that is stopped or killed lapses by itself.
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{
+        File, TryLockError, {self},
+    },
     io,
     path::{Path, PathBuf},
     sync::Arc,
@@ -17,7 +19,7 @@ use std::{
 use tempfile::NamedTempFile;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::fs::{create_private_dir, open_private};
+use super::{create_private_dir, open_private};
 
 /// Waiting for a file lock would block a thread and could not be cancelled, so we poll.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);

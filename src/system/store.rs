@@ -14,7 +14,7 @@ use std::{
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{cache::Cache, fs::stage};
+use super::{cache::Cache, stage};
 
 const MAX_ENTRIES: usize = 64;
 const EXTENSION: &str = "json";

@@ -13,11 +13,9 @@ use crate::{
         server_entry::ServerEntry,
         settings::{HOOKS, Hook, Setting},
     },
-    config::{Config, FetchPolicy},
-    diagnosis::Check,
+    config::{Config, FetchPolicy, options, scrub},
+    engines::diagnosis::Check,
     json::{List, lenient},
-    options,
-    system::secrets::scrub,
     text::{clip, shell_line},
 };
 

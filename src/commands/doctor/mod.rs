@@ -1,22 +1,29 @@
 //! `agy-search doctor`: one line for each thing that a search depends on.
 //!
-//! Each engine diagnoses itself. `machine` checks the proxy and the logs, `claude` checks Claude Code,
-//! and `live` runs a real search. All of them return `Check`s, which `report` prints.
+//! Each engine diagnoses itself, and `claude` checks Claude Code. This file checks the proxy and the
+//! logs, and runs the real search of `--live`. All of them return `Check`s, which `report` prints.
 
 mod claude;
-mod live;
-mod machine;
 mod report;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    env::consts::{ARCH, OS},
+    sync::Arc,
+    time::Duration,
+};
+
+use tokio::{net::TcpStream, time::timeout};
 
 use self::report::Report;
 use crate::{
-    config::Config,
-    diagnosis::{Check, all_pass},
+    answer::Answer,
+    config::{Config, Proxy, ProxySettings},
     engines,
+    engines::diagnosis::{Check, REPORT_IT, Status, all_pass},
     error::Reader,
+    query::Query,
     search::SearchTool,
+    system::{http, logging},
 };
 
 /// For each check. agy's start-up alone can take 9 s.
@@ -33,7 +40,7 @@ pub async fn run(arguments: Arguments, config: &Arc<Config>) -> anyhow::Result<(
     let report = Report::new(config.home.as_deref());
     let tool = SearchTool::new(config, Reader::DoctorUser);
     let limit = CHECK_LIMIT.min(config.timeout);
-    report.print(&[machine::version()]);
+    report.print(&[version()]);
 
     let mut can_search = false;
     for engine in tool.engines() {
@@ -48,11 +55,11 @@ pub async fn run(arguments: Arguments, config: &Arc<Config>) -> anyhow::Result<(
             offer,
         )]);
     }
-    report.print(&machine::proxies(&config.proxy).await);
-    report.print(&[machine::logs(config)]);
+    report.print(&proxies(&config.proxy).await);
+    report.print(&[logs(config)]);
     report.print(&claude::check(config).await);
     if arguments.live {
-        let checks = live::check(&tool, config).await;
+        let checks = check_live(&tool, config).await;
         can_search = all_pass(&checks);
         report.print(&checks);
     }
@@ -61,4 +68,129 @@ pub async fn run(arguments: Arguments, config: &Arc<Config>) -> anyhow::Result<(
         "A search cannot work until the lines marked FAIL are fixed."
     );
     Ok(())
+}
+
+const SOCKS_PORT: u16 = 1080;
+
+fn version() -> Check {
+    Check::ok(
+        "agy-search",
+        format!("{} on {OS} {ARCH}", env!("CARGO_PKG_VERSION")),
+    )
+}
+
+async fn proxies(settings: &ProxySettings) -> Vec<Check> {
+    let mut proxies: Vec<_> = settings.https.iter().chain(&settings.http).collect();
+    proxies.dedup_by_key(|proxy| &proxy.address);
+    if proxies.is_empty() {
+        return vec![Check::ok("proxy", "none is set")];
+    }
+    let mut checks = Vec::new();
+    for proxy in proxies {
+        let mut check = try_proxy(proxy).await;
+        // Whether a search can work is for the engines' own checks to say.
+        if check.status == Status::Fail {
+            check.status = Status::Warn;
+        }
+        checks.push(check);
+    }
+    checks
+}
+
+/// Only connects, so that no other host is asked.
+async fn try_proxy(proxy: &Proxy) -> Check {
+    let url = match http::proxy_url(proxy) {
+        Ok(url) => url,
+        Err(failure) => return Check::from_failure("proxy", &failure),
+    };
+    let host = url.host_str().unwrap_or_default();
+    let port = url.port_or_known_default().unwrap_or(SOCKS_PORT);
+    let connection = timeout(
+        http::CONNECT_TIMEOUT,
+        TcpStream::connect(format!("{host}:{port}")),
+    )
+    .await;
+    let setting = format!("{}={}", proxy.setting, proxy.address);
+    let problem = match connection {
+        Ok(Ok(_)) => return Check::ok("proxy", setting),
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => "timed out".into(),
+    };
+    let detail = format!("{setting} cannot be connected to: {problem}");
+    Check::fail("proxy", detail, "Start the proxy, or correct its address.")
+}
+
+fn logs(config: &Config) -> Check {
+    match logging::open(config.log_dir.as_deref()) {
+        Ok(_) => Check::ok(
+            "logs",
+            config.log_dir.clone().unwrap_or_default().to_string_lossy(),
+        ),
+        Err(error) => Check::warn(
+            "logs",
+            format!("going to stderr: {error:#}"),
+            "Set --log-dir to a writable folder.",
+        ),
+    }
+}
+
+const QUERY: &str = "What is the latest stable release of the Rust programming language?";
+
+async fn check_live(tool: &Arc<SearchTool>, config: &Config) -> Vec<Check> {
+    let outcome = tool.search(Query::new(QUERY, &[], &[]), |_| async {}).await;
+    let mut checks = vec![match &outcome {
+        Ok(answer) => check_answer(answer),
+        Err(error) => Check::fail("live search", error.cause(), error.hint(Reader::DoctorUser)),
+    }];
+    for engine in tool.engines() {
+        let profile = engine.profile();
+        let own_answer = outcome
+            .as_ref()
+            .ok()
+            .filter(|answer| answer.engine == profile.name);
+        checks.extend(engine.diagnose_search(own_answer).await);
+        if profile.resolves_links(config) {
+            checks.extend(own_answer.map(check_links));
+        }
+    }
+    if let Ok(answer) = outcome {
+        checks.push(Check::ok("live time", answer.timings.to_string()));
+    }
+    checks
+}
+
+fn check_answer(answer: &Answer) -> Check {
+    let summary = format!(
+        "{} answered; sources: {}",
+        answer.engine,
+        answer.sources().count()
+    );
+    let flaw = if answer.is_incomplete {
+        "cut off"
+    } else if answer.lacks_sources() {
+        "unsourced"
+    } else {
+        return Check::ok("live search", summary);
+    };
+    Check::warn("live search", format!("{summary}; {flaw}"), REPORT_IT)
+}
+
+fn check_links(answer: &Answer) -> Check {
+    let resolved = answer
+        .sources()
+        .filter(|source| source.was_resolved)
+        .count();
+    let unresolved = answer
+        .sources()
+        .filter(|source| source.is_redirect())
+        .count();
+    let detail = format!("{resolved} of {} resolved", resolved + unresolved);
+    if unresolved > 0 {
+        return Check::warn(
+            "live links",
+            detail,
+            "Check the proxy and the system's CA certificates.",
+        );
+    }
+    Check::ok("live links", detail)
 }

@@ -5,8 +5,8 @@ use std::{io::Write, path::Path};
 use clap::builder::styling::AnsiColor;
 
 use crate::{
-    diagnosis::{Check, Status},
-    system::secrets::scrub,
+    config::scrub,
+    engines::diagnosis::{Check, Status},
     text::one_line,
 };
 

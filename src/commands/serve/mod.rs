@@ -22,9 +22,13 @@ use self::transport::Stdio;
 use crate::{
     config::Config,
     error::Reader,
-    fetch::{self, FetchRequest, FetchTool},
+    fetch::{
+        FetchRequest, FetchTool, {self},
+    },
     query::Query,
-    search::{self, SearchTool},
+    search::{
+        SearchTool, {self},
+    },
     system::shutdown,
     text::clip,
 };

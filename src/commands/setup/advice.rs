@@ -8,13 +8,14 @@ use super::{Arguments, Builtin};
 use crate::{
     claude::{
         BUILT_IN_SEARCH, FETCH_TOOL, SEARCH_TOOL,
-        launcher::Launcher,
         record::Record,
-        server_entry::ServerEntry,
+        server_entry::{OwnPath, ServerEntry},
         settings::{ALLOW, DENY, Setting},
     },
     config::{Config, ExplicitOption, FetchPolicy, without_login},
-    engines::{self, Engine},
+    engines::{
+        Engine, {self},
+    },
     error::Reader,
     system::http::Http,
     text::shell_line,
@@ -22,7 +23,7 @@ use crate::{
 
 pub struct Advice<'a> {
     pub arguments: &'a Arguments,
-    pub launcher: &'a Launcher,
+    pub own_path: &'a OwnPath,
     /// That of this run, whose options go to the server.
     pub config: &'a Config,
     pub earlier_entry: Option<&'a ServerEntry>,
@@ -76,8 +77,8 @@ impl Advice<'_> {
 
     fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
-        if !self.launcher.is_on_path {
-            let path = &self.launcher.path;
+        if !self.own_path.is_on_path {
+            let path = &self.own_path.path;
             let again = self
                 .arguments
                 .command_line(self.config, self.arguments.allow_fetch);

@@ -15,13 +15,16 @@ use crate::{
     claude::{
         BUILT_IN_FETCH, BUILT_IN_SEARCH, Claude, FETCH_TOOL, SEARCH_TOOL, SERVER_NAME,
         edit::Edit,
-        launcher,
         record::Record,
         registration::Registration,
+        server_entry,
         settings::{ALLOW, DENY, HOOKS, Hook, Setting},
     },
-    config::{Config, ExplicitOption, login_in},
-    options::{self, values},
+    config::{
+        Config, ExplicitOption, login_in,
+        options::{self},
+        values,
+    },
     text::shell_line,
 };
 
@@ -63,13 +66,13 @@ pub async fn run(arguments: Arguments, config: &Config) -> anyhow::Result<()> {
 
 async fn set_up(arguments: &Arguments, claude: &Claude, config: &Config) -> anyhow::Result<()> {
     refuse_passwords(&config.explicit_options)?;
-    let launcher = launcher::find()?;
+    let own_path = server_entry::own_path()?;
     let options: Vec<_> = config
         .explicit_options
         .iter()
         .flat_map(ExplicitOption::words)
         .collect();
-    let server = [vec![launcher.path.clone()], options.clone()].concat();
+    let server = [vec![own_path.path.clone()], options.clone()].concat();
     let registration = Registration::plan(claude, &server).map_err(nothing_changed);
 
     // The variables of the entry and of the settings apply too, and can name another engine.
@@ -84,7 +87,7 @@ async fn set_up(arguments: &Arguments, claude: &Claude, config: &Config) -> anyh
     let hook = Hook {
         kind: "command".into(),
         // It takes its options from the entry, so that a later edit of that holds for it too.
-        command: shell_line(&[launcher.path.clone(), "hook".into()]),
+        command: shell_line(&[own_path.path.clone(), "hook".into()]),
         timeout: Some(timeout.as_secs() + HOOK_SLACK_SECONDS),
         status_message: "Searching with agy-search".into(),
     };
@@ -106,7 +109,7 @@ async fn set_up(arguments: &Arguments, claude: &Claude, config: &Config) -> anyh
     print_changes(arguments, claude, &registration, &edit, backup);
     let advice = Advice {
         arguments,
-        launcher: &launcher,
+        own_path: &own_path,
         config,
         earlier_entry: registration.earlier(),
         earlier_record: &earlier_record,

@@ -1,18 +1,21 @@
-//! `doctor`'s checks of agy. None of them spends quota.
+//! `doctor`'s checks of agy, with the report of its `/usage` command. None of them spends quota.
 
 use std::{path::Path, time::Duration};
 
 use super::{
     Agy,
     errors::Classifier,
-    features::{self, EFFORT_SUFFIXES, Feature, Features},
-    install::update_action,
-    usage,
+    install::{
+        EFFORT_SUFFIXES, Feature, Features, update_action, {self},
+    },
 };
 use crate::{
     answer::{Answer, Origin},
-    diagnosis::{Check, REPORT_IT, Status},
+    engines::diagnosis::{Check, REPORT_IT, Status},
     error::{Failure, Kind},
+    json::{
+        List, lenient, {self},
+    },
 };
 
 type Version = [u32; 3];
@@ -81,14 +84,17 @@ impl Agy {
         } else {
             "passed"
         };
-        let options = format!("{verb}: {}", features::names(&self.features(&install)));
+        let options = format!(
+            "{verb}: {}",
+            install::feature_names(&self.features(&install))
+        );
         let mut checks = Vec::new();
         if install.rejected.is_empty() {
             checks.push(Check::ok("live options", options));
         } else {
             let detail = format!(
                 "{options}; rejected: {}",
-                features::names(&install.rejected)
+                install::feature_names(&install.rejected)
             );
             checks.push(Check::warn("live options", detail, REPORT_IT));
         }
@@ -144,14 +150,14 @@ fn check_version(version: Option<Version>, program: &Path, update: &str) -> Chec
 
 fn check_offers(name: &'static str, wanted: &[Feature], offered: &Features, update: &str) -> Check {
     let wanted: Features = wanted.iter().copied().collect();
-    let present = features::names(&(&wanted & offered));
+    let present = install::feature_names(&(&wanted & offered));
     let missing = &wanted - offered;
     if missing.is_empty() {
         return Check::ok(name, present);
     }
     Check::warn(
         name,
-        format!("{present}; missing: {}", features::names(&missing)),
+        format!("{present}; missing: {}", install::feature_names(&missing)),
         update,
     )
 }
@@ -228,7 +234,7 @@ fn quickest<'a>(slugs: &[&'a str]) -> Option<&'a str> {
 }
 
 fn check_quota(output: &str, model: Option<&str>) -> Check {
-    let buckets = usage::group_of(output, model).unwrap_or_default().buckets;
+    let buckets = group_of(output, model).unwrap_or_default().buckets;
     let mut shares = Vec::new();
     for bucket in buckets.iter().filter(|bucket| !bucket.disabled) {
         let window = bucket.window.as_deref().unwrap_or("current");
@@ -261,4 +267,113 @@ fn check_origin(answer: &Answer) -> Check {
         return Check::warn("live result", detail, REPORT_IT);
     }
     Check::ok("live result", "the stored result was found")
+}
+
+lenient! {
+    struct UsageReport {
+        command: CommandResult,
+    }
+
+    struct CommandResult {
+        data: Usage,
+    }
+
+    struct Usage {
+        groups: List<Group>,
+    }
+
+    /// Models that share their limits.
+    struct Group {
+        name: String,
+        /// It lists the group's models.
+        description: String,
+        buckets: List<Bucket>,
+    }
+
+    /// One limit, such as the weekly one.
+    struct Bucket {
+        window: Option<String>,
+        remaining_fraction: Option<f64>,
+        reset_time: Option<String>,
+        disabled: bool,
+    }
+}
+
+/// The group whose quota `model` spends. agy's own default is taken to be a Gemini.
+fn group_of(output: &str, model: Option<&str>) -> Option<Group> {
+    let mut reports = output
+        .lines()
+        .filter_map(|line| json::parse::<UsageReport>(line).ok());
+    let report = reports.find(|report| !report.command.data.groups.is_empty())?;
+    let slug = slug_of(model.unwrap_or("gemini"));
+    let groups = report.command.data.groups.0.into_iter();
+    let ranked = groups.filter_map(|group| Some((group.membership(&slug)?, group)));
+    ranked
+        .min_by_key(|(membership, _)| *membership)
+        .map(|(_, group)| group)
+}
+
+/// Why a model is taken to be in a group, the surest reason first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Membership {
+    OwnGroup,
+    Listed,
+    SameFamily,
+}
+
+impl Group {
+    fn membership(&self, slug: &str) -> Option<Membership> {
+        let is_this_model =
+            |name: &str| format!("{slug}-").starts_with(&format!("{}-", slug_of(name)));
+        let family = slug.split('-').next()?;
+        let name = slug_of(&self.name);
+        // "Gemini 4 Argon" is one model's group, and "Gemini Models" a family's.
+        let names_one_model = name.contains(|c: char| c.is_ascii_digit());
+        if is_this_model(&self.name) {
+            Some(Membership::OwnGroup)
+        } else if self.description.split([':', ',']).any(is_this_model) {
+            Some(Membership::Listed)
+        } else if name.contains(family) && !names_one_model {
+            Some(Membership::SameFamily)
+        } else {
+            None
+        }
+    }
+}
+
+/// Turns "Gemini 3.8 Flash" into `gemini-3-8-flash`.
+fn slug_of(name: &str) -> String {
+    let words = name
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("-").to_lowercase()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn groups() {
+        let groups = json!([
+            {"name": "Gemini 9 Zinc"},
+            {"name": "Gemini Models", "description": "Members: Gemini 9 Zinc, Gemini 8.5 Flash"},
+            {"name": "Other models", "description": "Members: Swift 2"},
+            7,
+        ]);
+        let output = json!({"command": {"data": {"groups": groups}}}).to_string();
+        for (model, expected) in [
+            (None, Some("Gemini Models")),
+            (Some("gemini-9-zinc-low"), Some("Gemini 9 Zinc")),
+            (Some("gemini-8.5-flash"), Some("Gemini Models")),
+            (Some("gemini-10"), Some("Gemini Models")),
+            (Some("swift-2-high"), Some("Other models")),
+            (Some("unheard-of"), None),
+        ] {
+            let name = group_of(&output, model).map(|group| group.name);
+            assert_eq!(name.as_deref(), expected, "{model:?}");
+        }
+    }
 }

@@ -3,9 +3,8 @@
 use std::{path::Path, time::Duration};
 
 use super::{
-    error_log::ErrorLog,
     install::{missing, update_action},
-    stream::Abort,
+    stream::{Abort, ErrorLog},
 };
 use crate::{
     engines,

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, de::IgnoredAny};
 
-use crate::json::{self, List, lenient};
+use crate::json::{
+    List, lenient, {self},
+};
 
 /// Bounds what a flood can make us keep.
 const MAX_OBJECT_BYTES: usize = 2 << 20;

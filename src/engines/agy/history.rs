@@ -8,7 +8,9 @@
 
 use std::{
     collections::HashSet,
-    fs::{self, File},
+    fs::{
+        File, {self},
+    },
     io,
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
@@ -17,7 +19,7 @@ use std::{
 use uuid::{Uuid, fmt::Hyphenated};
 
 use super::command::PRINT_TIMEOUT;
-use crate::system::fs::stage;
+use crate::system::stage;
 
 /// How long an agy that we no longer hear from can go on: its own timeout, and its slow exit.
 const MAX_AFTERLIFE: Duration = PRINT_TIMEOUT.saturating_add(Duration::from_secs(30));

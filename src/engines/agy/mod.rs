@@ -1,25 +1,20 @@
 //! The agy engine, which runs Google's Antigravity CLI.
 //!
-//! `install` finds the program, and `features` decides which of its options to use. `command` and
-//! `workspace` confine it. A `Run` is one process, whose output is read as `events` into a `Stream`.
+//! `install` finds the program and decides which of its options to use, and `command` confines it.
+//! A `Run` is one process, whose output is read as `events` into a `Stream`.
 //! `outcome` turns that into an answer, preferring the search's own result from `stored` to the
 //! model's reply, or into a failure from `errors`. Afterwards `history` removes the conversation.
 
 mod command;
 mod diagnose;
-mod error_log;
 mod errors;
 mod events;
-mod features;
 mod history;
 mod install;
 mod outcome;
-mod reply_text;
 mod run;
 mod stored;
 mod stream;
-mod usage;
-mod workspace;
 
 use std::{
     io,
@@ -30,23 +25,22 @@ use std::{
 use tokio::sync::Mutex;
 
 use self::{
+    command::Workspace,
     errors::Classifier,
-    features::{Feature, Features},
     history::History,
-    install::Install,
+    install::{Feature, Features, Install},
     run::Run,
-    workspace::Workspace,
 };
 use super::{Profile, Request};
 use crate::{
     answer::Answer,
-    config::{AgySettings, Config, Proxy, ProxySettings},
+    config::{AgySettings, Config, Proxy, ProxySettings, scrub},
     error::{Failure, Hint, Kind},
     system::{
         cache::Cache,
-        deadline, http,
+        call::run_until,
+        http,
         process::{self},
-        secrets::scrub,
         slots::{Slot, Slots},
         store::Key,
     },
@@ -121,7 +115,7 @@ impl Agy {
     }
 
     pub async fn search(&self, request: &Request<'_>) -> Result<Answer, Failure> {
-        let Some(install) = deadline::run_until(request.deadline, self.install()).await else {
+        let Some(install) = run_until(request.deadline, self.install()).await else {
             return Err(Failure::new(
                 Kind::Timeout,
                 "agy timed out while starting.",
@@ -167,7 +161,7 @@ impl Agy {
                 Err(failure) => failure,
             };
 
-            let rejected = features::rejected(&run.stream().errors, &request.query.text, &features);
+            let rejected = install::rejected(&run.stream().errors, &request.query.text, &features);
             if failure.kind == Kind::Unknown && !rejected.is_empty() {
                 tracing::debug!(failure.cause);
                 self.drop_features(install, &rejected).await;
@@ -209,7 +203,7 @@ impl Agy {
             return known.clone();
         }
         if let Some(help) = self.read_help(&install.path).await {
-            install.offered = Some(features::offered(&help));
+            install.offered = Some(install::offered(&help));
             install.is_editor = install::is_editor_help(&help);
             installs.retain(|known| known.path != install.path);
             installs.push(install.clone());
@@ -232,11 +226,11 @@ impl Agy {
 
     fn features(&self, install: &Install) -> Features {
         let offered = install.offered.clone().unwrap_or_default();
-        features::usable(&offered - &install.rejected, self.settings.model.as_deref())
+        install::usable(&offered - &install.rejected, self.settings.model.as_deref())
     }
 
     async fn drop_features(&self, install: &mut Install, rejected: &Features) {
-        let options = features::names(rejected);
+        let options = install::feature_names(rejected);
         tracing::warn!(options, "agy rejected an option; going on without");
         install.reject(rejected);
         let mut installs = self.installs.lock().await;

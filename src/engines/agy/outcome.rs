@@ -13,16 +13,17 @@ use super::{
     events::StepState,
     history::History,
     run::Run,
-    stored::{self, Stored},
+    stored::{
+        StoredResult, {self},
+    },
     stream::Stream,
 };
 use crate::{
-    answer::{Answer, Part},
+    answer::{Answer, Part, Phase},
     engines::Request,
     error::{Failure, Kind},
-    system::{deadline, progress::Progress},
+    system::call::{Progress, run_until},
     text::{clip, one_line},
-    timings::Phase,
 };
 
 /// Lets agy's own timeout come first, since only that makes the baseline command print partial text.
@@ -52,7 +53,7 @@ pub async fn wait(
         }
     };
     let limit = Instant::now() + PRINT_TIMEOUT + TIMEOUT_SLACK;
-    deadline::run_until(request.deadline.min(limit), ready).await;
+    run_until(request.deadline.min(limit), ready).await;
 
     let stream = run.stream();
     conclude(&stream, read_results(&stream), classifier)
@@ -119,17 +120,17 @@ impl SearchResults {
                     results.unfinished += 1;
                     continue;
                 }
-                StepState::Error => Some(Stored::Error(search.error.clone())),
+                StepState::Error => Some(StoredResult::Error(search.error.clone())),
                 StepState::Done => read_stored(search.step_index),
             };
             match result {
                 None => results.unread += 1,
-                Some(Stored::Error(error)) => {
+                Some(StoredResult::Error(error)) => {
                     results
                         .failures
                         .push(classifier.classify_search(&error, &search.query));
                 }
-                Some(Stored::Summary(mut part)) => {
+                Some(StoredResult::Summary(mut part)) => {
                     part.query = search.query.clone();
                     results.parts.push(part);
                 }

@@ -12,11 +12,13 @@ use tokio::{process::Command, sync::watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{history::Cleaner, stream::Stream};
-use crate::system::{
-    process::{Input, Line, Process},
-    secrets::scrub,
-    shutdown,
-    slots::Slot,
+use crate::{
+    config::scrub,
+    system::{
+        process::{Input, Line, Process},
+        shutdown,
+        slots::Slot,
+    },
 };
 
 pub struct Run {
@@ -44,7 +46,7 @@ impl Run {
         tokio::spawn(async move {
             supervise(
                 process,
-                Reader {
+                OutputReader {
                     stream: sender,
                     cleaner,
                 },
@@ -78,12 +80,12 @@ impl Run {
     }
 }
 
-struct Reader {
+struct OutputReader {
     stream: watch::Sender<Stream>,
     cleaner: Option<Cleaner>,
 }
 
-impl Reader {
+impl OutputReader {
     fn read(&mut self, line: Line) {
         self.stream.send_modify(|stream| match line {
             Line::Stdout(bytes) => stream.read_stdout(&scrub(bytes)),
@@ -95,7 +97,7 @@ impl Reader {
     }
 }
 
-async fn supervise(mut process: Process, mut reader: Reader, finish: CancellationToken) {
+async fn supervise(mut process: Process, mut reader: OutputReader, finish: CancellationToken) {
     let read_to_end = async {
         while let Some(line) = process.next_line().await {
             reader.read(line);

@@ -7,8 +7,10 @@ use std::{fs::File, io::Read, path::Path};
 
 use crate::{
     answer::{Part, Source},
-    json::{self, lenient},
-    system::secrets::scrub,
+    config::scrub,
+    json::{
+        lenient, {self},
+    },
     text::strip_controls,
 };
 
@@ -19,14 +21,14 @@ const SOURCES_HEADING: &str = "\nSources:\n";
 const CLOSING_NOTE: &str = "\nNote: Source URLs are HTTP redirects";
 
 #[derive(Debug)]
-pub enum Stored {
+pub enum StoredResult {
     /// The search's text, with its sources if it had any.
     Summary(Part),
     /// The step was reported as done, but this is what it left.
     Error(String),
 }
 
-impl Stored {
+impl StoredResult {
     pub fn is_cited(&self) -> bool {
         matches!(self, Self::Summary(part) if !part.sources.is_empty())
     }
@@ -43,7 +45,7 @@ lenient! {
 }
 
 /// The result of the search at `step`, from whichever of its two files says more.
-pub fn read(brain_dir: &Path, conversation_id: &str, step: u64) -> Option<Stored> {
+pub fn read(brain_dir: &Path, conversation_id: &str, step: u64) -> Option<StoredResult> {
     let is_id_char = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
     if conversation_id.is_empty() || !conversation_id.chars().all(is_id_char) {
         return None;
@@ -52,7 +54,7 @@ pub fn read(brain_dir: &Path, conversation_id: &str, step: u64) -> Option<Stored
     let folder = conversation.join(".system_generated");
     let output = read_file(&folder.join(format!("steps/{step}/output.txt")));
     let output = output.and_then(|text| parse(&text));
-    if output.as_ref().is_some_and(Stored::is_cited) {
+    if output.as_ref().is_some_and(StoredResult::is_cited) {
         return output;
     }
     let transcript = read_file(&folder.join("logs/transcript_full.jsonl"));
@@ -73,22 +75,22 @@ fn read_file(path: &Path) -> Option<String> {
     is_whole.then(|| scrub(bytes))
 }
 
-fn find_in_transcript(transcript: &str, step: u64) -> Option<Stored> {
+fn find_in_transcript(transcript: &str, step: u64) -> Option<StoredResult> {
     let mut lines = transcript
         .lines()
         .rev()
         .filter_map(|line| json::parse(line).ok());
     let line = lines.find(|line: &TranscriptLine| line.step_index == Some(step))?;
     if !line.error.is_empty() {
-        return Some(Stored::Error(line.error));
+        return Some(StoredResult::Error(line.error));
     }
     if line.status == "ERROR" {
-        return Some(Stored::Error(without_times(&line.content).into()));
+        return Some(StoredResult::Error(without_times(&line.content).into()));
     }
     parse(&line.content)
 }
 
-pub fn parse(text: &str) -> Option<Stored> {
+pub fn parse(text: &str) -> Option<StoredResult> {
     let text = strip_controls(text);
     let Some((_, body)) = text.split_once(SUMMARY_HEADING) else {
         return parse_other(without_times(&text));
@@ -98,7 +100,7 @@ pub fn parse(text: &str) -> Option<Stored> {
     let sources: Vec<_> = list.lines().filter_map(parse_source).collect();
     if !sources.is_empty() {
         let has_text = !summary.trim().is_empty();
-        return has_text.then(|| Stored::Summary(Part::new(summary, sources)));
+        return has_text.then(|| StoredResult::Summary(Part::new(summary, sources)));
     }
     if list.contains("://") {
         return None; // A list in a new form may well have sources.
@@ -106,20 +108,20 @@ pub fn parse(text: &str) -> Option<Stored> {
     let summary = body
         .rsplit_once(CLOSING_NOTE)
         .map_or(body, |(summary, _)| summary);
-    Some(Stored::Summary(Part::new(summary, Vec::new())))
+    Some(StoredResult::Summary(Part::new(summary, Vec::new())))
 }
 
 /// Reads a file that holds no summary in the form that we know.
-fn parse_other(text: &str) -> Option<Stored> {
+fn parse_other(text: &str) -> Option<StoredResult> {
     let first_line = text.lines().next()?.to_lowercase();
     // A result in a new form would quote the query here, and the query may be about an error.
     let unquoted = first_line.split('"').next()?;
     if unquoted.contains("error") || unquoted.contains("failed") {
-        return Some(Stored::Error(text.into()));
+        return Some(StoredResult::Error(text.into()));
     }
     // Whatever this is, it gave the model no source unless it holds an address.
     let may_have_sources = text.contains("://");
-    (!may_have_sources).then(|| Stored::Summary(Part::default()))
+    (!may_have_sources).then(|| StoredResult::Summary(Part::default()))
 }
 
 fn without_times(mut text: &str) -> &str {
@@ -143,8 +145,8 @@ mod tests {
     fn describe(text: &str) -> String {
         match parse(text) {
             None => "unknown".into(),
-            Some(Stored::Error(error)) => format!("error: {error}"),
-            Some(Stored::Summary(part)) => {
+            Some(StoredResult::Error(error)) => format!("error: {error}"),
+            Some(StoredResult::Summary(part)) => {
                 let numbers: Vec<_> = part.sources.iter().map(|source| source.number).collect();
                 format!("{:?} {numbers:?}", part.text)
             }

@@ -1,11 +1,12 @@
 //! What one run of agy has told us so far. Lines go in, and nothing here waits or reads a file.
+//!
+//! `ReplyText` separates the model's answer from its narration, the text with which it announces a
+//! tool. `ErrorLog` has what agy itself said went wrong, and never the answer, which the web can steer.
 
-use std::process::ExitStatus;
+use std::{collections::VecDeque, process::ExitStatus};
 
-use super::{
-    error_log::ErrorLog,
-    events::{self, Decoder, Event, Step, StepState},
-    reply_text::ReplyText,
+use super::events::{
+    Decoder, Event, Step, StepState, TurnResult, {self},
 };
 use crate::text::clip;
 
@@ -160,8 +161,179 @@ impl Stream {
     }
 }
 
+/// Far more than any result shows, and little enough to keep during a flood.
+const MAX_TEXT_BYTES: usize = 512 << 10;
+
+#[derive(Default)]
+pub struct ReplyText {
+    /// The result's own text, which joins that of all steps.
+    pub response: String,
+    /// The text of the steps before the last.
+    earlier: String,
+    last: LastStep,
+}
+
+/// The last step that had text.
+#[derive(Default)]
+struct LastStep {
+    index: Option<u64>,
+    text: String,
+    is_done: bool,
+    is_narration: bool,
+}
+
+pub struct FinalText<'a> {
+    pub text: &'a str,
+    /// Whether the model wrote it to its end.
+    pub is_whole: bool,
+}
+
+impl ReplyText {
+    pub fn push(&mut self, step: &Step) {
+        if step.step_index != self.last.index {
+            if step.text_delta.trim().is_empty() {
+                return;
+            }
+            let previous = std::mem::take(&mut self.last);
+            append(&mut self.earlier, &previous.text);
+            self.last.index = step.step_index;
+        }
+        append(&mut self.last.text, &step.text_delta);
+        self.last.is_done = step.state == StepState::Done;
+    }
+
+    pub fn mark_narration_before(&mut self, tool_step: &Step) {
+        self.last.is_narration |= tool_step.step_index > self.last.index;
+    }
+
+    pub fn final_text(&self) -> FinalText<'_> {
+        let response = self.response.trim();
+        if self.last.text.is_empty() {
+            return FinalText {
+                text: response,
+                is_whole: true,
+            };
+        }
+        if self.last.is_narration {
+            let answer = self.response_after_narration();
+            return FinalText {
+                text: answer.unwrap_or(response),
+                is_whole: answer.is_some(),
+            };
+        }
+        // Before 1.1.15, deltas could corrupt non-ASCII text.
+        let is_corrupt = self.last.text.contains(char::REPLACEMENT_CHARACTER);
+        let text = if is_corrupt && !response.is_empty() {
+            self.last_step_in_response()
+        } else {
+            &self.last.text
+        };
+        FinalText {
+            text,
+            is_whole: self.last.is_done,
+        }
+    }
+
+    fn response_after_earlier_steps(&self) -> Option<&str> {
+        self.response.trim().strip_prefix(self.earlier.trim())
+    }
+
+    fn response_after_narration(&self) -> Option<&str> {
+        let rest = self.response_after_earlier_steps()?.trim();
+        let rest = rest.strip_prefix(self.last.text.trim())?;
+        (!rest.is_empty()).then_some(rest)
+    }
+
+    fn last_step_in_response(&self) -> &str {
+        if let Some(rest) = self.response_after_earlier_steps() {
+            return rest;
+        }
+        // The earlier steps are corrupt too, but their line breaks are not.
+        let earlier_lines = self.earlier.matches('\n').count();
+        let rest = self.response.trim().splitn(earlier_lines + 1, '\n').last();
+        rest.unwrap_or_default()
+    }
+}
+
+fn append(text: &mut String, more: &str) {
+    if text.len() < MAX_TEXT_BYTES {
+        *text += &more[..more.floor_char_boundary(MAX_TEXT_BYTES)];
+    }
+}
+
+// These bound what a flood can make us keep.
+const MAX_LINES: usize = 32;
+const MAX_LINE_CHARS: usize = 2000;
+const USAGE_ERROR: i32 = 2;
+const TIMEOUT_MARKER: &str = "print timeout after";
+
+#[derive(Default)]
+pub struct ErrorLog {
+    /// The result's `error` field.
+    pub result_error: String,
+    stderr: VecDeque<String>,
+    /// The last error of a tool other than the search.
+    pub tool_error: Option<String>,
+    /// What agy gave up on for lack of permission.
+    pub denied_action: Option<String>,
+    /// agy's own `--print-timeout` expired.
+    pub has_timed_out: bool,
+    pub exit_status: Option<ExitStatus>,
+}
+
+impl ErrorLog {
+    pub fn read_stderr(&mut self, line: &str) {
+        self.has_timed_out |= line.contains(TIMEOUT_MARKER);
+        // Indented lines are the usage text, which names every flag.
+        if line.starts_with(char::is_whitespace) || line.starts_with("warning:") {
+            return;
+        }
+        if self.stderr.len() == MAX_LINES {
+            // The first line names a rejected flag, and the last ones a late failure.
+            self.stderr.remove(1);
+        }
+        self.stderr.push_back(clip(line.trim(), MAX_LINE_CHARS));
+    }
+
+    pub fn read_tool_error(&mut self, message: &str) {
+        if !message.is_empty() {
+            self.tool_error = Some(clip(message, MAX_LINE_CHARS));
+        }
+    }
+
+    pub fn read_result(&mut self, result: &TurnResult) {
+        self.result_error = clip(result.error.trim(), MAX_LINE_CHARS);
+        self.has_timed_out |= result.finished_reason == "print_timeout";
+        self.has_timed_out |= result.error.contains(TIMEOUT_MARKER);
+        self.denied_action = result
+            .denied_actions
+            .first()
+            .map(|denied| denied.action.clone());
+    }
+
+    /// The errors of agy itself, the most telling first.
+    pub fn lines(&self) -> Vec<&str> {
+        let mut stderr: Vec<&str> = self.stderr.iter().map(String::as_str).collect();
+        stderr.sort_by_key(|line| !line.to_lowercase().starts_with("error:"));
+        let mut lines = vec![self.result_error.as_str()];
+        lines.extend(stderr.iter().map(|line| line.trim_start_matches("error: ")));
+        lines.retain(|line| !line.is_empty());
+        lines
+    }
+
+    pub fn is_usage_error(&self) -> bool {
+        self.exit_status.and_then(|status| status.code()) == Some(USAGE_ERROR)
+    }
+
+    pub fn names_unknown_flag(&self) -> bool {
+        let names_one = |line: &String| line.contains("provided but not defined");
+        self.is_usage_error() && self.stderr.iter().any(names_one)
+    }
+}
+
 #[cfg(test)]
 mod tests {
+
     use super::*;
 
     fn read(lines: &str) -> Stream {

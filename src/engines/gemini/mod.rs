@@ -1,10 +1,8 @@
 //! The Gemini API engine: the grounded call that agy's search tool makes, made directly.
 //!
-//! This file sends the request. `reply` reads an answer, `marks` places its citations, and `errors`
-//! reads a failure.
+//! This file sends the request. `reply` reads an answer, and `errors` reads a failure.
 
 mod errors;
-mod marks;
 mod reply;
 
 use std::{
@@ -19,15 +17,16 @@ use url::Url;
 
 use super::{Profile, Request};
 use crate::{
-    answer::{Answer, web_url},
+    answer::{Answer, Phase, web_url},
     config::{ApiKey, GeminiSettings},
-    diagnosis::Check,
+    engines::diagnosis::Check,
     error::{Failure, Kind},
     system::{
-        http::{self, Http},
+        http::{
+            Http, {self},
+        },
         lock,
     },
-    timings::Phase,
 };
 
 pub const PROFILE: Profile = Profile {

@@ -2,7 +2,7 @@
 
 use super::{
     element::Element,
-    markup::{Context, Kind, Meaning},
+    markup::{Context, Markup, Meaning},
 };
 
 /// In the class of what holds the lines of code, or of its parent.
@@ -28,12 +28,12 @@ pub fn read(element: &Element, context: Context) -> Option<Meaning> {
         if is_line_number(element) || element.tag() == "button" || element.has_class(&["ttc"]) {
             return Some(Meaning::Nothing);
         }
-        return is_inline_line(element).then_some(Meaning::Element(Kind::Block));
+        return is_inline_line(element).then_some(Meaning::Element(Markup::Block));
     }
     if is_beside_code(element) && is_line_number(element) {
         return Some(Meaning::Nothing);
     }
-    is_block(element).then_some(Meaning::Element(Kind::Preformatted))
+    is_block(element).then_some(Meaning::Element(Markup::Preformatted))
 }
 
 fn is_block(element: &Element) -> bool {

@@ -10,7 +10,7 @@ use std::ops::Range;
 use url::Url;
 
 use super::{
-    markup::Kind,
+    markup::Markup,
     signs::Role,
     table::Grid,
     tree::{NodeId, ROOT, Tree},
@@ -109,7 +109,7 @@ struct Layout {
     trusted_length: i32,
 }
 
-enum Verdict {
+enum Decision {
     Remove,
     KeepWhole,
     /// Each of its children is judged in turn.
@@ -133,9 +133,9 @@ pub fn choose(tree: &Tree, url: &Url, title: &str) -> Content {
     let mut id = root + 1;
     while id < tree.nodes[root].end {
         match chooser.judge(id, &layout) {
-            Verdict::Remove => chooser.remove(id),
-            Verdict::KeepWhole => {}
-            Verdict::Enter => {
+            Decision::Remove => chooser.remove(id),
+            Decision::KeepWhole => {}
+            Decision::Enter => {
                 id += 1;
                 continue;
             }
@@ -217,7 +217,7 @@ impl<'a> Chooser<'a> {
         let is_major = measure.prose * 2 > whole.prose;
         let is_long = measure.prose >= ARTICLE_LENGTH;
         let holds_headline = || {
-            let is_h1 = |id: NodeId| self.tree.nodes[id].kind == Kind::Heading { level: 1 };
+            let is_h1 = |id: NodeId| self.tree.nodes[id].kind == Markup::Heading { level: 1 };
             let mut inner = self.tree.subtree(id);
             inner.any(|id| is_h1(id) && self.names_subject(id))
         };
@@ -354,7 +354,7 @@ impl<'a> Chooser<'a> {
     fn headline(&self, body: NodeId) -> Option<NodeId> {
         let tree = self.tree;
         let rank = |id: NodeId| {
-            let Kind::Heading { level } = tree.nodes[id].kind else {
+            let Markup::Heading { level } = tree.nodes[id].kind else {
                 return None;
             };
             if self.is_removed[id] || tree.is_blank(id) {
@@ -414,7 +414,7 @@ impl<'a> Chooser<'a> {
     fn remove_bereft_headings(&mut self, root: NodeId, headline: Option<NodeId>) {
         let nodes = &self.tree.nodes;
         for id in self.tree.subtree(root).filter(|&id| Some(id) != headline) {
-            if !matches!(nodes[id].kind, Kind::Heading { .. }) || self.is_removed[id] {
+            if !matches!(nodes[id].kind, Markup::Heading { .. }) || self.is_removed[id] {
                 continue;
             }
             let is_text = |&next: &NodeId| self.own[next].length > 0;
@@ -431,13 +431,13 @@ impl<'a> Chooser<'a> {
         }
     }
 
-    fn judge(&self, id: NodeId, layout: &Layout) -> Verdict {
+    fn judge(&self, id: NodeId, layout: &Layout) -> Decision {
         let node = &self.tree.nodes[id];
         if self.holds(id, layout.headline) || self.holds(id, Some(layout.body)) {
-            return Verdict::Enter;
+            return Decision::Enter;
         }
         if self.is_removed[id] || node.end <= layout.extent.start || id >= layout.extent.end {
-            return Verdict::Remove;
+            return Decision::Remove;
         }
         let measure = self.whole[id];
         let is_in_body = self.holds(layout.body, Some(id));
@@ -446,9 +446,9 @@ impl<'a> Chooser<'a> {
             layout.prose.contains(&id) || (is_in_body && layout.has_paragraphs[node.parent]);
         let stays_in_page = measure.local_link_length * 10 >= measure.length * 9;
         let is_data =
-            node.kind == Kind::Table && Grid::of(self.tree, &self.is_removed, id).is_some();
+            node.kind == Markup::Table && Grid::of(self.tree, &self.is_removed, id).is_some();
         if is_data && is_in_text {
-            return Verdict::KeepWhole;
+            return Decision::KeepWhole;
         }
         if self.is_suspect[id] && self.role(id).is_suspicious() {
             // Where the body holds little but navigation, that is what the page offers.
@@ -458,20 +458,22 @@ impl<'a> Chooser<'a> {
                 && follows_headline
                 && measure.length > layout.trusted_length
             {
-                return Verdict::KeepWhole;
+                return Decision::KeepWhole;
             }
             let is_form = measure.has_field && measure.prose < PASSAGE_LENGTH;
             let has_second_sign = (measure.is_mostly_links() || is_form) && !node.has_code_block;
             let is_outer_frame = self.role(id) == Role::Frame && !is_in_body;
             if has_second_sign || is_outer_frame || !is_in_text {
-                return Verdict::Remove;
+                return Decision::Remove;
             }
         }
         match node.kind {
-            Kind::Heading { .. } | Kind::Term | Kind::Preformatted => return Verdict::KeepWhole,
-            Kind::Table if is_data && is_in_body => return Verdict::KeepWhole,
-            Kind::List(_) if stays_in_page && measure.links >= MIN_CONTENTS_LINKS => {
-                return Verdict::Remove;
+            Markup::Heading { .. } | Markup::Term | Markup::Preformatted => {
+                return Decision::KeepWhole;
+            }
+            Markup::Table if is_data && is_in_body => return Decision::KeepWhole,
+            Markup::List(_) if stays_in_page && measure.links >= MIN_CONTENTS_LINKS => {
+                return Decision::Remove;
             }
             _ => {}
         }
@@ -485,9 +487,9 @@ impl<'a> Chooser<'a> {
         let is_at_an_end = (leads && layout.trusted_length > measure.length * 2)
             || (!is_in_body && (leads || trails));
         if is_link_list && is_at_an_end {
-            Verdict::Remove
+            Decision::Remove
         } else {
-            Verdict::Enter
+            Decision::Enter
         }
     }
 }
@@ -502,8 +504,8 @@ fn own_measures(tree: &Tree) -> Vec<Measure> {
         own.has_field = node.signs.is_field;
         own.has_post = node.signs.marks_post;
         match &node.kind {
-            Kind::Text => own.length = length_in_letters(tree.text_of(id)),
-            Kind::Link { href } => {
+            Markup::Text => own.length = length_in_letters(tree.text_of(id)),
+            Markup::Link { href } => {
                 is_local_link = href.starts_with('#') && !href.starts_with("#/");
                 own.links = 1;
                 if tree.is_blank(id) && !is_local_link {
@@ -526,7 +528,7 @@ fn own_measures(tree: &Tree) -> Vec<Measure> {
             continue;
         }
         own.score = unlinked - LABEL_LENGTH;
-        own.is_prose = unlinked >= PROSE_LENGTH || tree.nodes[id].kind == Kind::Preformatted;
+        own.is_prose = unlinked >= PROSE_LENGTH || tree.nodes[id].kind == Markup::Preformatted;
         own.prose = if own.is_prose { unlinked } else { 0 };
     }
     measures

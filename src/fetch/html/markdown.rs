@@ -4,7 +4,7 @@ use std::{collections::HashMap, ops::Range};
 
 use super::{
     content::Content,
-    markup::{Kind, Numbering},
+    markup::{Markup, Numbering},
     table::{Grid, Row},
     tree::{NodeId, Tree},
     writer::{Gap, STRUCK, Writer},
@@ -24,7 +24,7 @@ const SAME: &str = "(same)";
 
 /// Whether the walk goes into an element's children.
 #[derive(PartialEq)]
-enum Visit {
+enum Descent {
     Children,
     Done,
 }
@@ -38,14 +38,14 @@ struct Walker<'a> {
     lists: Vec<Numbering>,
     /// The open entries, the innermost last.
     entries: Vec<OpenEntry>,
-    line: Line,
+    flow: Flow,
     /// The code blocks in the cells of this row, which are written after it.
     deferred_code: Vec<NodeId>,
 }
 
 /// What is being written. A heading and a cell must each stay on one line.
 #[derive(Clone, Copy, PartialEq)]
-enum Line {
+enum Flow {
     Free,
     Heading,
     Cell,
@@ -76,7 +76,7 @@ pub fn write(tree: &Tree, content: &Content, page: Page) -> Page {
             .partition_point(|target| target.node < content.root),
         lists: Vec::new(),
         entries: Vec::new(),
-        line: Line::Free,
+        flow: Flow::Free,
         deferred_code: Vec::new(),
     };
     walker.walk(tree.subtree(content.root));
@@ -91,7 +91,7 @@ impl<'a> Walker<'a> {
         let mut id = nodes.start;
         while id < nodes.end {
             self.place_targets(id);
-            if !self.is_removed[id] && self.open(id) == Visit::Children {
+            if !self.is_removed[id] && self.open(id) == Descent::Children {
                 open.push(id);
                 id += 1;
             } else {
@@ -106,10 +106,10 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn walk_as(&mut self, line: Line, nodes: Range<NodeId>) {
-        self.line = line;
+    fn walk_as(&mut self, flow: Flow, nodes: Range<NodeId>) {
+        self.flow = flow;
         self.walk(nodes);
-        self.line = Line::Free;
+        self.flow = Flow::Free;
     }
 
     /// Gives the present place to the targets up to this node.
@@ -122,37 +122,37 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn open(&mut self, id: NodeId) -> Visit {
+    fn open(&mut self, id: NodeId) -> Descent {
         let node = &self.tree.nodes[id];
         self.writer.is_struck = node.context.is_struck;
         match &node.kind {
-            Kind::Text => self.prose(self.tree.text_of(id)),
-            Kind::Inline => {}
-            Kind::Link { href } if href.starts_with('#') => {}
-            Kind::Link { href } => self.writer.open_link(href),
-            Kind::Code if node.has_code_block => {}
-            Kind::Code | Kind::Preformatted => self.code(id),
-            _ if self.line != Line::Free => self.writer.gap(Gap::Space),
+            Markup::Text => self.prose(self.tree.text_of(id)),
+            Markup::Inline => {}
+            Markup::Link { href } if href.starts_with('#') => {}
+            Markup::Link { href } => self.writer.open_link(href),
+            Markup::Code if node.has_code_block => {}
+            Markup::Code | Markup::Preformatted => self.code(id),
+            _ if self.flow != Flow::Free => self.writer.gap(Gap::Space),
             _ => return self.open_block(id),
         }
         match node.kind {
-            Kind::Text | Kind::Preformatted => Visit::Done,
-            Kind::Code if !node.has_code_block => Visit::Done,
-            _ => Visit::Children,
+            Markup::Text | Markup::Preformatted => Descent::Done,
+            Markup::Code if !node.has_code_block => Descent::Done,
+            _ => Descent::Children,
         }
     }
 
     fn close(&mut self, id: NodeId) {
         match self.tree.nodes[id].kind {
-            Kind::Inline | Kind::Code | Kind::LineBreak => {}
-            Kind::Link { .. } => self.writer.close_link(),
-            Kind::Cell(_) => self.writer.gap(Gap::Space),
-            _ if self.line != Line::Free => self.writer.gap(Gap::Space),
-            Kind::Quote | Kind::Item { .. } => {
+            Markup::Inline | Markup::Code | Markup::LineBreak => {}
+            Markup::Link { .. } => self.writer.close_link(),
+            Markup::Cell(_) => self.writer.gap(Gap::Space),
+            _ if self.flow != Flow::Free => self.writer.gap(Gap::Space),
+            Markup::Quote | Markup::Item { .. } => {
                 self.writer.outdent();
                 self.separate_blocks();
             }
-            Kind::List(_) => {
+            Markup::List(_) => {
                 self.lists.pop();
                 self.separate_blocks();
             }
@@ -160,29 +160,29 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn open_block(&mut self, id: NodeId) -> Visit {
+    fn open_block(&mut self, id: NodeId) -> Descent {
         let node = &self.tree.nodes[id];
         match node.kind {
-            Kind::Cell(_) => self.writer.gap(Gap::Space),
-            Kind::LineBreak => self.writer.gap(Gap::Line),
-            Kind::Heading { level } if !node.has_code_block => {
+            Markup::Cell(_) => self.writer.gap(Gap::Space),
+            Markup::LineBreak => self.writer.gap(Gap::Line),
+            Markup::Heading { level } if !node.has_code_block => {
                 self.heading(id, level);
-                return Visit::Done;
+                return Descent::Done;
             }
-            Kind::Term if !node.has_code_block => return self.open_entry(id),
-            Kind::Table => return self.open_table(id),
-            Kind::Quote => {
+            Markup::Term if !node.has_code_block => return self.open_entry(id),
+            Markup::Table => return self.open_table(id),
+            Markup::Quote => {
                 self.separate_blocks();
                 self.writer.indent("> ".into(), "> ".into());
             }
-            Kind::List(numbering) => {
+            Markup::List(numbering) => {
                 self.separate_blocks();
                 self.lists.push(numbering);
             }
-            Kind::Item { value } => self.open_item(value),
+            Markup::Item { value } => self.open_item(value),
             _ => self.separate_blocks(),
         }
-        Visit::Children
+        Descent::Children
     }
 
     /// A list is written tightly, to save the model's context.
@@ -214,35 +214,35 @@ impl<'a> Walker<'a> {
         self.writer.gap(Gap::Paragraph);
         self.place_targets(end - 1);
         self.writer.open_heading(level);
-        self.walk_as(Line::Heading, id + 1..end);
+        self.walk_as(Flow::Heading, id + 1..end);
         self.writer.close_heading()
     }
 
-    fn open_entry(&mut self, term: NodeId) -> Visit {
+    fn open_entry(&mut self, term: NodeId) -> Descent {
         let Some(end) = self.end_of_entry(term) else {
             self.separate_blocks();
-            return Visit::Children;
+            return Descent::Children;
         };
         if let Some(heading) = self.heading(term, ENTRY_LEVEL) {
             self.entries.push(OpenEntry { heading, end });
         }
-        Visit::Done
+        Descent::Done
     }
 
     /// Terms in a row share the definitions that follow. `None` if there are none.
     fn end_of_entry(&self, term: NodeId) -> Option<NodeId> {
         let nodes = &self.tree.nodes;
         let mut near = self.tree.siblings_from(term).take(MAX_TERM_DISTANCE);
-        let definition = near.find(|&id| nodes[id].kind == Kind::Definition)?;
+        let definition = near.find(|&id| nodes[id].kind == Markup::Definition)?;
         let mut later = self.tree.siblings_from(definition);
-        let next_term = later.find(|&id| nodes[id].kind == Kind::Term);
+        let next_term = later.find(|&id| nodes[id].kind == Markup::Term);
         Some(next_term.unwrap_or(nodes[nodes[term].parent].end))
     }
 
-    fn open_table(&mut self, table: NodeId) -> Visit {
+    fn open_table(&mut self, table: NodeId) -> Descent {
         self.writer.gap(Gap::Paragraph);
         let Some(grid) = Grid::of(self.tree, self.is_removed, table) else {
-            return Visit::Children;
+            return Descent::Children;
         };
         // What stands outside the rows, such as the caption, comes first.
         let mut from = table + 1;
@@ -274,7 +274,7 @@ impl<'a> Walker<'a> {
             self.writer.extend_table();
         }
         self.writer.gap(Gap::Paragraph);
-        Visit::Done
+        Descent::Done
     }
 
     fn write_loose_text(&mut self, nodes: Range<NodeId>) {
@@ -284,7 +284,7 @@ impl<'a> Walker<'a> {
             // An element that goes on into a row is only entered.
             let end = tree.nodes[id].end;
             if end <= nodes.end && !tree.is_blank(id) {
-                self.walk_as(Line::Heading, id..end);
+                self.walk_as(Flow::Heading, id..end);
             }
             id = if end <= nodes.end { end } else { id + 1 };
         }
@@ -302,7 +302,7 @@ impl<'a> Walker<'a> {
             for place in cell.columns.clone() {
                 if place == cell.columns.start && cell.node > row.node {
                     let start = self.writer.len();
-                    self.walk_as(Line::Cell, self.tree.subtree(cell.node));
+                    self.walk_as(Flow::Cell, self.tree.subtree(cell.node));
                     let text = self.writer.cell_since(start);
                     let is_short = text.len() <= MAX_REPEATED_BYTES;
                     let repeated = if is_short { text } else { SAME };
@@ -330,7 +330,7 @@ impl<'a> Walker<'a> {
     }
 
     fn prose(&mut self, text: &str) {
-        if self.line == Line::Cell && text.contains('|') {
+        if self.flow == Flow::Cell && text.contains('|') {
             self.writer.prose(&text.replace('|', "\\|"));
         } else {
             self.writer.prose(text);
@@ -346,13 +346,13 @@ impl<'a> Walker<'a> {
         let inner = &self.tree.nodes[self.tree.subtree(id)];
         let is_block = inner
             .iter()
-            .any(|node| node.kind.is_block() || node.kind == Kind::LineBreak);
+            .any(|node| node.kind.is_block() || node.kind == Markup::LineBreak);
         let lines = code.trim_start_matches('\n').trim_end();
-        if is_block && self.line == Line::Free {
+        if is_block && self.flow == Flow::Free {
             self.place_targets(node.end - 1);
             return self.writer.code_block(lines, self.language_of(id));
         }
-        if node.kind == Kind::Preformatted && self.line == Line::Cell && lines.contains('\n') {
+        if node.kind == Markup::Preformatted && self.flow == Flow::Cell && lines.contains('\n') {
             self.deferred_code.push(id);
             let number = self.deferred_code.len();
             return self.writer.prose(&format!(" (code {number}, below) "));
@@ -365,7 +365,7 @@ impl<'a> Walker<'a> {
         if node.context.is_struck {
             text = text.replace(STRUCK, "");
         }
-        if self.line == Line::Cell {
+        if self.flow == Flow::Cell {
             text = text.replace('|', "\\|");
         }
         self.writer.inline_code(&text);
@@ -387,7 +387,7 @@ impl<'a> Walker<'a> {
         {
             let node = &tree.nodes[id];
             let follows_block = line_end.take_if(|end| *end <= id).is_some();
-            let is_newline = node.kind == Kind::Text && tree.text_of(id).starts_with('\n');
+            let is_newline = node.kind == Markup::Text && tree.text_of(id).starts_with('\n');
             // White space between two blocks only lays out the source.
             let next = tree.nodes.get(node.end);
             let precedes_block = next.is_some_and(|next| next.kind.is_block());
@@ -399,9 +399,9 @@ impl<'a> Walker<'a> {
                 text.push('\n');
             }
             match node.kind {
-                Kind::Text if node.context.is_struck => text += &struck_lines(tree.text_of(id)),
-                Kind::Text => text += tree.text_of(id),
-                Kind::LineBreak => text.push('\n'),
+                Markup::Text if node.context.is_struck => text += &struck_lines(tree.text_of(id)),
+                Markup::Text => text += tree.text_of(id),
+                Markup::LineBreak => text.push('\n'),
                 _ if node.kind.is_block() => {
                     line_end = Some(node.end);
                     if self.is_empty_line(id) {
@@ -417,7 +417,7 @@ impl<'a> Walker<'a> {
     fn is_empty_line(&self, id: NodeId) -> bool {
         let mut inner = self.tree.nodes[self.tree.subtree(id)].iter().skip(1);
         self.tree.text_of(id).is_empty()
-            && !inner.any(|node| node.kind == Kind::LineBreak || node.kind.is_block())
+            && !inner.any(|node| node.kind == Markup::LineBreak || node.kind.is_block())
     }
 
     fn language_of(&self, code: NodeId) -> &'a str {

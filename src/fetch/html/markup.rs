@@ -34,7 +34,7 @@ const ICON_PREFIXES: &[&str] = &["fa-", "bi-", "icon-", "glyphicon-", "octicon-"
 
 /// The elements that are written differently from each other.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Kind {
+pub enum Markup {
     Text,
     #[default]
     Inline,
@@ -89,15 +89,15 @@ pub enum Meaning {
     Nothing,
     /// This text is read in its place.
     Text(String),
-    Element(Kind),
+    Element(Markup),
     /// It is read between these two texts.
-    Enclosed(&'static str, Kind, String),
+    Enclosed(&'static str, Markup, String),
 }
 
-impl Kind {
+impl Markup {
     /// Whether it begins a new line. A table's cells share their row's.
     pub fn is_block(&self) -> bool {
-        use Kind::*;
+        use Markup::*;
         !matches!(
             self,
             Text | Inline | Link { .. } | Code | LineBreak | Cell(_)
@@ -107,14 +107,14 @@ impl Kind {
 
 impl Context {
     /// The context of what is inside `element`.
-    pub fn within(mut self, element: &Element, kind: &Kind) -> Self {
+    pub fn within(mut self, element: &Element, kind: &Markup) -> Self {
         match kind {
-            Kind::Preformatted => self.is_in_code_block = true,
-            Kind::Cell(_) => self.is_in_cell = true,
-            Kind::Heading { .. } | Kind::Term => self.is_in_heading = true,
-            Kind::Link { .. } => self.is_in_link = true,
+            Markup::Preformatted => self.is_in_code_block = true,
+            Markup::Cell(_) => self.is_in_cell = true,
+            Markup::Heading { .. } | Markup::Term => self.is_in_heading = true,
+            Markup::Link { .. } => self.is_in_link = true,
             // Signatures link every type, and are no navigation for that.
-            Kind::Code => self.is_in_link = false,
+            Markup::Code => self.is_in_link = false,
             _ => {}
         }
         self.is_struck |= matches!(element.tag(), "del" | "s" | "strike")
@@ -147,37 +147,37 @@ pub fn read(element: &Element, context: Context) -> Meaning {
     }
 }
 
-fn kind_of(element: &Element) -> Kind {
+fn kind_of(element: &Element) -> Markup {
     let tag = element.tag();
     match (tag, element.role()) {
-        ("table", "presentation" | "none") => Kind::Block,
-        ("table", _) | (_, "table" | "grid") => Kind::Table,
-        ("tr", _) | (_, "row") => Kind::Row,
+        ("table", "presentation" | "none") => Markup::Block,
+        ("table", _) | (_, "table" | "grid") => Markup::Table,
+        ("tr", _) | (_, "row") => Markup::Row,
         ("td" | "th", _) | (_, "cell" | "gridcell" | "columnheader" | "rowheader") => cell(element),
-        ("h1" | "h2" | "h3" | "h4" | "h5" | "h6", _) => Kind::Heading {
+        ("h1" | "h2" | "h3" | "h4" | "h5" | "h6", _) => Markup::Heading {
             level: tag[1..].parse().unwrap_or(1),
         },
-        (_, "heading") => Kind::Heading {
+        (_, "heading") => Markup::Heading {
             level: element.number("aria-level").unwrap_or(2).clamp(1, 6) as usize,
         },
-        ("code" | "tt" | "kbd" | "samp", _) => Kind::Code,
-        ("br", _) => Kind::LineBreak,
-        ("dt", _) => Kind::Term,
-        ("dd", _) => Kind::Definition,
-        ("blockquote", _) => Kind::Quote,
-        ("ul" | "menu", _) => Kind::List(Numbering::Bullets),
-        ("ol", _) => Kind::List(numbering(element)),
-        ("li", _) => Kind::Item {
+        ("code" | "tt" | "kbd" | "samp", _) => Markup::Code,
+        ("br", _) => Markup::LineBreak,
+        ("dt", _) => Markup::Term,
+        ("dd", _) => Markup::Definition,
+        ("blockquote", _) => Markup::Quote,
+        ("ul" | "menu", _) => Markup::List(Numbering::Bullets),
+        ("ol", _) => Markup::List(numbering(element)),
+        ("li", _) => Markup::Item {
             value: element.number("value"),
         },
-        _ if BLOCK_TAGS.contains(&tag) || element.has_style("display", "block") => Kind::Block,
-        _ => Kind::Inline,
+        _ if BLOCK_TAGS.contains(&tag) || element.has_style("display", "block") => Markup::Block,
+        _ => Markup::Inline,
     }
 }
 
-fn cell(element: &Element) -> Kind {
+fn cell(element: &Element) -> Markup {
     let columns = element.number("colspan").unwrap_or(1);
-    Kind::Cell(Span {
+    Markup::Cell(Span {
         columns: columns.clamp(1, MAX_COLUMN_SPAN) as usize,
         rows: match element.number("rowspan") {
             Some(0) => usize::MAX,
@@ -198,18 +198,18 @@ fn numbering(list: &Element) -> Numbering {
 }
 
 fn enclosed(before: &'static str, after: &str) -> Meaning {
-    Meaning::Enclosed(before, Kind::Inline, after.into())
+    Meaning::Enclosed(before, Markup::Inline, after.into())
 }
 
 fn span(element: &Element, context: Context) -> Meaning {
     if !element.has_attributes() {
-        Meaning::Element(Kind::Inline)
+        Meaning::Element(Markup::Inline)
     } else if element.has_style("vertical-align", "super") {
         superscript(element)
     } else if element.has_style("vertical-align", "sub") {
         script("_", "_(", element)
     } else if context.is_in_code_block {
-        Meaning::Element(Kind::Inline)
+        Meaning::Element(Markup::Inline)
     } else if element.node.first_child().is_none() {
         icon(element, context)
     } else if is_rustdoc_margin(element) || element.has_class(&["mw-editsection", "editsection"]) {
@@ -239,7 +239,7 @@ fn link(element: &Element) -> Meaning {
     let Some(href) = element.any_attribute(&["href"]) else {
         return Meaning::Element(kind_of(element));
     };
-    let kind = Kind::Link { href: href.into() };
+    let kind = Markup::Link { href: href.into() };
     if href.contains('#') {
         let text = element.text();
         if PERMALINKS.contains(&text.as_str()) || is_spoken_permalink(element, href) {
@@ -270,7 +270,7 @@ fn superscript(element: &Element) -> Meaning {
     let text = element.text();
     let is_ordinal = ["st", "nd", "rd", "th"].contains(&text.as_str());
     if is_ordinal || text.starts_with('[') {
-        return Meaning::Element(Kind::Inline);
+        return Meaning::Element(Markup::Inline);
     }
     let mut links = element.children().filter(|child| child.tag() == "a");
     if links.any(|link| {
@@ -286,7 +286,7 @@ fn superscript(element: &Element) -> Meaning {
 fn script(sign: &'static str, opening: &'static str, element: &Element) -> Meaning {
     let text = element.text();
     if !text.contains(char::is_alphanumeric) {
-        return Meaning::Element(Kind::Inline);
+        return Meaning::Element(Markup::Inline);
     }
     let unsigned = text.trim_start_matches(['-', '−']);
     let runs_on = element
@@ -335,7 +335,7 @@ fn icon_name<'a>(element: &'a Element) -> Option<&'a str> {
 /// A box that the reader cannot change states something, as in a list of tasks.
 fn checkbox(element: &Element) -> Meaning {
     if element.attribute("type") != Some("checkbox") || element.attribute("disabled").is_none() {
-        return Meaning::Element(Kind::Inline);
+        return Meaning::Element(Markup::Inline);
     }
     let is_checked = element.attribute("checked").is_some();
     Meaning::Text(if is_checked { "[x] " } else { "[ ] " }.into())

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, ops::Range};
 
 use super::{
-    markup::{Kind, Span},
+    markup::{Markup, Span},
     tree::{NodeId, Tree},
 };
 
@@ -117,7 +117,7 @@ impl Grid {
         let inner = &tree.nodes[tree.subtree(table)][1..];
         let has_title = inner
             .iter()
-            .any(|node| matches!(node.kind, Kind::Heading { level: 1 | 2 }));
+            .any(|node| matches!(node.kind, Markup::Heading { level: 1 | 2 }));
         if self.width < 2 || has_title {
             return false;
         }
@@ -125,7 +125,7 @@ impl Grid {
             return true;
         }
         let is_example = self.rows.len() == 1 && tree.nodes[table].has_code_block;
-        let has_table = inner.iter().any(|node| node.kind == Kind::Table);
+        let has_table = inner.iter().any(|node| node.kind == Markup::Table);
         !is_example
             && !has_table
             && cells.all(|cell| tree.text_of(cell.node).len() <= MAX_CELL_BYTES)
@@ -135,17 +135,17 @@ impl Grid {
 /// The rows that are not those of a table inside it, each with its cells.
 fn own_rows(tree: &Tree, is_removed: &[bool], table: NodeId) -> Vec<(NodeId, Vec<NodeId>)> {
     let is_cell = |&id: &NodeId| {
-        !is_removed[id] && (matches!(tree.nodes[id].kind, Kind::Cell(_)) || !tree.is_blank(id))
+        !is_removed[id] && (matches!(tree.nodes[id].kind, Markup::Cell(_)) || !tree.is_blank(id))
     };
     let mut rows = Vec::new();
     let mut id = table + 1;
     while id < tree.nodes[table].end {
         let node = &tree.nodes[id];
-        if node.kind == Kind::Row && !is_removed[id] {
+        if node.kind == Markup::Row && !is_removed[id] {
             rows.push((id, tree.children(id).filter(is_cell).collect()));
         }
         id = match node.kind {
-            Kind::Row | Kind::Table => node.end,
+            Markup::Row | Markup::Table => node.end,
             _ => id + 1,
         };
     }
@@ -154,7 +154,7 @@ fn own_rows(tree: &Tree, is_removed: &[bool], table: NodeId) -> Vec<(NodeId, Vec
 
 fn span_of(tree: &Tree, cell: NodeId) -> Span {
     match tree.nodes[cell].kind {
-        Kind::Cell(span) => span,
+        Markup::Cell(span) => span,
         _ => Span {
             columns: 1,
             rows: 1,

@@ -7,7 +7,9 @@ use dom_query::{Document, NodeRef};
 use super::{
     code,
     element::{Element, with_text},
-    markup::{self, Context, Kind, Meaning},
+    markup::{
+        Context, Markup, Meaning, {self},
+    },
     panels::Panels,
     signs::Signs,
 };
@@ -19,7 +21,7 @@ pub const ROOT: NodeId = 0;
 
 #[derive(Default)]
 pub struct Node {
-    pub kind: Kind,
+    pub kind: Markup,
     /// Of what is inside it.
     pub context: Context,
     pub signs: Signs,
@@ -154,7 +156,7 @@ impl<'a> Builder<'a> {
                 is_read = false;
                 self.pending
                     .push((Pending::Text(text), self.tree.nodes.len()));
-                Kind::Inline
+                Markup::Inline
             }
             Meaning::Element(kind) => kind,
             Meaning::Enclosed(before, kind, after) => {
@@ -165,17 +167,20 @@ impl<'a> Builder<'a> {
         };
         if let Some(name) = self.panels.name_of(element) {
             let label = format!("{name}:");
-            let paragraph = self.add(Kind::Block, parent);
+            let paragraph = self.add(Markup::Block, parent);
             self.add_text(&label, paragraph);
         }
 
         let id = self.add(kind, parent);
         let node = &mut self.tree.nodes[id];
         node.context = context.within(element, &node.kind);
-        node.has_code_block = node.kind == Kind::Preformatted;
+        node.has_code_block = node.kind == Markup::Preformatted;
         if element.has_attributes() {
             node.is_hidden = self.panels.is_hidden(element);
-            if matches!(node.kind, Kind::Preformatted | Kind::Code | Kind::Block) {
+            if matches!(
+                node.kind,
+                Markup::Preformatted | Markup::Code | Markup::Block
+            ) {
                 node.language = code::language(element).map(Box::from);
             }
         }
@@ -201,12 +206,12 @@ impl<'a> Builder<'a> {
         if text.is_empty() {
             return;
         }
-        let id = self.add(Kind::Text, parent);
+        let id = self.add(Markup::Text, parent);
         push_without_controls(&mut self.tree.text, text);
         self.tree.nodes[id].text.end = self.tree.text.len();
     }
 
-    fn add(&mut self, kind: Kind, parent: NodeId) -> NodeId {
+    fn add(&mut self, kind: Markup, parent: NodeId) -> NodeId {
         let id = self.tree.nodes.len();
         let Node { context, block, .. } = self.tree.nodes[parent];
         let is_own_line = kind.is_block() && !context.is_in_code_block;

@@ -1,22 +1,27 @@
-//! `agy-search search`: one search from a shell.
+//! `agy-search search` and `agy-search fetch`: one call of a tool, from a shell.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::HashSet,
+    future::{Ready, ready},
+    io::{self, IsTerminal, Write},
+    sync::Arc,
+};
 
 use serde::Serialize;
 use url::Url;
 
-use super::{fail, print_json, print_line, progress_printer};
+use super::{print_json, print_line};
 use crate::{
-    answer::{Answer, Origin},
+    answer::{Answer, Origin, Timings},
     config::Config,
-    error::Reader,
+    error::{CallError, Failure, Kind, Reader},
+    fetch::{FetchRequest, FetchTool, Piece},
     query::{Query, Recency},
     search::SearchTool,
-    timings::Timings,
 };
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct SearchArguments {
     /// The query. Put -- before one that begins with a dash
     #[arg(required = true, allow_negative_numbers = true)]
     words: Vec<String>,
@@ -36,7 +41,7 @@ pub struct Arguments {
 
 /// What `--json` prints. Every field is promised.
 #[derive(Serialize)]
-struct Report<'a> {
+struct SearchReport<'a> {
     answer: String,
     sources: Vec<SourceReport<'a>>,
     labels: Vec<&'static str>,
@@ -58,7 +63,7 @@ struct SourceReport<'a> {
     part: usize,
 }
 
-pub async fn run(arguments: Arguments, config: &Arc<Config>) -> anyhow::Result<()> {
+pub async fn search(arguments: SearchArguments, config: &Arc<Config>) -> anyhow::Result<()> {
     let text = arguments.words.join(" ");
     let query = Query::new(&text, &arguments.allow_domain, &arguments.block_domain);
     let query = query.map(|query| Query {
@@ -74,14 +79,14 @@ pub async fn run(arguments: Arguments, config: &Arc<Config>) -> anyhow::Result<(
     Ok(())
 }
 
-fn report(answer: &Answer) -> Report<'_> {
+fn report(answer: &Answer) -> SearchReport<'_> {
     let labels = [
         answer.is_incomplete.then_some("incomplete"),
         answer.is_unsourced.then_some("unsourced"),
         answer.is_truncated.then_some("truncated"),
         answer.has_no_results().then_some("no_results"),
     ];
-    Report {
+    SearchReport {
         answer: answer.text(),
         sources: source_reports(answer),
         labels: labels.into_iter().flatten().collect(),
@@ -113,4 +118,84 @@ fn source_reports(answer: &Answer) -> Vec<SourceReport<'_>> {
         }
     }
     reports
+}
+
+#[derive(clap::Args)]
+pub struct FetchArguments {
+    /// The page's address. A #fragment gives that section
+    url: String,
+    /// Print only the entry of this name, or the passages that match these words best
+    #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
+    query: Option<String>,
+    /// Read on from this character, as the last piece says
+    #[arg(long, value_name = "N")]
+    offset: Option<String>,
+    /// Print the address, title, text and offsets as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn fetch(arguments: FetchArguments, config: &Arc<Config>) -> anyhow::Result<()> {
+    match read(&arguments, config).await {
+        Ok(piece) if arguments.json => print_json(&piece),
+        Ok(piece) => print_line(piece.render()),
+        Err(error) => return fail(error, arguments.json),
+    }
+    Ok(())
+}
+
+async fn read(arguments: &FetchArguments, config: &Arc<Config>) -> Result<Piece, CallError> {
+    let Some(tool) = FetchTool::new(config) else {
+        let cause = "page reading is turned off by --fetch off.";
+        return Err(CallError::of_fetch(Failure::fix(
+            Kind::BadOption,
+            cause,
+            "use --fetch public",
+        )));
+    };
+    let query = arguments.query.as_deref().unwrap_or_default();
+    let offset = arguments.offset.as_deref().unwrap_or_default();
+    tool.fetch(
+        FetchRequest::new(&arguments.url, query, offset),
+        progress_printer(),
+    )
+    .await
+}
+
+/// What `--json` prints for a failure.
+#[derive(Serialize)]
+struct ErrorReport {
+    error: ErrorDetails,
+}
+
+#[derive(Serialize)]
+struct ErrorDetails {
+    kind: Kind,
+    cause: String,
+    hint: String,
+}
+
+/// Ends a command with the failure of its call.
+fn fail(error: CallError, as_json: bool) -> anyhow::Result<()> {
+    if as_json {
+        let details = ErrorDetails {
+            kind: error.kind(),
+            cause: error.cause(),
+            hint: error.hint(Reader::Model),
+        };
+        print_json(&ErrorReport { error: details });
+    }
+    Err(error.into())
+}
+
+/// Shows each new message of a call's progress, if a person is watching.
+fn progress_printer() -> impl FnMut(String) -> Ready<()> {
+    let mut last = String::new();
+    move |message| {
+        if message != last && io::stderr().is_terminal() {
+            _ = writeln!(io::stderr(), "{}…", message.trim_end_matches(['.', '…']));
+        }
+        last = message;
+        ready(())
+    }
 }

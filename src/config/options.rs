@@ -1,21 +1,18 @@
 //! The options that every command takes, and the `Config` that they resolve to.
 //!
 //! Each option is a flag and a variable. `parse` turns the variables into flags, so that both are
-//! checked by the same parsers in `values`. `Variables` is the environment as a value, so the
-//! configuration of another process, such as the registered server, can be worked out too.
-
-pub mod values;
-mod variables;
+//! checked by the same parsers in `values`. It takes the environment as a value, so the configuration
+//! of another process, such as the registered server, can be worked out too.
 
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use clap::{ArgMatches, Args, Command, FromArgMatches, parser::ValueSource};
-pub use variables::{OTHER_VARIABLES, Variables};
 
-use self::values::EngineList;
-use crate::config::{
+use super::{
     AgySettings, ApiKey, Config, ExplicitOption, FetchPolicy, GeminiSettings, KeenableSettings,
-    NESTED_MARKER, Proxy, ProxySettings, Secrets, variable_of, without_login,
+    NESTED_MARKER, Proxy, ProxySettings, Secrets, Variables,
+    values::{self, EngineList},
+    variable_of, without_login,
 };
 
 const GEMINI_BASE_URL: &str = "https://generativelanguage.googleapis.com";
