@@ -4,7 +4,8 @@
 //! that recognises a failure writes its hint, and the hint is phrased for a `Reader` when shown.
 //! A `CallError` is all that went wrong in one call of a tool.
 
-use std::{fmt, time::Duration};
+use std::fmt;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 

@@ -5,8 +5,10 @@
 
 use std::ops::Deref;
 
-use serde::{Deserialize, Deserializer, de::DeserializeOwned};
-use serde_json::{Value, value::RawValue};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+use serde_json::value::RawValue;
 
 const ESCAPE_LEN: usize = r"\uD800".len();
 

@@ -15,23 +15,19 @@ mod system;
 mod testing;
 mod text;
 
-use std::{
-    io::{
-        Write, {self},
-    },
-    process::ExitCode,
-    sync::Arc,
+use std::io::{
+    Write, {self},
 };
+use std::process::ExitCode;
+use std::sync::Arc;
 
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::{
-    commands::{Command, Invocation, adopt, hook},
-    config::scrub,
-    error::{CallError, Kind},
-    system::{logging, process, shutdown},
-};
+use crate::commands::{Command, Invocation, adopt, hook};
+use crate::config::scrub;
+use crate::error::{CallError, Kind};
+use crate::system::{logging, process, shutdown};
 
 const USAGE_ERROR: u8 = 2;
 

@@ -1,6 +1,9 @@
 //! What the property tests share. `PROPTEST_CASES` runs more cases of each.
 
-use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
 
 pub fn seeded() -> ProptestConfig {
     ProptestConfig {

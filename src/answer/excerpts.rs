@@ -4,12 +4,11 @@ use std::collections::HashSet;
 
 use jiff::civil::Date;
 
-use super::{Answer, Origin, Part, Source, fit::longest_fitting};
-use crate::{
-    json::{List, lenient},
-    query::{DomainFilter, Verdict},
-    text::{clip, plural, quote, strip_controls},
-};
+use super::fit::longest_fitting;
+use super::{Answer, Origin, Part, Source};
+use crate::json::{List, lenient};
+use crate::query::{DomainFilter, Verdict};
+use crate::text::{clip, plural, quote, strip_controls};
 
 /// Enough to choose from, and few enough for each excerpt to say something.
 pub const MAX_RESULTS: usize = 6;
@@ -175,13 +174,12 @@ impl Source {
 
 #[cfg(test)]
 mod tests {
-    use proptest::{collection::vec, prelude::*};
+    use proptest::collection::vec;
+    use proptest::prelude::*;
 
     use super::*;
-    use crate::{
-        testing::{seeded, token_soup},
-        text::char_count,
-    };
+    use crate::testing::{seeded, token_soup};
+    use crate::text::char_count;
 
     proptest! {
         #![proptest_config(seeded())]

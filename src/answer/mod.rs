@@ -14,7 +14,8 @@ mod render;
 mod reply;
 mod source;
 
-use std::{fmt, time::Duration};
+use std::fmt;
+use std::time::Duration;
 
 pub use excerpts::{Hit, MAX_RESULTS};
 use serde::{Deserialize, Serialize};

@@ -1,13 +1,12 @@
 //! Seeded property tests of filtering, fitting and rendering together.
 
-use proptest::{collection::vec, prelude::*};
+use proptest::collection::vec;
+use proptest::prelude::*;
 
 use super::{Answer, Part, Source};
-use crate::{
-    query::Query,
-    testing::{seeded, token_soup},
-    text::{char_count, strip_controls},
-};
+use crate::query::Query;
+use crate::testing::{seeded, token_soup};
+use crate::text::{char_count, strip_controls};
 
 const SOURCE_COUNT: usize = 6;
 

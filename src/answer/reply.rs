@@ -5,7 +5,8 @@
 
 use std::ops::Range;
 
-use super::{Answer, Origin, Part, Source, fit::bracketed_numbers};
+use super::fit::bracketed_numbers;
+use super::{Answer, Origin, Part, Source};
 use crate::text::strip_controls;
 
 /// How far before an address its number or label is looked for. It keeps the work linear.

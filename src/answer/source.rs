@@ -6,10 +6,8 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::Answer;
-use crate::{
-    query::{DomainFilter, Verdict, parse_domain},
-    text::{clip, one_line, plural},
-};
+use crate::query::{DomainFilter, Verdict, parse_domain};
+use crate::text::{clip, one_line, plural};
 
 /// Google hides each publisher's address behind a link to this host.
 const REDIRECT_HOST: &str = "vertexaisearch.cloud.google.com";

@@ -8,13 +8,11 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
-use super::{
-    Claude, JsonFile,
-    file::without_bom,
-    json_text::JsonText,
-    record::{Addition, Record},
-    settings::Setting,
-};
+use super::file::without_bom;
+use super::json_text::JsonText;
+use super::record::{Addition, Record};
+use super::settings::Setting;
+use super::{Claude, JsonFile};
 use crate::json;
 
 /// The pointer to the whole document.

@@ -1,18 +1,17 @@
 //! A JSON file that belongs to the user. It is changed whole or not at all.
 
-use std::{
-    fs::{
-        OpenOptions, {self},
-    },
-    io,
-    os::unix::fs::FileExt,
-    path::{Path, PathBuf},
+use std::fs::{
+    OpenOptions, {self},
 };
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use serde::de::DeserializeOwned;
 
-use crate::{json, system::stage};
+use crate::json;
+use crate::system::stage;
 
 /// Ends the walk along links that form a loop.
 const MAX_LINKS: usize = 40;

@@ -3,10 +3,13 @@
 //! Values are named by JSON pointers. Removing what was appended gives the earlier text back exactly,
 //! except for the white space inside a container that was empty.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 use serde::Serialize;
-use serde_json::{Value, ser::PrettyFormatter, value::RawValue};
+use serde_json::Value;
+use serde_json::ser::PrettyFormatter;
+use serde_json::value::RawValue;
 
 const DEFAULT_INDENT: &str = "  ";
 

@@ -12,13 +12,11 @@ pub mod registration;
 pub mod server_entry;
 pub mod settings;
 
-use std::{
-    collections::BTreeMap,
-    env,
-    path::{Path, PathBuf},
-    process::Output,
-    time::Duration,
-};
+use std::collections::BTreeMap;
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Output;
+use std::time::Duration;
 
 use anyhow::Context;
 pub use file::JsonFile;
@@ -26,11 +24,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use self::server_entry::ServerEntry;
-use crate::{
-    config::{PROGRAM_NAME, Variables},
-    json::lenient,
-    system::process::{self},
-};
+use crate::config::{PROGRAM_NAME, Variables};
+use crate::json::lenient;
+use crate::system::process::{self};
 
 pub const SERVER_NAME: &str = "agy";
 pub const SEARCH_TOOL: &str = "mcp__agy__web_search";

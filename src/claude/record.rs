@@ -9,10 +9,8 @@ use anyhow::{Context, ensure};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use super::{
-    BUILT_IN_SEARCH, Claude, FETCH_TOOL, JsonFile,
-    settings::{ALLOW, DENY},
-};
+use super::settings::{ALLOW, DENY};
+use super::{BUILT_IN_SEARCH, Claude, FETCH_TOOL, JsonFile};
 
 const FORMAT: u32 = 3;
 

@@ -6,11 +6,11 @@
 
 use anyhow::{Context, ensure};
 
-use super::{Claude, SERVER_NAME, record::Record, server_entry::ServerEntry};
-use crate::{
-    config::{Secrets, Variables, scrub},
-    text::{one_line, shell_line},
-};
+use super::record::Record;
+use super::server_entry::ServerEntry;
+use super::{Claude, SERVER_NAME};
+use crate::config::{Secrets, Variables, scrub};
+use crate::text::{one_line, shell_line};
 
 const PARKED_NAME: &str = "agy-search-previous";
 

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{BUILT_IN_SEARCH, record::Addition, runs_us};
+use super::record::Addition;
+use super::{BUILT_IN_SEARCH, runs_us};
 use crate::json::lenient;
 
 // Each list that can hold an entry of ours, as a JSON pointer.

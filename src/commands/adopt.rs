@@ -5,18 +5,15 @@
 //! their own flags still beat. Starting again also reaches what only libraries and children read,
 //! such as `SSL_CERT_FILE`. Each function returns only if there is nothing to adopt, or on failure.
 
-use std::{env, os::unix::process::CommandExt, process::Command};
+use std::env;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 
 use anyhow::Context;
 
-use crate::{
-    claude::Claude,
-    config::{
-        Config, Variables,
-        options::{self},
-        variable_of,
-    },
-};
+use crate::claude::Claude;
+use crate::config::options::{self};
+use crate::config::{Config, Variables, variable_of};
 
 /// Set in the restarted process, so that it restarts only once.
 const MARKER: &str = "AGY_SEARCH_ADOPTED";

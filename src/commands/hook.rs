@@ -4,31 +4,27 @@
 //! Claude Code lets that text through unless the hook exits with 0 and prints exactly this shape, so
 //! a failure is printed as a result too.
 
-use std::{
-    io::{
-        Read, {self},
-    },
-    sync::Arc,
-    time::Instant,
+use std::io::{
+    Read, {self},
 };
+use std::sync::Arc;
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::print_json;
-use crate::{
-    answer::web_url,
-    claude::{BUILT_IN_FETCH, BUILT_IN_SEARCH, FETCH_TOOL},
-    config::{Config, FetchPolicy},
-    error::{CallError, Failure, Kind, Reader},
-    json::{
-        List, lenient, {self},
-    },
-    query::Query,
-    search::SearchTool,
-    system::http::host_and_port,
-    text::{clip, quote, strip_controls},
+use crate::answer::web_url;
+use crate::claude::{BUILT_IN_FETCH, BUILT_IN_SEARCH, FETCH_TOOL};
+use crate::config::{Config, FetchPolicy};
+use crate::error::{CallError, Failure, Kind, Reader};
+use crate::json::{
+    List, lenient, {self},
 };
+use crate::query::Query;
+use crate::search::SearchTool;
+use crate::system::http::host_and_port;
+use crate::text::{clip, quote, strip_controls};
 
 const MAX_INPUT_BYTES: u64 = 16 << 20;
 /// A longer address is not worth repeating to the model that wrote it.

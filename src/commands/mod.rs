@@ -7,24 +7,20 @@ pub mod serve;
 pub mod setup;
 pub mod shell;
 
-use std::{
-    env,
-    fmt::Display,
-    io::{
-        Write, {self},
-    },
-    time::Duration,
+use std::env;
+use std::fmt::Display;
+use std::io::{
+    Write, {self},
 };
+use std::time::Duration;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde::Serialize;
 
-use crate::config::{
-    Config, Variables,
-    options::{
-        Parsed, {self},
-    },
+use crate::config::options::{
+    Parsed, {self},
 };
+use crate::config::{Config, Variables};
 
 fn after_help() -> String {
     format!(

@@ -1,24 +1,20 @@
 //! `agy-search search` and `agy-search fetch`: one call of a tool, from a shell.
 
-use std::{
-    collections::HashSet,
-    future::{Ready, ready},
-    io::{self, IsTerminal, Write},
-    sync::Arc,
-};
+use std::collections::HashSet;
+use std::future::{Ready, ready};
+use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
 
 use serde::Serialize;
 use url::Url;
 
 use super::{print_json, print_line};
-use crate::{
-    answer::{Answer, Origin, Timings},
-    config::Config,
-    error::{CallError, Failure, Kind, Reader},
-    fetch::{FetchRequest, FetchTool, Piece},
-    query::{Query, Recency},
-    search::SearchTool,
-};
+use crate::answer::{Answer, Origin, Timings};
+use crate::config::Config;
+use crate::error::{CallError, Failure, Kind, Reader};
+use crate::fetch::{FetchRequest, FetchTool, Piece};
+use crate::query::{Query, Recency};
+use crate::search::SearchTool;
 
 #[derive(clap::Args)]
 pub struct SearchArguments {

@@ -6,7 +6,8 @@ mod secrets;
 pub mod values;
 mod variables;
 
-use std::{path::PathBuf, time::Duration};
+use std::path::PathBuf;
+use std::time::Duration;
 
 pub use proxy::{Proxy, ProxySettings};
 pub use secrets::{ApiKey, Secrets, login_in, scrub, without_login};

@@ -4,15 +4,17 @@
 //! checked by the same parsers in `values`. It takes the environment as a value, so the configuration
 //! of another process, such as the registered server, can be worked out too.
 
-use std::{ffi::OsString, path::PathBuf, time::Duration};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
 
-use clap::{ArgMatches, Args, Command, FromArgMatches, parser::ValueSource};
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Args, Command, FromArgMatches};
 
+use super::values::{self, EngineList};
 use super::{
     AgySettings, ApiKey, Config, ExplicitOption, FetchPolicy, GeminiSettings, KeenableSettings,
-    NESTED_MARKER, Proxy, ProxySettings, Secrets, Variables,
-    values::{self, EngineList},
-    variable_of, without_login,
+    NESTED_MARKER, Proxy, ProxySettings, Secrets, Variables, variable_of, without_login,
 };
 
 const GEMINI_BASE_URL: &str = "https://generativelanguage.googleapis.com";

@@ -1,13 +1,15 @@
 //! Reads the options' values as people type them: in any letter case, and with space around them.
 
-use std::{convert::Infallible, env, io, ops::RangeInclusive, path::PathBuf, time::Duration};
+use std::convert::Infallible;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{env, io};
 
 use clap::ValueEnum;
 
-use crate::{
-    config::{EngineName, FetchPolicy},
-    text::parse_duration,
-};
+use crate::config::{EngineName, FetchPolicy};
+use crate::text::parse_duration;
 
 /// Beyond this a duration is a typing mistake, and could overflow a clock.
 const MAX_DURATION: Duration = Duration::from_hours(365 * 24);
@@ -117,7 +119,8 @@ pub fn program(value: &str) -> io::Result<PathBuf> {
 
 #[cfg(test)]
 mod tests {
-    use super::{EngineName::*, *};
+    use super::EngineName::*;
+    use super::*;
 
     #[test]
     fn engine_lists() {

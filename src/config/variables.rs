@@ -1,11 +1,9 @@
 //! A process's environment as a value, and the folders that it names.
 
-use std::{
-    collections::BTreeMap,
-    env,
-    ffi::{OsStr, OsString},
-    path::PathBuf,
-};
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 
 use crate::config::NESTED_MARKER;
 
@@ -19,18 +17,14 @@ pub const OTHER_VARIABLES: &[&str] = &[
 /// Every client passes these on.
 const BASIC_VARIABLES: &[&str] = &["HOME", "PATH", "USER", NESTED_MARKER];
 // Where agy and pdftotext are installed. A desktop app starts us with a PATH that has none of these.
+#[rustfmt::skip]
 const HOME_FOLDERS: [&str; 4] = [
-    ".local/bin",
-    ".gemini/bin",
-    ".nix-profile/bin",
-    ".local/state/nix/profile/bin",
+    ".local/bin", ".gemini/bin", ".nix-profile/bin", ".local/state/nix/profile/bin",
 ];
+#[rustfmt::skip]
 const SYSTEM_FOLDERS: [&str; 5] = [
-    "/opt/homebrew/bin",
-    "/usr/local/bin",
-    "/home/linuxbrew/.linuxbrew/bin",
-    "/run/current-system/sw/bin",
-    "/nix/var/nix/profiles/default/bin",
+    "/opt/homebrew/bin", "/usr/local/bin", "/home/linuxbrew/.linuxbrew/bin",
+    "/run/current-system/sw/bin", "/nix/var/nix/profiles/default/bin",
 ];
 
 #[derive(Clone, Default, PartialEq)]

@@ -1,22 +1,21 @@
 //! The Keenable engine: a hosted search that needs no account.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use reqwest::{Method, StatusCode};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use super::{Profile, Request, hosted_failure};
-use crate::{
-    answer::{Answer, Hit, MAX_RESULTS, web_url},
-    config::KeenableSettings,
-    error::{Failure, Kind},
-    json::{List, lenient},
-    system::http::{
-        Http, Reply, {self},
-    },
-    text::one_line,
+use crate::answer::{Answer, Hit, MAX_RESULTS, web_url};
+use crate::config::KeenableSettings;
+use crate::error::{Failure, Kind};
+use crate::json::{List, lenient};
+use crate::system::http::{
+    Http, Reply, {self},
 };
+use crate::text::one_line;
 
 pub const PROFILE: Profile = Profile::of_excerpts(
     "keenable",

@@ -11,27 +11,26 @@ mod keenable;
 mod parallel;
 mod searxng;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::civil::Date;
 use tokio::time::Instant;
 
-use self::{
-    agy::Agy, diagnosis::Check, gemini::Gemini, keenable::Keenable, parallel::Parallel,
-    searxng::Searxng,
-};
-use crate::{
-    answer::{Answer, Phase},
-    config::{ApiKey, Config, EngineName},
-    error::{Failure, Kind},
-    query::Query,
-    system::{
-        call::Progress,
-        http::{Http, Reply},
-        slots::Slot,
-        store::Key,
-    },
-};
+use self::agy::Agy;
+use self::diagnosis::Check;
+use self::gemini::Gemini;
+use self::keenable::Keenable;
+use self::parallel::Parallel;
+use self::searxng::Searxng;
+use crate::answer::{Answer, Phase};
+use crate::config::{ApiKey, Config, EngineName};
+use crate::error::{Failure, Kind};
+use crate::query::Query;
+use crate::system::call::Progress;
+use crate::system::http::{Http, Reply};
+use crate::system::slots::Slot;
+use crate::system::store::Key;
 
 /// The engines that give excerpts answer within about 3 s.
 const LOOKUP_LIMIT: Duration = Duration::from_secs(15);

@@ -3,10 +3,8 @@
 
 use std::sync::{Arc, LazyLock};
 
-use reqwest::{
-    Method,
-    header::{ACCEPT, AUTHORIZATION},
-};
+use reqwest::Method;
+use reqwest::header::{ACCEPT, AUTHORIZATION};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::Instant;
@@ -14,19 +12,17 @@ use url::Url;
 use uuid::Uuid;
 
 use super::{Profile, Request, hosted_failure};
-use crate::{
-    answer::{Answer, Hit},
-    config::ApiKey,
-    error::{ErrorText, Failure, Kind},
-    json::{
-        List, lenient, {self},
-    },
-    query::Query,
-    system::http::{
-        Http, Reply, {self},
-    },
-    text::one_line,
+use crate::answer::{Answer, Hit};
+use crate::config::ApiKey;
+use crate::error::{ErrorText, Failure, Kind};
+use crate::json::{
+    List, lenient, {self},
 };
+use crate::query::Query;
+use crate::system::http::{
+    Http, Reply, {self},
+};
+use crate::text::one_line;
 
 pub const PROFILE: Profile = Profile::of_excerpts(
     "parallel",

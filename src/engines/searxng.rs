@@ -2,20 +2,19 @@
 
 use std::sync::Arc;
 
-use reqwest::{Method, StatusCode, header::LOCATION};
+use reqwest::header::LOCATION;
+use reqwest::{Method, StatusCode};
 use serde::Deserialize;
 use tokio::time::Instant;
 use url::Url;
 
 use super::{Profile, Request};
-use crate::{
-    answer::{Answer, Hit, web_url},
-    error::{Failure, Hint, Kind},
-    json::{List, lenient},
-    query::Query,
-    system::http::{Http, Reply, host_and_port},
-    text::{one_line, strip_controls},
-};
+use crate::answer::{Answer, Hit, web_url};
+use crate::error::{Failure, Hint, Kind};
+use crate::json::{List, lenient};
+use crate::query::Query;
+use crate::system::http::{Http, Reply, host_and_port};
+use crate::text::{one_line, strip_controls};
 
 pub const PROFILE: Profile = Profile::of_excerpts(
     "searxng",
@@ -31,13 +30,9 @@ const MAX_EXTRAS: usize = 2;
 /// instance for another site.
 const COMMAND_PREFIXES: [char; 4] = ['!', ':', '<', '?'];
 /// Names that no public certificate is issued for.
+#[rustfmt::skip]
 const PRIVATE_ENDINGS: [&str; 6] = [
-    ".localhost",
-    ".local",
-    ".lan",
-    ".internal",
-    ".home.arpa",
-    ".test",
+    ".localhost", ".local", ".lan", ".internal", ".home.arpa", ".test",
 ];
 
 #[derive(Deserialize)]

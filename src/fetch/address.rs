@@ -2,10 +2,8 @@
 
 use url::Url;
 
-use crate::{
-    answer::web_url,
-    error::{Failure, Hint, Kind},
-};
+use crate::answer::web_url;
+use crate::error::{Failure, Hint, Kind};
 
 /// Servers refuse longer ones too.
 const MAX_ADDRESS_LEN: usize = 8000;

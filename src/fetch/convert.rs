@@ -3,38 +3,28 @@
 //! A hostile page can keep a parser busy for minutes, or make it take all memory. A child can be
 //! limited and cancelled, and it gives its memory back.
 
-use std::{
-    io::{
-        Read, Write, {self},
-    },
-    os::unix::process::ExitStatusExt,
-    path::PathBuf,
-    process::{ExitCode, Output},
+use std::io::{
+    Read, Write, {self},
 };
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::{ExitCode, Output};
 
-use nix::sys::{
-    resource::{Resource, setrlimit},
-    signal::Signal,
-};
+use nix::sys::resource::{Resource, setrlimit};
+use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use super::{
-    download::{Download, MAX_BODY_BYTES},
-    formats::{
-        Converted, Provenance, opens_with, {self},
-    },
-    page_failure,
+use super::download::{Download, MAX_BODY_BYTES};
+use super::formats::{
+    Converted, Provenance, opens_with, {self},
 };
-use crate::{
-    config::{Config, Secrets},
-    error::{Failure, Kind},
-    system::{
-        call::time_left,
-        process::{
-            Limits, Waiting, {self},
-        },
-    },
+use super::page_failure;
+use crate::config::{Config, Secrets};
+use crate::error::{Failure, Kind};
+use crate::system::call::time_left;
+use crate::system::process::{
+    Limits, Waiting, {self},
 };
 
 /// What the launcher is given in place of a program.

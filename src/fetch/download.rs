@@ -1,31 +1,23 @@
 //! Downloads one page. Redirects are followed by hand, so that the guard sees each address.
 
-use std::{collections::HashMap, time::Duration};
+use std::collections::HashMap;
+use std::time::Duration;
 
-use reqwest::{
-    Method, Response, StatusCode,
-    cookie::{CookieStore, Jar},
-    header::{ACCEPT, AsHeaderName, CONTENT_TYPE, COOKIE, LOCATION, SET_COOKIE},
-};
+use reqwest::cookie::{CookieStore, Jar};
+use reqwest::header::{ACCEPT, AsHeaderName, CONTENT_TYPE, COOKIE, LOCATION, SET_COOKIE};
+use reqwest::{Method, Response, StatusCode};
 use tokio::time::{Instant, timeout};
 use url::Url;
 
-use super::{
-    address,
-    formats::{Provenance, unreadable_type},
-    guard, page_failure,
+use super::formats::{Provenance, unreadable_type};
+use super::{address, guard, page_failure};
+use crate::answer::join_web_url;
+use crate::error::{Failure, Kind};
+use crate::system::call::run_until;
+use crate::system::http::{
+    Http, {self},
 };
-use crate::{
-    answer::join_web_url,
-    error::{Failure, Kind},
-    system::{
-        call::run_until,
-        http::{
-            Http, {self},
-        },
-    },
-    text::rough_duration,
-};
+use crate::text::rough_duration;
 
 /// After decompression.
 pub const MAX_BODY_BYTES: usize = 16 << 20;

@@ -4,16 +4,16 @@
 //! A body is decoded as it declares, and otherwise as UTF-8. No encoding is guessed.
 
 use encoding_rs::{Encoding, UTF_8};
-use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{html, notebook, page::Page, page_failure};
-use crate::{
-    config::Secrets,
-    error::{Failure, Kind},
-    json,
-    text::{char_count, clip, one_line},
-};
+use super::page::Page;
+use super::{html, notebook, page_failure};
+use crate::config::Secrets;
+use crate::error::{Failure, Kind};
+use crate::json;
+use crate::text::{char_count, clip, one_line};
 
 /// How much of a body shows its encoding, and whether it is text.
 const SAMPLE_BYTES: usize = 16 << 10;

@@ -45,13 +45,9 @@ const NOT_PUBLIC_V6: [Ipv6Net; 3] = [
 ];
 /// An IPv6-only network reaches each IPv4 host through this prefix.
 const NAT64: Ipv6Net = v6(0x64, 0xff9b, 96);
+#[rustfmt::skip]
 const LOCAL_ENDINGS: [&str; 6] = [
-    ".localhost",
-    ".localdomain",
-    ".local",
-    ".lan",
-    ".internal",
-    ".home.arpa",
+    ".localhost", ".localdomain", ".local", ".lan", ".internal", ".home.arpa",
 ];
 
 pub fn check(url: &Url) -> Result<(), Failure> {

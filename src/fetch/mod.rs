@@ -17,10 +17,8 @@ mod passages;
 mod piece;
 mod terms;
 
-use std::{
-    sync::Arc,
-    time::{Duration, SystemTime},
-};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use futures::FutureExt;
 pub use piece::Piece;
@@ -29,27 +27,21 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 use url::Url;
 
-use self::{
-    address::bad_address,
-    download::Visit,
-    formats::{Converted, Provenance},
-    guard::PublicResolver,
-    page::Page,
-};
-use crate::{
-    config::{Config, FetchPolicy},
-    error::{CallError, Failure, Kind},
-    json::{single_item, strings_in},
-    query::is_placeholder,
-    system::{
-        cache::Cache,
-        call::{Progress, SingleFlight, ToolCall, time_left},
-        http::Http,
-        process::Waiting,
-        slots::Slots,
-    },
-    text::{char_count, clip, one_line},
-};
+use self::address::bad_address;
+use self::download::Visit;
+use self::formats::{Converted, Provenance};
+use self::guard::PublicResolver;
+use self::page::Page;
+use crate::config::{Config, FetchPolicy};
+use crate::error::{CallError, Failure, Kind};
+use crate::json::{single_item, strings_in};
+use crate::query::is_placeholder;
+use crate::system::cache::Cache;
+use crate::system::call::{Progress, SingleFlight, ToolCall, time_left};
+use crate::system::http::Http;
+use crate::system::process::Waiting;
+use crate::system::slots::Slots;
+use crate::text::{char_count, clip, one_line};
 
 pub const NAME: &str = "web_fetch";
 /// Every byte of this and of the schema is in each of the model's requests.

@@ -4,9 +4,11 @@
 //! *passages*, which are ranked by BM25 and by their headings. The best that fit are written in the
 //! page's order, each run of them under its headings and with the offset at which it ends.
 
-use std::{collections::HashSet, ops::Range};
+use std::collections::HashSet;
+use std::ops::Range;
 
-use super::{names, page::Page, terms};
+use super::page::Page;
+use super::{names, terms};
 use crate::text::{char_count, clip};
 
 /// Large enough for a paragraph with its example.

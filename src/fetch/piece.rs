@@ -1,15 +1,15 @@
 //! The part of a page that one call returns, with the lines that say how to go on.
 
-use std::{ops::Range, time::Duration};
+use std::ops::Range;
+use std::time::Duration;
 
 use serde::Serialize;
 use url::Url;
 
-use super::{FetchRequest, page::Page, passages};
-use crate::{
-    error::{Failure, Kind},
-    text::{byte_offset, char_count, clip, rough_duration},
-};
+use super::page::Page;
+use super::{FetchRequest, passages};
+use crate::error::{Failure, Kind};
+use crate::text::{byte_offset, char_count, clip, rough_duration};
 
 const MAX_TITLE_CHARS: usize = 200;
 const MAX_ADDRESS_CHARS: usize = 2000;
@@ -249,7 +249,8 @@ fn with_commas(number: usize) -> String {
 
 #[cfg(test)]
 mod tests {
-    use proptest::{collection::vec, prelude::*};
+    use proptest::collection::vec;
+    use proptest::prelude::*;
 
     use super::*;
     use crate::testing::{seeded, soup_of};

@@ -239,7 +239,8 @@ fn parse_list(name: &str, entries: &[String], notes: &mut Vec<String>) -> Vec<Sc
 
 #[cfg(test)]
 mod tests {
-    use super::{Verdict::*, *};
+    use super::Verdict::*;
+    use super::*;
 
     fn parse(allowed: &str, blocked: &str) -> (DomainFilter, String) {
         let mut notes = Vec::new();

@@ -5,17 +5,17 @@
 
 mod domain_filter;
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 pub use domain_filter::{DomainFilter, Verdict, parse_domain};
-use jiff::{ToSpan, civil::Date};
+use jiff::ToSpan;
+use jiff::civil::Date;
 use serde_json::Value;
 
-use crate::{
-    error::{Failure, Hint, Kind},
-    json::{single_item, strings_in},
-    text::{char_count, clip, one_line},
-};
+use crate::error::{Failure, Hint, Kind};
+use crate::json::{single_item, strings_in};
+use crate::text::{char_count, clip, one_line};
 
 const MAX_QUERY_CHARS: usize = 4000;
 /// How much of an unusable value a note repeats.
@@ -181,7 +181,8 @@ impl FromStr for Recency {
 #[cfg(test)]
 mod tests {
 
-    use super::{Recency::*, *};
+    use super::Recency::*;
+    use super::*;
 
     #[test]
     fn phrases() {

@@ -1,22 +1,18 @@
 //! Answers that the user's servers and hooks reuse.
 
-use std::{
-    collections::HashMap,
-    time::{Duration, SystemTime},
-};
+use std::collections::HashMap;
+use std::time::{Duration, SystemTime};
 
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    answer::Answer,
-    config::Config,
-    engines::Engine,
-    error::Reader,
-    query::Query,
-    system::store::{Key, Store},
-    text::one_line,
-};
+use crate::answer::Answer;
+use crate::config::Config;
+use crate::engines::Engine;
+use crate::error::Reader;
+use crate::query::Query;
+use crate::system::store::{Key, Store};
+use crate::text::one_line;
 
 #[derive(Clone, Serialize, Deserialize)]
 struct CachedAnswer {

@@ -3,33 +3,26 @@
 //! Each engine gets a turn: its share of the deadline, in which it queues for a slot and makes at
 //! most two attempts.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::civil::Date;
-use tokio::{
-    sync::Semaphore,
-    time::{Instant, sleep, timeout},
-};
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, sleep, timeout};
 
-use super::{
-    redirects,
-    rest::{RestingEngines, forbids_asking},
+use super::redirects;
+use super::rest::{RestingEngines, forbids_asking};
+use crate::answer::{Answer, Phase};
+use crate::config::Config;
+use crate::engines::{
+    Engine, Request, {self},
 };
-use crate::{
-    answer::{Answer, Phase},
-    config::Config,
-    engines::{
-        Engine, Request, {self},
-    },
-    error::{CallError, Failure, Hint, Kind, Reader},
-    query::Query,
-    system::{
-        call::{Progress, time_left},
-        http::Http,
-        slots::{Slot, Slots},
-    },
-    text::clip,
-};
+use crate::error::{CallError, Failure, Hint, Kind, Reader};
+use crate::query::Query;
+use crate::system::call::{Progress, time_left};
+use crate::system::http::Http;
+use crate::system::slots::{Slot, Slots};
+use crate::text::clip;
 
 /// For each engine. More than this could not finish by their deadline, so they are refused at once.
 const MAX_WAITING: usize = 256;

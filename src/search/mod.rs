@@ -15,18 +15,15 @@ use futures::FutureExt;
 use jiff::civil::Date;
 use serde_json::{Value, json};
 
-use self::{cache::AnswerCache, chain::Chain};
-use crate::{
-    answer::{Answer, Origin},
-    config::{Config, FetchPolicy},
-    engines::Engine,
-    error::{CallError, Failure, Reader},
-    query::{Query, Recency},
-    system::{
-        call::{Progress, SingleFlight, ToolCall},
-        store::Key,
-    },
-};
+use self::cache::AnswerCache;
+use self::chain::Chain;
+use crate::answer::{Answer, Origin};
+use crate::config::{Config, FetchPolicy};
+use crate::engines::Engine;
+use crate::error::{CallError, Failure, Reader};
+use crate::query::{Query, Recency};
+use crate::system::call::{Progress, SingleFlight, ToolCall};
+use crate::system::store::Key;
 
 pub const NAME: &str = "web_search";
 

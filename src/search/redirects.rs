@@ -1,19 +1,17 @@
 //! Swaps Google's redirect links for the publishers' addresses, without visiting the publishers.
 
-use std::{
-    collections::{HashMap, HashSet},
-    time::Duration,
-};
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
 
 use futures::{StreamExt, stream};
-use reqwest::{Method, header::LOCATION};
+use reqwest::Method;
+use reqwest::header::LOCATION;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
-use crate::{
-    answer::{Answer, web_url},
-    system::{call::time_left, http::Http},
-};
+use crate::answer::{Answer, web_url};
+use crate::system::call::time_left;
+use crate::system::http::Http;
 
 /// For all links together. An answer with long links beats a late one.
 const MAX_TIME: Duration = Duration::from_secs(3);

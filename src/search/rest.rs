@@ -5,14 +5,12 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    config::{Config, ProxySettings},
-    engines::Engine,
-    error::{Failure, Kind, Reader},
-    query::Query,
-    system::store::{Key, Store},
-    text::one_line,
-};
+use crate::config::{Config, ProxySettings};
+use crate::engines::Engine;
+use crate::error::{Failure, Kind, Reader};
+use crate::query::Query;
+use crate::system::store::{Key, Store};
+use crate::text::one_line;
 
 /// An upgraded plan or another account must work soon, without a restart.
 const MAX_REST: Duration = Duration::from_mins(5);

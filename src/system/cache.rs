@@ -1,10 +1,8 @@
 //! Values in memory that expire, within a bound on their total weight.
 
-use std::{
-    collections::VecDeque,
-    sync::{Arc, Mutex},
-    time::{Duration, SystemTime},
-};
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
 
 use tokio_util::task::AbortOnDropHandle;
 

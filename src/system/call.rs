@@ -4,23 +4,21 @@
 //! doing, and how long each phase has taken. `SingleFlight` lets equal calls share one run of the
 //! work, and `run_until` ends work at a deadline without losing a result that has arrived.
 
-use std::{convert::Infallible, panic::AssertUnwindSafe, pin::pin, sync::Mutex, time::Duration};
+use std::convert::Infallible;
+use std::panic::AssertUnwindSafe;
+use std::pin::pin;
+use std::sync::Mutex;
+use std::time::Duration;
 
-use futures::{
-    FutureExt,
-    future::{BoxFuture, Shared, WeakShared},
-};
-use tokio::{
-    sync::watch,
-    time::{Instant, timeout, timeout_at},
-};
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared, WeakShared};
+use tokio::sync::watch;
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::lock;
-use crate::{
-    answer::{Phase, Timings},
-    error::Failure,
-    text::{clip, one_line},
-};
+use crate::answer::{Phase, Timings};
+use crate::error::Failure;
+use crate::text::{clip, one_line};
 
 /// Progress is promised at least every 5 s.
 const HEARTBEAT: Duration = Duration::from_secs(4);
@@ -224,7 +222,8 @@ pub fn time_left(deadline: Instant) -> Duration {
 mod tests {
 
     use super::*;
-    use crate::{error::Kind, system::call::SingleFlight};
+    use crate::error::Kind;
+    use crate::system::call::SingleFlight;
 
     #[tokio::test]
     async fn a_panic_in_shared_work_fails_every_caller() {

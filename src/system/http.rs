@@ -4,37 +4,33 @@
 //! followed redirect could visit a publisher, carry a key to another host, or reach a private
 //! address.
 
-use std::{
-    collections::HashMap,
-    error::Error,
-    io::Read,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::collections::HashMap;
+use std::error::Error;
+use std::io::Read;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use flate2::read::MultiGzDecoder;
 use hyper_util::client::proxy::matcher::Matcher;
-use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
-use reqwest::{
-    Client, Method, Request, RequestBuilder, Response, StatusCode,
-    dns::Resolve,
-    header::{
-        ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap, HeaderValue, RETRY_AFTER,
-        TRANSFER_ENCODING,
-    },
-    redirect::Policy,
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
+use reqwest::dns::Resolve;
+use reqwest::header::{
+    ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap, HeaderValue, RETRY_AFTER,
+    TRANSFER_ENCODING,
 };
+use reqwest::redirect::Policy;
+use reqwest::{Client, Method, Request, RequestBuilder, Response, StatusCode};
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 use url::{Position, Url};
 
-use super::{call::run_until, lock};
-use crate::{
-    config::{ApiKey, Proxy, ProxySettings, scrub},
-    error::{Failure, Hint, Kind},
-    json,
-    text::{clip, parse_duration},
-};
+use super::call::run_until;
+use super::lock;
+use crate::config::{ApiKey, Proxy, ProxySettings, scrub};
+use crate::error::{Failure, Hint, Kind};
+use crate::json;
+use crate::text::{clip, parse_duration};
 
 /// Long enough for a second DNS server, which is asked after 5 s.
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(7);

@@ -1,23 +1,26 @@
 //! Private daily log files, or stderr when their folder is unusable. Never stdout.
 
-use std::{
-    fmt,
-    fs::{
-        Permissions, {self},
-    },
-    io::{
-        Write, {self},
-    },
-    os::unix::fs::PermissionsExt,
-    path::{Path, PathBuf},
-    sync::Mutex,
+use std::fmt;
+use std::fs::{
+    Permissions, {self},
 };
+use std::io::{
+    Write, {self},
+};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use anyhow::Context;
-use jiff::{Timestamp, civil::Date, tz::Offset};
-use tracing::{Level, level_filters::LevelFilter};
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::Offset;
+use tracing::Level;
+use tracing::level_filters::LevelFilter;
 use tracing_appender::rolling::{RollingFileAppender, Rotation};
-use tracing_subscriber::{filter::Targets, fmt::format, prelude::*};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::fmt::format;
+use tracing_subscriber::prelude::*;
 
 use super::{PRIVATE_FILE, create_private_dir, open_private};
 use crate::config::Config;

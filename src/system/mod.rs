@@ -11,15 +11,13 @@ pub mod shutdown;
 pub mod slots;
 pub mod store;
 
-use std::{
-    fs::{DirBuilder, File, OpenOptions},
-    io::{
-        Write, {self},
-    },
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
-    path::Path,
-    sync::{Mutex, MutexGuard, PoisonError},
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::io::{
+    Write, {self},
 };
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::NamedTempFile;
 

@@ -7,29 +7,24 @@
 //! A `Process` gives the lines of a child's two pipes. `stop` ends the child with everything that it
 //! started. `output` runs a short command to its end.
 
-use std::{
-    env,
-    ffi::{OsStr, OsString},
-    io,
-    os::unix::process::{CommandExt, parent_id},
-    path::{Path, PathBuf},
-    process::{ExitCode, ExitStatus, Output, Stdio},
-    time::Duration,
-};
+use std::ffi::{OsStr, OsString};
+use std::os::unix::process::{CommandExt, parent_id};
+use std::path::{Path, PathBuf};
+use std::process::{ExitCode, ExitStatus, Output, Stdio};
+use std::time::Duration;
+use std::{env, io};
 
-use nix::{
-    sys::signal::{SIGKILL, SIGTERM, Signal, kill, killpg},
-    unistd::{Pid, getsid, setsid},
-};
-use tokio::{
-    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader},
-    process::{Child, ChildStderr, ChildStdin, ChildStdout, Command},
-    sync::oneshot,
-    time::{Instant, sleep, sleep_until},
-};
-use tokio_util::{sync::DropGuard, task::task_tracker::TaskTrackerToken};
+use nix::sys::signal::{SIGKILL, SIGTERM, Signal, kill, killpg};
+use nix::unistd::{Pid, getsid, setsid};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::sync::oneshot;
+use tokio::time::{Instant, sleep, sleep_until};
+use tokio_util::sync::DropGuard;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::{call::run_until, shutdown};
+use super::call::run_until;
+use super::shutdown;
 use crate::error::{Failure, Hint, Kind};
 
 /// A launcher's first argument. Our pid, the program and its arguments follow. On macOS, a server

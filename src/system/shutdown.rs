@@ -1,11 +1,11 @@
 //! The end of the program: telling background work to stop, and waiting for its clean-up.
 
-use std::{sync::LazyLock, time::Duration};
+use std::sync::LazyLock;
+use std::time::Duration;
 
-use tokio_util::{
-    sync::CancellationToken,
-    task::{TaskTracker, task_tracker::TaskTrackerToken},
-};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 /// Longer than any clean-up, so that only a child in uninterruptible sleep is left behind.
 const MAX_WAIT: Duration = Duration::from_secs(2);

@@ -6,15 +6,13 @@
 //! Processes take turns by *tickets*: files that are named by the time when their wait began. A
 //! waiter keeps its ticket fresh, so the ticket of one that is stopped or killed lapses by itself.
 
-use std::{
-    fs::{
-        File, TryLockError, {self},
-    },
-    io,
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::{Duration, SystemTime, UNIX_EPOCH},
+use std::fs::{
+    File, TryLockError, {self},
 };
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use tempfile::NamedTempFile;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};

@@ -4,17 +4,16 @@
 //! no file. Each process also keeps what it wrote in memory, which serves when the folder is
 //! unwritable or a file is damaged. The format is not promised: what cannot be read is absent.
 
-use std::{
-    fs,
-    hash::{DefaultHasher, Hash, Hasher},
-    io,
-    path::{Path, PathBuf},
-    time::{Duration, SystemTime},
-};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+use std::{fs, io};
 
-use serde::{Serialize, de::DeserializeOwned};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use super::{cache::Cache, stage};
+use super::cache::Cache;
+use super::stage;
 
 const MAX_ENTRIES: usize = 64;
 const EXTENSION: &str = "json";

@@ -6,18 +6,14 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{
-    claude::{
-        BUILT_IN_SEARCH, Claude, FETCH_TOOL, JsonFile, SEARCH_TOOL, SERVER_NAME,
-        record::Record,
-        server_entry::ServerEntry,
-        settings::{HOOKS, Hook, Setting},
-    },
-    config::{Config, FetchPolicy, options, scrub},
-    engines::diagnosis::Check,
-    json::{List, lenient},
-    text::{clip, shell_line},
-};
+use crate::claude::record::Record;
+use crate::claude::server_entry::ServerEntry;
+use crate::claude::settings::{HOOKS, Hook, Setting};
+use crate::claude::{BUILT_IN_SEARCH, Claude, FETCH_TOOL, JsonFile, SEARCH_TOOL, SERVER_NAME};
+use crate::config::{Config, FetchPolicy, options, scrub};
+use crate::engines::diagnosis::Check;
+use crate::json::{List, lenient};
+use crate::text::{clip, shell_line};
 
 /// In the working directory. Their rules add to the user's.
 const PROJECT_SETTINGS: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];

@@ -6,25 +6,22 @@
 mod claude;
 mod report;
 
-use std::{
-    env::consts::{ARCH, OS},
-    sync::Arc,
-    time::Duration,
-};
+use std::env::consts::{ARCH, OS};
+use std::sync::Arc;
+use std::time::Duration;
 
-use tokio::{net::TcpStream, time::timeout};
+use tokio::net::TcpStream;
+use tokio::time::timeout;
 
 use self::report::Report;
-use crate::{
-    answer::Answer,
-    config::{Config, Proxy, ProxySettings},
-    engines,
-    engines::diagnosis::{Check, REPORT_IT, Status, all_pass},
-    error::Reader,
-    query::Query,
-    search::SearchTool,
-    system::{http, logging},
-};
+use crate::answer::Answer;
+use crate::config::{Config, Proxy, ProxySettings};
+use crate::engines;
+use crate::engines::diagnosis::{Check, REPORT_IT, Status, all_pass};
+use crate::error::Reader;
+use crate::query::Query;
+use crate::search::SearchTool;
+use crate::system::{http, logging};
 
 /// For each check. agy's start-up alone can take 9 s.
 const CHECK_LIMIT: Duration = Duration::from_secs(15);

@@ -1,14 +1,13 @@
 //! Prints the doctor's lines, made safe to paste into a bug report.
 
-use std::{io::Write, path::Path};
+use std::io::Write;
+use std::path::Path;
 
 use clap::builder::styling::AnsiColor;
 
-use crate::{
-    config::scrub,
-    engines::diagnosis::{Check, Status},
-    text::one_line,
-};
+use crate::config::scrub;
+use crate::engines::diagnosis::{Check, Status};
+use crate::text::one_line;
 
 pub struct Report {
     /// With a closing slash.

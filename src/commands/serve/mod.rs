@@ -4,34 +4,32 @@
 
 mod transport;
 
-use std::{io::IsTerminal, sync::Arc, time::Duration};
+use std::io::IsTerminal;
+use std::sync::Arc;
+use std::time::Duration;
 
-use rmcp::{
-    ErrorData, RoleServer, ServerHandler, ServiceExt,
-    model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-        JsonObject, ListToolsResult, MetaObject, PaginatedRequestParams, ProgressNotificationParam,
-        ServerCapabilities, ServerConfig, Tool, ToolAnnotations, object,
-    },
-    service::{RequestContext, ServerInitializeError},
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    JsonObject, ListToolsResult, MetaObject, PaginatedRequestParams, ProgressNotificationParam,
+    ServerCapabilities, ServerConfig, Tool, ToolAnnotations, object,
 };
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use self::transport::Stdio;
-use crate::{
-    config::Config,
-    error::Reader,
-    fetch::{
-        FetchRequest, FetchTool, {self},
-    },
-    query::Query,
-    search::{
-        SearchTool, {self},
-    },
-    system::shutdown,
-    text::clip,
+use crate::config::Config;
+use crate::error::Reader;
+use crate::fetch::{
+    FetchRequest, FetchTool, {self},
 };
+use crate::query::Query;
+use crate::search::{
+    SearchTool, {self},
+};
+use crate::system::shutdown;
+use crate::text::clip;
 
 /// After the end of stdin, the time to send replies that are ready. rmcp alone would wait 5 s.
 const LAST_REPLIES: Duration = Duration::from_millis(100);

@@ -3,21 +3,16 @@
 //! rmcp's own transport ignores a request that it cannot parse, so the client waits for ever. It also
 //! keeps reading from a client that never reads the replies, and so grows without bound.
 
-use std::{fmt, io, sync::Arc};
+use std::sync::Arc;
+use std::{fmt, io};
 
-use rmcp::{
-    ErrorData, RoleServer,
-    model::{ClientJsonRpcMessage, RequestId, ServerJsonRpcMessage},
-    transport::Transport,
-};
-use serde::{
-    Deserializer,
-    de::{IgnoredAny, MapAccess, Visitor},
-};
-use tokio::{
-    io::{AsyncWriteExt, Stdin, Stdout},
-    sync::{Mutex, Semaphore},
-};
+use rmcp::model::{ClientJsonRpcMessage, RequestId, ServerJsonRpcMessage};
+use rmcp::transport::Transport;
+use rmcp::{ErrorData, RoleServer};
+use serde::Deserializer;
+use serde::de::{IgnoredAny, MapAccess, Visitor};
+use tokio::io::{AsyncWriteExt, Stdin, Stdout};
+use tokio::sync::{Mutex, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 use crate::system::process::LineReader;

@@ -5,21 +5,17 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Arguments, Builtin};
-use crate::{
-    claude::{
-        BUILT_IN_SEARCH, FETCH_TOOL, SEARCH_TOOL,
-        record::Record,
-        server_entry::{OwnPath, ServerEntry},
-        settings::{ALLOW, DENY, Setting},
-    },
-    config::{Config, ExplicitOption, FetchPolicy, without_login},
-    engines::{
-        Engine, {self},
-    },
-    error::Reader,
-    system::http::Http,
-    text::shell_line,
+use crate::claude::record::Record;
+use crate::claude::server_entry::{OwnPath, ServerEntry};
+use crate::claude::settings::{ALLOW, DENY, Setting};
+use crate::claude::{BUILT_IN_SEARCH, FETCH_TOOL, SEARCH_TOOL};
+use crate::config::{Config, ExplicitOption, FetchPolicy, without_login};
+use crate::engines::{
+    Engine, {self},
 };
+use crate::error::Reader;
+use crate::system::http::Http;
+use crate::text::shell_line;
 
 pub struct Advice<'a> {
     pub arguments: &'a Arguments,

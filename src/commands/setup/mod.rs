@@ -11,22 +11,16 @@ use anyhow::{anyhow, bail};
 
 use self::advice::Advice;
 use super::print_line;
-use crate::{
-    claude::{
-        BUILT_IN_FETCH, BUILT_IN_SEARCH, Claude, FETCH_TOOL, SEARCH_TOOL, SERVER_NAME,
-        edit::Edit,
-        record::Record,
-        registration::Registration,
-        server_entry,
-        settings::{ALLOW, DENY, HOOKS, Hook, Setting},
-    },
-    config::{
-        Config, ExplicitOption, login_in,
-        options::{self},
-        values,
-    },
-    text::shell_line,
+use crate::claude::edit::Edit;
+use crate::claude::record::Record;
+use crate::claude::registration::Registration;
+use crate::claude::settings::{ALLOW, DENY, HOOKS, Hook, Setting};
+use crate::claude::{
+    BUILT_IN_FETCH, BUILT_IN_SEARCH, Claude, FETCH_TOOL, SEARCH_TOOL, SERVER_NAME, server_entry,
 };
+use crate::config::options::{self};
+use crate::config::{Config, ExplicitOption, login_in, values};
+use crate::text::shell_line;
 
 /// The hook must outlast our own deadline, or the made-up text goes through.
 const HOOK_SLACK_SECONDS: u64 = 10;

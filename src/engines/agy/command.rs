@@ -1,39 +1,30 @@
 //! How agy is started and confined: its command line, environment and input, and its `Workspace`.
 //! agy loads rules, hooks and servers from that folder, so it holds nothing but our agent.
 
-use std::{
-    fs::{
-        Permissions, {self},
-    },
-    io,
-    os::unix::fs::PermissionsExt,
-    path::{Path, PathBuf},
-    sync::Mutex,
-    time::Duration,
+use std::fs::{
+    Permissions, {self},
 };
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::process::Command;
 
 use super::install::{Feature, Features};
-use crate::{
-    config::{NESTED_MARKER, Proxy},
-    error::{Failure, Kind},
-    system::{PRIVATE_DIR, create_private_dir, lock, process, stage},
-};
+use crate::config::{NESTED_MARKER, Proxy};
+use crate::error::{Failure, Kind};
+use crate::system::{PRIVATE_DIR, create_private_dir, lock, process, stage};
 
 /// Always passed: on macOS it alone ends an agy whose parent was killed.
 pub const PRINT_TIMEOUT: Duration = Duration::from_secs(90);
+#[rustfmt::skip]
 const DENIED: [&str; 8] = [
-    "command(*)",
-    "unsandboxed(*)",
-    "read_file(*)",
-    "write_file(*)",
-    "read_url(*)",
-    "execute_url(*)",
-    "download_url(*)",
-    "mcp(*)",
+    "command(*)", "unsandboxed(*)", "read_file(*)", "write_file(*)", "read_url(*)",
+    "execute_url(*)", "download_url(*)", "mcp(*)",
 ];
 
 /// agy in `folder`, without the client's credentials.

@@ -1,21 +1,18 @@
 //! `doctor`'s checks of agy, with the report of its `/usage` command. None of them spends quota.
 
-use std::{path::Path, time::Duration};
+use std::path::Path;
+use std::time::Duration;
 
-use super::{
-    Agy,
-    errors::Classifier,
-    install::{
-        EFFORT_SUFFIXES, Feature, Features, update_action, {self},
-    },
+use super::Agy;
+use super::errors::Classifier;
+use super::install::{
+    EFFORT_SUFFIXES, Feature, Features, update_action, {self},
 };
-use crate::{
-    answer::{Answer, Origin},
-    engines::diagnosis::{Check, REPORT_IT, Status},
-    error::{Failure, Kind},
-    json::{
-        List, lenient, {self},
-    },
+use crate::answer::{Answer, Origin};
+use crate::engines::diagnosis::{Check, REPORT_IT, Status};
+use crate::error::{Failure, Kind};
+use crate::json::{
+    List, lenient, {self},
 };
 
 type Version = [u32; 3];

@@ -1,108 +1,46 @@
 //! Tells agy's failures apart by the words of its errors, and writes their hints.
 
-use std::{path::Path, time::Duration};
+use std::path::Path;
+use std::time::Duration;
 
-use super::{
-    install::{missing, update_action},
-    stream::{Abort, ErrorLog},
-};
-use crate::{
-    engines,
-    error::{ErrorText, Failure, Hint, Kind},
-    system::{http::network_hint, process::CANNOT_START},
-    text::parse_duration,
-};
+use super::install::{missing, update_action};
+use super::stream::{Abort, ErrorLog};
+use crate::engines;
+use crate::error::{ErrorText, Failure, Hint, Kind};
+use crate::system::http::network_hint;
+use crate::system::process::CANNOT_START;
+use crate::text::parse_duration;
 
 /// The first match wins. An eligibility error can hold a lasting cause or a rate limit's words, and a
 /// timeout can name the earlier, real cause. With an API key, the Gemini API's errors come through.
+#[rustfmt::skip]
 const WORDINGS: [(Kind, &[&str]); 14] = [
-    (
-        Kind::AgyOutdated,
-        &["antigravity cli is no longer supported"],
-    ),
+    (Kind::AgyOutdated, &["antigravity cli is no longer supported"]),
     (Kind::Refused, &["blocked by gemini's filters"]),
-    (
-        Kind::Quota,
-        &[
-            "quota reached",
-            "you have exhausted your",
-            "quota will reset",
-            "upgrade your subscription",
-            "perday",
-            "limit: 0",
-        ],
-    ),
-    (
-        Kind::Credits,
-        &["credits balance", "spending cap", "prepayment credits"],
-    ),
-    (
-        Kind::Suspended,
-        &["violation of terms", "verify your account"],
-    ),
-    (
-        Kind::Region,
-        &["available in your location", "location is not supported"],
-    ),
-    (
-        Kind::BadKey,
-        &[
-            "api key not valid",
-            "api key expired",
-            "api_key_invalid",
-            "gemini_api_key environment variable is not set",
-        ],
-    ),
-    (
-        Kind::ApiRejected,
-        &[
-            "has not been used in project",
-            "service_disabled",
-            "is no longer available",
-        ],
-    ),
-    (
-        Kind::SignedOut,
-        &[
-            "authentication failed",
-            "authentication expired",
-            "authentication required",
-            "keyring is locked",
-            "please sign in",
-        ],
-    ),
+    (Kind::Quota, &["quota reached", "you have exhausted your", "quota will reset",
+        "upgrade your subscription", "perday", "limit: 0"]),
+    (Kind::Credits, &["credits balance", "spending cap", "prepayment credits"]),
+    (Kind::Suspended, &["violation of terms", "verify your account"]),
+    (Kind::Region, &["available in your location", "location is not supported"]),
+    (Kind::BadKey, &["api key not valid", "api key expired", "api_key_invalid",
+        "gemini_api_key environment variable is not set"]),
+    (Kind::ApiRejected, &["has not been used in project", "service_disabled",
+        "is no longer available"]),
+    (Kind::SignedOut, &["authentication failed", "authentication expired",
+        "authentication required", "keyring is locked", "please sign in"]),
     (Kind::Eligibility, &["eligibility check failed"]),
-    (
-        Kind::Overloaded,
-        &[
-            "no capacity",
-            "resource has been exhausted",
-            "resource_exhausted",
-            "model is overloaded",
-        ],
-    ),
-    (
-        Kind::Network,
-        &[
-            "stream was interrupted",
-            "network issue",
-            "request failed: post",
-        ],
-    ),
+    (Kind::Overloaded, &["no capacity", "resource has been exhausted", "resource_exhausted",
+        "model is overloaded"]),
+    (Kind::Network, &["stream was interrupted", "network issue", "request failed: post"]),
     (Kind::Denied, &["auto-denied", "denied permission"]),
     (Kind::Timeout, &["print timeout"]),
 ];
 
 /// Messages that agy prints as if they were the model's reply.
+#[rustfmt::skip]
 const BANNERS: [(Kind, &str); 2] = [
-    (
-        Kind::Refused,
-        "This request was blocked by Gemini's filters",
-    ),
-    (
-        Kind::AgyOutdated,
-        "This version of Antigravity CLI is no longer supported",
-    ),
+    (Kind::Refused, "This request was blocked by Gemini's filters"),
+    (Kind::AgyOutdated, "This version of Antigravity CLI is no longer supported"),
 ];
 
 /// Makes failures of what one agy says about one query.

@@ -1,6 +1,7 @@
 //! What agy prints on stdout: one event a line, or a single result from the baseline command.
 
-use serde::{Deserialize, de::IgnoredAny};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::json::{
     List, lenient, {self},

@@ -6,17 +6,16 @@
 //! kernel unlocks it, and the next run finishes the removal, unless the user has gone on with the
 //! conversation meanwhile. The claim's modification time is when our agy was last heard from.
 
-use std::{
-    collections::HashSet,
-    fs::{
-        File, {self},
-    },
-    io,
-    path::{Path, PathBuf},
-    time::{Duration, SystemTime},
+use std::collections::HashSet;
+use std::fs::{
+    File, {self},
 };
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
-use uuid::{Uuid, fmt::Hyphenated};
+use uuid::Uuid;
+use uuid::fmt::Hyphenated;
 
 use super::command::PRINT_TIMEOUT;
 use crate::system::stage;

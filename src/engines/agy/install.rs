@@ -3,21 +3,17 @@
 //! The baseline command is `agy --prompt TEXT --output-format json --print-timeout 90s`, which every
 //! supported agy knows. A feature is used only if `agy --help` lists it, and until agy rejects it.
 
-use std::{
-    collections::BTreeSet,
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
-    time::SystemTime,
-};
+use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use Feature::*;
 
 use super::stream::ErrorLog;
-use crate::{
-    config::AgySettings,
-    error::{ErrorText, Failure, Kind},
-    system::process,
-};
+use crate::config::AgySettings;
+use crate::error::{ErrorText, Failure, Kind};
+use crate::system::process;
 
 #[derive(Clone, PartialEq)]
 pub struct Install {

@@ -16,35 +16,27 @@ mod run;
 mod stored;
 mod stream;
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use tokio::sync::Mutex;
 
-use self::{
-    command::Workspace,
-    errors::Classifier,
-    history::History,
-    install::{Feature, Features, Install},
-    run::Run,
-};
+use self::command::Workspace;
+use self::errors::Classifier;
+use self::history::History;
+use self::install::{Feature, Features, Install};
+use self::run::Run;
 use super::{Profile, Request};
-use crate::{
-    answer::Answer,
-    config::{AgySettings, Config, Proxy, ProxySettings, scrub},
-    error::{Failure, Hint, Kind},
-    system::{
-        cache::Cache,
-        call::run_until,
-        http,
-        process::{self},
-        slots::{Slot, Slots},
-        store::Key,
-    },
-};
+use crate::answer::Answer;
+use crate::config::{AgySettings, Config, Proxy, ProxySettings, scrub};
+use crate::error::{Failure, Hint, Kind};
+use crate::system::cache::Cache;
+use crate::system::call::run_until;
+use crate::system::http;
+use crate::system::process::{self};
+use crate::system::slots::{Slot, Slots};
+use crate::system::store::Key;
 
 pub const PROFILE: Profile = Profile {
     name: "agy",

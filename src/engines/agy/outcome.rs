@@ -3,28 +3,26 @@
 //! The best is the stored result of every search, which is there seconds before the model has
 //! restated it. The model's reply serves when a result is missing or has no sources.
 
-use std::{convert::Infallible, path::Path, time::Duration};
+use std::convert::Infallible;
+use std::path::Path;
+use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{
-    command::PRINT_TIMEOUT,
-    errors::Classifier,
-    events::StepState,
-    history::History,
-    run::Run,
-    stored::{
-        StoredResult, {self},
-    },
-    stream::Stream,
+use super::command::PRINT_TIMEOUT;
+use super::errors::Classifier;
+use super::events::StepState;
+use super::history::History;
+use super::run::Run;
+use super::stored::{
+    StoredResult, {self},
 };
-use crate::{
-    answer::{Answer, Part, Phase},
-    engines::Request,
-    error::{Failure, Kind},
-    system::call::{Progress, run_until},
-    text::{clip, one_line},
-};
+use super::stream::Stream;
+use crate::answer::{Answer, Part, Phase};
+use crate::engines::Request;
+use crate::error::{Failure, Kind};
+use crate::system::call::{Progress, run_until};
+use crate::text::{clip, one_line};
 
 /// Lets agy's own timeout come first, since only that makes the baseline command print partial text.
 const TIMEOUT_SLACK: Duration = Duration::from_secs(5);
@@ -238,7 +236,9 @@ fn failure(stream: &Stream, results: &SearchResults, classifier: &Classifier) ->
 
 #[cfg(test)]
 mod tests {
-    use proptest::{collection::vec, prelude::*, sample::select};
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::select;
     use serde_json::json;
 
     use super::*;

@@ -3,23 +3,19 @@
 //! A background task owns the process and reads it into a `Stream`. So a spare is watched while it
 //! waits, and stopping agy never delays an answer. Dropping the `Run` tells the task to finish.
 
-use std::{
-    io,
-    sync::{Arc, OnceLock},
-};
+use std::io;
+use std::sync::{Arc, OnceLock};
 
-use tokio::{process::Command, sync::watch};
+use tokio::process::Command;
+use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{history::Cleaner, stream::Stream};
-use crate::{
-    config::scrub,
-    system::{
-        process::{Input, Line, Process},
-        shutdown,
-        slots::Slot,
-    },
-};
+use super::history::Cleaner;
+use super::stream::Stream;
+use crate::config::scrub;
+use crate::system::process::{Input, Line, Process};
+use crate::system::shutdown;
+use crate::system::slots::Slot;
 
 pub struct Run {
     stream: watch::Receiver<Stream>,

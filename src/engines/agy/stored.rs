@@ -3,16 +3,16 @@
 //! Google does not promise these files, so whatever cannot be read counts as not there, and agy's
 //! reply serves instead.
 
-use std::{fs::File, io::Read, path::Path};
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 
-use crate::{
-    answer::{Part, Source},
-    config::scrub,
-    json::{
-        lenient, {self},
-    },
-    text::strip_controls,
+use crate::answer::{Part, Source};
+use crate::config::scrub;
+use crate::json::{
+    lenient, {self},
 };
+use crate::text::strip_controls;
 
 /// Real results have a few kilobytes.
 const MAX_FILE_BYTES: u64 = 2 << 20;

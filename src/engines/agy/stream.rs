@@ -3,7 +3,8 @@
 //! `ReplyText` separates the model's answer from its narration, the text with which it announces a
 //! tool. `ErrorLog` has what agy itself said went wrong, and never the answer, which the web can steer.
 
-use std::{collections::VecDeque, process::ExitStatus};
+use std::collections::VecDeque;
+use std::process::ExitStatus;
 
 use super::events::{
     Decoder, Event, Step, StepState, TurnResult, {self},
@@ -13,12 +14,9 @@ use crate::text::clip;
 const SEARCH_TOOL: &str = "search_web";
 const PAGE_TOOL: &str = "read_url_content";
 /// Any other tool means that the confinement did not hold.
+#[rustfmt::skip]
 const HARMLESS_TOOLS: [&str; 5] = [
-    SEARCH_TOOL,
-    PAGE_TOOL,
-    "manage_task",
-    "list_resources",
-    "finish",
+    SEARCH_TOOL, PAGE_TOOL, "manage_task", "list_resources", "finish",
 ];
 // These bound what a flood can make us keep.
 const MAX_SEARCHES: usize = 16;

@@ -3,26 +3,18 @@
 use reqwest::StatusCode;
 
 use super::OptionalField;
-use crate::{
-    config::ApiKey,
-    engines,
-    error::{ErrorText, Failure, Hint, Kind},
-    json::{List, lenient},
-    system::http::{Reply, network_hint},
-    text::parse_duration,
-};
+use crate::config::ApiKey;
+use crate::engines;
+use crate::error::{ErrorText, Failure, Hint, Kind};
+use crate::json::{List, lenient};
+use crate::system::http::{Reply, network_hint};
+use crate::text::parse_duration;
 
 /// The ways in which an error names the field `store`, and not just any store.
+#[rustfmt::skip]
 const STORE_PHRASES: [&str; 9] = [
-    "\"store\"",
-    "'store'",
-    "`store`",
-    "field store",
-    "field: store",
-    "store field",
-    "parameter store",
-    "parameter: store",
-    "store parameter",
+    "\"store\"", "'store'", "`store`", "field store", "field: store", "store field",
+    "parameter store", "parameter: store", "store parameter",
 ];
 
 lenient! {
@@ -169,7 +161,8 @@ pub fn rejected_field(reply: &Reply, query: &str, sent: &[OptionalField]) -> Opt
 mod tests {
     use serde_json::json;
 
-    use super::{OptionalField::*, *};
+    use super::OptionalField::*;
+    use super::*;
 
     #[test]
     fn rejected_fields() {

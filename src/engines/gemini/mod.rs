@@ -5,10 +5,8 @@
 mod errors;
 mod reply;
 
-use std::{
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use reqwest::{Method, RequestBuilder, StatusCode};
 use serde_json::{Value, json};
@@ -16,18 +14,14 @@ use tokio::time::Instant;
 use url::Url;
 
 use super::{Profile, Request};
-use crate::{
-    answer::{Answer, Phase, web_url},
-    config::{ApiKey, GeminiSettings},
-    engines::diagnosis::Check,
-    error::{Failure, Kind},
-    system::{
-        http::{
-            Http, {self},
-        },
-        lock,
-    },
+use crate::answer::{Answer, Phase, web_url};
+use crate::config::{ApiKey, GeminiSettings};
+use crate::engines::diagnosis::Check;
+use crate::error::{Failure, Kind};
+use crate::system::http::{
+    Http, {self},
 };
+use crate::system::lock;
 
 pub const PROFILE: Profile = Profile {
     name: "gemini",

@@ -1,26 +1,20 @@
 //! Turns a grounded reply, in which every field is optional, into an answer. Its citation marks are
 //! inserted where they corrupt neither code nor an address.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 use pulldown_cmark::{Event, Parser, Tag};
 
-use crate::{
-    answer::{Answer, Part, Source},
-    engines,
-    error::{Failure, Kind},
-    json::{List, lenient},
-    text::one_line,
-};
+use crate::answer::{Answer, Part, Source};
+use crate::engines;
+use crate::error::{Failure, Kind};
+use crate::json::{List, lenient};
+use crate::text::one_line;
 
+#[rustfmt::skip]
 const REFUSALS: [&str; 7] = [
-    "SAFETY",
-    "RECITATION",
-    "BLOCKLIST",
-    "PROHIBITED_CONTENT",
-    "SPII",
-    "LANGUAGE",
-    "ESCALATION",
+    "SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "LANGUAGE", "ESCALATION",
 ];
 const SUSPENSION: &str = "PUP_LIMITED_DISABLED";
 /// Each may need a search of the whole text.
@@ -302,14 +296,13 @@ fn may_hold_address(word: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use proptest::{collection::vec, prelude::*};
+    use proptest::collection::vec;
+    use proptest::prelude::*;
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::{
-        json,
-        testing::{seeded, token_soup},
-    };
+    use crate::json;
+    use crate::testing::{seeded, token_soup};
 
     fn answer(text: &str, supports: Value) -> Answer {
         let chunks = json!([{"web": {"uri": "https://a.test/"}}, 7, {"web": {"uri": "https://b.test/", "title": 3}}]);

@@ -9,13 +9,12 @@ use std::ops::Range;
 
 use url::Url;
 
-use super::{
-    markup::Markup,
-    signs::Role,
-    table::Grid,
-    tree::{NodeId, ROOT, Tree},
-};
-use crate::{fetch::terms::is_cjk, text::one_line};
+use super::markup::Markup;
+use super::signs::Role;
+use super::table::Grid;
+use super::tree::{NodeId, ROOT, Tree};
+use crate::fetch::terms::is_cjk;
+use crate::text::one_line;
 
 // Lengths are in Latin letters. CJK text is denser, so each character counts as several.
 const CJK_LENGTH: i32 = 3;

@@ -1,9 +1,7 @@
 //! A view of one parsed element: its tag, attributes, inline style, names and neighbours.
 
-use std::{
-    cell::{OnceCell, Ref},
-    ops::Range,
-};
+use std::cell::{OnceCell, Ref};
+use std::ops::Range;
 
 use dom_query::{LocalName, NodeData, NodeRef, local_name};
 

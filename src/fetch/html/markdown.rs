@@ -1,18 +1,15 @@
 //! Walks the chosen content, and tells the writer what each element means.
 
-use std::{collections::HashMap, ops::Range};
+use std::collections::HashMap;
+use std::ops::Range;
 
-use super::{
-    content::Content,
-    markup::{Markup, Numbering},
-    table::{Grid, Row},
-    tree::{NodeId, Tree},
-    writer::{Gap, STRUCK, Writer},
-};
-use crate::{
-    fetch::page::{ENTRY_LEVEL, Page},
-    text::one_line,
-};
+use super::content::Content;
+use super::markup::{Markup, Numbering};
+use super::table::{Grid, Row};
+use super::tree::{NodeId, Tree};
+use super::writer::{Gap, STRUCK, Writer};
+use crate::fetch::page::{ENTRY_LEVEL, Page};
+use crate::text::one_line;
 
 /// A highlighter names the language on the code, or on one of this many wrappers around it.
 const LANGUAGE_DEPTH: usize = 3;

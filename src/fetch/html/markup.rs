@@ -3,7 +3,8 @@
 //! `read` gives the meaning of one element, by HTML's own rules and by the conventions of the
 //! programs that generate pages. `code`, `formula` and `panels` have those of their subjects.
 
-use super::{code, element::Element, formula};
+use super::element::Element;
+use super::{code, formula};
 
 /// HTML's own limit.
 const MAX_COLUMN_SPAN: i64 = 1000;

@@ -22,7 +22,8 @@ use dom_query::Document;
 use url::Url;
 use xml5ever::tendril::TendrilSink;
 
-use self::{element::Element, tree::Tree};
+use self::element::Element;
+use self::tree::Tree;
 use super::page::Page;
 
 pub struct WebPage {

@@ -1,10 +1,8 @@
 //! What an element's tag, role and names suggest about its part in the page.
 
-use super::{
-    element::{Element, has_word, words_in},
-    markup::Context,
-    panels::opens_panel,
-};
+use super::element::{Element, has_word, words_in};
+use super::markup::Context;
+use super::panels::opens_panel;
 use crate::system::store::Key;
 
 /// A longer id is made from a heading's words.

@@ -1,11 +1,10 @@
 //! Lays a table of data out as a grid, in which each cell is in its column.
 
-use std::{collections::BTreeSet, ops::Range};
+use std::collections::BTreeSet;
+use std::ops::Range;
 
-use super::{
-    markup::{Markup, Span},
-    tree::{NodeId, Tree},
-};
+use super::markup::{Markup, Span};
+use super::tree::{NodeId, Tree};
 
 /// In a table without headers, a longer cell holds an article, and the table only lays out the page.
 const MAX_CELL_BYTES: usize = 2000;

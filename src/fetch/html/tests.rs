@@ -1,12 +1,12 @@
 //! Examples and seeded property tests of the whole conversion.
 
-use proptest::{collection::vec, prelude::*, sample::select};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
 
 use super::*;
-use crate::{
-    fetch::page::Page,
-    testing::{seeded, soup_of},
-};
+use crate::fetch::page::Page;
+use crate::testing::{seeded, soup_of};
 
 const PROSE: &str =
     "The harbour office publishes its tables every spring, and corrects them after storms. ";

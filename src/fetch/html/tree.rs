@@ -4,15 +4,13 @@ use std::ops::Range;
 
 use dom_query::{Document, NodeRef};
 
-use super::{
-    code,
-    element::{Element, with_text},
-    markup::{
-        Context, Markup, Meaning, {self},
-    },
-    panels::Panels,
-    signs::Signs,
+use super::code;
+use super::element::{Element, with_text};
+use super::markup::{
+    Context, Markup, Meaning, {self},
 };
+use super::panels::Panels;
+use super::signs::Signs;
 use crate::text::push_without_controls;
 
 /// An index into `Tree::nodes`.
