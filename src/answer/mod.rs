@@ -18,7 +18,7 @@ use std::fmt;
 use std::time::Duration;
 
 pub use excerpts::{Hit, MAX_RESULTS};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 pub use source::{Source, Visibility, join_web_url, web_url};
 
 use crate::text::strip_controls;
@@ -116,46 +116,37 @@ pub enum Phase {
     Links,
 }
 
-/// Milliseconds in each phase. The names are promised: `search --json` prints them.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+/// In the order of `Phase`, and then the total. They are promised: `search --json` prints them.
+#[rustfmt::skip]
+const TIMING_NAMES: [&str; 7] =
+    ["queue_ms", "start_ms", "plan_ms", "search_ms", "reply_ms", "links_ms", "total_ms"];
+
+/// Where the time of a call went, in milliseconds.
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Timings {
-    queue_ms: u128,
-    start_ms: u128,
-    plan_ms: u128,
-    search_ms: u128,
-    reply_ms: u128,
-    links_ms: u128,
+    phases: [u128; 6],
     pub total_ms: u128,
 }
 
 impl Timings {
     pub fn add(&mut self, phase: Phase, time: Duration) {
-        let spent = match phase {
-            Phase::Queue => &mut self.queue_ms,
-            Phase::Start => &mut self.start_ms,
-            Phase::Plan => &mut self.plan_ms,
-            Phase::Search => &mut self.search_ms,
-            Phase::Reply => &mut self.reply_ms,
-            Phase::Links => &mut self.links_ms,
-        };
-        *spent += time.as_millis();
+        self.phases[phase as usize] += time.as_millis();
+    }
+}
+
+impl Serialize for Timings {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let times = self.phases.iter().chain([&self.total_ms]);
+        serializer.collect_map(TIMING_NAMES.iter().zip(times))
     }
 }
 
 /// Names the total, and each phase that took any time.
 impl fmt::Display for Timings {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let phases = [
-            ("queue", self.queue_ms),
-            ("start", self.start_ms),
-            ("plan", self.plan_ms),
-            ("search", self.search_ms),
-            ("reply", self.reply_ms),
-            ("links", self.links_ms),
-        ];
-        for (name, milliseconds) in phases {
-            if milliseconds > 0 {
-                write!(f, "{name}_ms={milliseconds} ")?;
+        for (name, time) in TIMING_NAMES.iter().zip(self.phases) {
+            if time > 0 {
+                write!(f, "{name}={time} ")?;
             }
         }
         write!(f, "total_ms={}", self.total_ms)

@@ -27,9 +27,7 @@ impl Check {
     pub fn ok(name: &'static str, detail: impl Into<String>) -> Self {
         Self {
             status: Status::Ok,
-            name,
-            detail: detail.into(),
-            advice: String::new(),
+            ..Self::warn(name, detail, "")
         }
     }
 

@@ -201,9 +201,6 @@ fn search_endpoint(address: &str) -> Option<Url> {
 /// A public name on the usual port gets https. Anything else is most likely a local instance.
 fn with_scheme(address: &str) -> Option<Url> {
     let secure = web_url(&format!("https://{address}"))?;
-    let is_public = |name: &str| {
-        name.contains('.') && !PRIVATE_ENDINGS.iter().any(|ending| name.ends_with(ending))
-    };
     if secure.port().is_none() && secure.domain().is_some_and(is_public) {
         return Some(secure);
     }
@@ -212,13 +209,6 @@ fn with_scheme(address: &str) -> Option<Url> {
 
 fn search_terms(query: &Query) -> String {
     let text = one_line(&query.text);
-    let quote_command = |word: &str| {
-        if word.starts_with(COMMAND_PREFIXES) {
-            format!("\"{word}\"")
-        } else {
-            word.into()
-        }
-    };
     let mut terms: Vec<_> = text.split(' ').map(quote_command).collect();
     terms.push(query.domains.allow_operators());
     terms.push(query.domains.block_operators());
@@ -281,6 +271,18 @@ fn all_unresponsive(engines: &[Vec<String>]) -> Failure {
     let advice = "Try other words. If that keeps failing, enable other services in the instance, or check its network.";
     // The instance suspends a service that has failed, so it would give the same reply.
     Failure::advise(Kind::Overloaded, cause, advice).without_retry()
+}
+
+fn quote_command(word: &str) -> String {
+    if word.starts_with(COMMAND_PREFIXES) {
+        format!("\"{word}\"")
+    } else {
+        word.into()
+    }
+}
+
+fn is_public(name: &str) -> bool {
+    name.contains('.') && !PRIVATE_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 #[cfg(test)]

@@ -84,9 +84,6 @@ fn names_in(heading: &str) -> Vec<String> {
         Some((before, _)) => (before, true),
         None => (text.split(" = ").next().unwrap_or_default(), false),
     };
-    let is_filler = |word: &&str| {
-        KEYWORDS.contains(word) || word.chars().all(|c| c.is_ascii_digit() || c == '.')
-    };
     let words: Vec<_> = before.split_whitespace().skip_while(is_filler).collect();
     let is_signature = has_bracket && (!before.ends_with(' ') || before.contains('_'));
     let names = match words.as_slice() {
@@ -96,10 +93,6 @@ fn names_in(heading: &str) -> Vec<String> {
         [first, ..] if first.ends_with(':') && first.contains(['_', '.']) => &words[..1],
         [listed @ .., _] if listed.iter().all(|word| word.ends_with(',')) => &words[..],
         _ => &[],
-    };
-    let bare = |name: &&str| {
-        name.trim_matches(['*', '&', ',', ':', '\'', '"', '?', '['])
-            .to_owned()
     };
     names
         .iter()
@@ -134,6 +127,16 @@ fn without_generics(signature: &str) -> String {
         }
     }
     kept
+}
+
+/// A keyword, or a section's number.
+fn is_filler(word: &&str) -> bool {
+    KEYWORDS.contains(word) || word.chars().all(|c| c.is_ascii_digit() || c == '.')
+}
+
+fn bare(name: &&str) -> String {
+    name.trim_matches(['*', '&', ',', ':', '\'', '"', '?', '['])
+        .to_owned()
 }
 
 #[cfg(test)]

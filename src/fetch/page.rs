@@ -306,10 +306,6 @@ impl Page {
     }
 
     fn find_heading(&self, slug: &str) -> Option<usize> {
-        let letters = |text: &str| {
-            text.to_lowercase()
-                .replace(|c: char| !c.is_alphanumeric(), "")
-        };
         let wanted = letters(slug);
         let heading = self
             .headings
@@ -381,6 +377,12 @@ pub fn longest_backtick_run(text: &str) -> usize {
 fn around<T>(items: &[T], offset: usize, range_of: fn(&T) -> &Range<usize>) -> Option<&T> {
     let next = items.partition_point(|item| range_of(item).end <= offset);
     items.get(next).filter(|item| range_of(item).start < offset)
+}
+
+/// What a heading and its slug have in common.
+fn letters(text: &str) -> String {
+    text.to_lowercase()
+        .replace(|c: char| !c.is_alphanumeric(), "")
 }
 
 #[cfg(test)]

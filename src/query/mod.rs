@@ -116,6 +116,13 @@ fn ignored_note(name: &str, value: &str, reason: &str) -> String {
     format!("Ignored {name} \"{value}\": {reason}.")
 }
 
+#[rustfmt::skip]
+const PERIODS: [(Recency, &[&str]); 4] = [
+    (Recency::Day, &["day", "daily", "today", "d", "1d", "24h", "24hours"]),
+    (Recency::Week, &["week", "weekly", "w", "1w", "7d", "7days"]),
+    (Recency::Month, &["month", "monthly", "m", "1m", "30d", "30days"]),
+    (Recency::Year, &["year", "yearly", "y", "1y", "12months", "365days"]),
+];
 /// Words around a period that do not change it, as in "within the past week".
 const FILLERS: [&str; 9] = [
     "in", "within", "the", "past", "last", "this", "a", "one", "1",
@@ -168,13 +175,9 @@ impl FromStr for Recency {
             .split(|c: char| !c.is_alphanumeric())
             .filter(|word| !FILLERS.contains(word))
             .collect();
-        match period.as_str() {
-            "day" | "daily" | "today" | "d" | "1d" | "24h" | "24hours" => Ok(Self::Day),
-            "week" | "weekly" | "w" | "1w" | "7d" | "7days" => Ok(Self::Week),
-            "month" | "monthly" | "m" | "1m" | "30d" | "30days" => Ok(Self::Month),
-            "year" | "yearly" | "y" | "1y" | "12months" | "365days" => Ok(Self::Year),
-            _ => Err("use day, week, month or year"),
-        }
+        let row = PERIODS.iter().find(|(_, names)| names.contains(&&*period));
+        let (recency, _) = row.ok_or("use day, week, month or year")?;
+        Ok(*recency)
     }
 }
 

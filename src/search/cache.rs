@@ -48,12 +48,7 @@ impl AnswerCache {
             }
         }
         Self {
-            store: Store::new(
-                config
-                    .state_dir
-                    .as_ref()
-                    .map(|folder| folder.join("answers")),
-            ),
+            store: Store::new(config.state_dir.as_deref(), "answers"),
             settings: Key::of(settings),
             lifetimes,
         }
@@ -61,18 +56,7 @@ impl AnswerCache {
 
     /// The date is part of it, since "today" in a query means something else after midnight.
     pub fn key(&self, query: &Query, today: Date) -> Key {
-        // An option keeps its case, as `-d` and `-D` differ.
-        let fold = |word: &str| {
-            if word
-                .trim_start_matches(['`', '"', '\'', '('])
-                .starts_with('-')
-            {
-                word.into()
-            } else {
-                word.to_lowercase()
-            }
-        };
-        let text: Vec<String> = one_line(&query.text).split(' ').map(fold).collect();
+        let text: Vec<String> = one_line(&query.text).split(' ').map(fold_case).collect();
         Key::of((self.settings, text, &query.domains, query.recency, today))
     }
 
@@ -107,5 +91,17 @@ impl AnswerCache {
             .get(answer.engine.as_str())
             .copied()
             .unwrap_or_default()
+    }
+}
+
+/// An option keeps its case, since `-d` and `-D` differ.
+fn fold_case(word: &str) -> String {
+    if word
+        .trim_start_matches(['`', '"', '\'', '('])
+        .starts_with('-')
+    {
+        word.into()
+    } else {
+        word.to_lowercase()
     }
 }

@@ -34,12 +34,7 @@ pub struct RestingEngines {
 impl RestingEngines {
     pub fn new(config: &Config, reader: Reader) -> Self {
         Self {
-            store: Store::new(
-                config
-                    .state_dir
-                    .as_ref()
-                    .map(|folder| folder.join("failures")),
-            ),
+            store: Store::new(config.state_dir.as_deref(), "failures"),
             proxy: config.proxy.clone(),
             reader,
         }

@@ -46,9 +46,9 @@ pub struct Store<V> {
 }
 
 impl<V: Clone + Send + Serialize + DeserializeOwned + 'static> Store<V> {
-    pub fn new(folder: Option<PathBuf>) -> Self {
+    pub fn new(state_dir: Option<&Path>, name: &str) -> Self {
         Self {
-            folder,
+            folder: state_dir.map(|folder| folder.join(name)),
             memory: Cache::new(MAX_ENTRIES),
         }
     }

@@ -63,11 +63,11 @@ impl Stdio {
     }
 
     fn reject(&mut self, line: &[u8], error: &serde_json::Error) {
-        let mut envelope = Envelope::default();
+        let mut message = BrokenMessage::default();
         let is_whole = serde_json::Deserializer::from_slice(line)
-            .deserialize_map(&mut envelope)
+            .deserialize_map(&mut message)
             .is_ok();
-        if is_whole && envelope.has_method && envelope.id.is_none() {
+        if is_whole && message.has_method && message.id.is_none() {
             return; // A notification gets no reply.
         }
         // serde's own message could quote the request.
@@ -79,7 +79,7 @@ impl Stdio {
                 None,
             )
         };
-        tokio::spawn(self.send(ServerJsonRpcMessage::error(error, envelope.id)));
+        tokio::spawn(self.send(ServerJsonRpcMessage::error(error, message.id)));
     }
 }
 
@@ -121,12 +121,12 @@ impl Transport<RoleServer> for Stdio {
 
 /// What can be learnt of a broken message. It keeps what it has read when the parser fails.
 #[derive(Default)]
-struct Envelope {
+struct BrokenMessage {
     id: Option<RequestId>,
     has_method: bool,
 }
 
-impl<'de> Visitor<'de> for &mut Envelope {
+impl<'de> Visitor<'de> for &mut BrokenMessage {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {

@@ -215,13 +215,6 @@ fn check_model(models: &str, pinned: Option<&str>) -> Check {
 }
 
 fn quickest<'a>(slugs: &[&'a str]) -> Option<&'a str> {
-    let speed = |slug: &&str| {
-        [
-            slug.contains("lite"),
-            slug.contains("flash"),
-            slug.ends_with("-low"),
-        ]
-    };
     let quick = slugs
         .iter()
         .copied()
@@ -344,6 +337,15 @@ fn slug_of(name: &str) -> String {
         .split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join("-").to_lowercase()
+}
+
+/// The signs of a quick model, the strongest first.
+fn speed(slug: &&str) -> [bool; 3] {
+    [
+        slug.contains("lite"),
+        slug.contains("flash"),
+        slug.ends_with("-low"),
+    ]
 }
 
 #[cfg(test)]

@@ -63,11 +63,8 @@ impl Classifier {
     }
 
     pub fn classify(&self, error: &str) -> Failure {
-        if error
-            .trim_start()
-            .trim_start_matches("error: ")
-            .starts_with(&self.launch_error)
-        {
+        let message = error.trim_start().trim_start_matches("error: ");
+        if message.starts_with(&self.launch_error) {
             return missing(error);
         }
         self.failure(kind_of(&ErrorText::new(error, &self.query)), error)

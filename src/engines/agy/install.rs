@@ -147,31 +147,22 @@ pub enum Feature {
 
 pub type Features = BTreeSet<Feature>;
 
-impl Feature {
-    const ALL: [Self; 9] = [
-        Stream,
-        Stdin,
-        Effort,
-        Model,
-        LogFile,
-        NoSlashCommands,
-        Agent,
-        AddDir,
-        Settings,
-    ];
+const FLAGS: [(Feature, &str); 9] = [
+    (Stream, "--output-format"),
+    (Stdin, "--input-format"),
+    (Effort, "--effort"),
+    (Model, "--model"),
+    (LogFile, "--log-file"),
+    (NoSlashCommands, "--disable-slash-commands"),
+    (Agent, "--agent"),
+    (AddDir, "--add-dir"),
+    (Settings, "--settings"),
+];
 
+impl Feature {
     pub fn flag(self) -> &'static str {
-        match self {
-            Stream => "--output-format",
-            Stdin => "--input-format",
-            Effort => "--effort",
-            Model => "--model",
-            LogFile => "--log-file",
-            NoSlashCommands => "--disable-slash-commands",
-            Agent => "--agent",
-            AddDir => "--add-dir",
-            Settings => "--settings",
-        }
+        let row = FLAGS.iter().find(|(feature, _)| *feature == self);
+        row.map_or("", |(_, flag)| flag)
     }
 
     /// Whether it limits what agy can do. The stream lets us watch for forbidden tools.
@@ -183,9 +174,8 @@ impl Feature {
     fn named_by(word: &str) -> Option<Self> {
         let name = word.strip_prefix('-')?.trim_start_matches('-');
         let name = name.split(['=', ':', ',']).next()?;
-        Self::ALL
-            .into_iter()
-            .find(|feature| feature.flag().trim_start_matches('-') == name)
+        let row = FLAGS.iter().find(|(_, flag)| flag[2..] == *name);
+        row.map(|(feature, _)| *feature)
     }
 }
 

@@ -34,13 +34,13 @@ lenient! {
 
     #[serde(rename_all = "camelCase")]
     struct Candidate {
-        content: Content,
+        content: CandidateContent,
         finish_reason: Option<String>,
         finish_message: String,
         grounding_metadata: Grounding,
     }
 
-    struct Content {
+    struct CandidateContent {
         parts: List<ContentPart>,
     }
 
@@ -57,10 +57,10 @@ lenient! {
     }
 
     struct Chunk {
-        web: WebPage,
+        web: ChunkSource,
     }
 
-    struct WebPage {
+    struct ChunkSource {
         uri: String,
         /// Usually the bare domain.
         title: String,
@@ -286,12 +286,13 @@ fn place_after(text: &str, code: &[Range<usize>], claim_end: usize) -> Place {
 
 /// A wrong yes costs only a space, so anything like `a/b` or `a.bc` counts.
 fn may_hold_address(word: &str) -> bool {
-    let is_domain_ending = |bytes: &[u8]| {
-        bytes[0].is_ascii_alphanumeric()
-            && bytes[1] == b'.'
-            && bytes[2..].iter().all(u8::is_ascii_lowercase)
-    };
     word.contains('/') || word.as_bytes().windows(4).any(is_domain_ending)
+}
+
+fn is_domain_ending(bytes: &[u8]) -> bool {
+    bytes[0].is_ascii_alphanumeric()
+        && bytes[1] == b'.'
+        && bytes[2..].iter().all(u8::is_ascii_lowercase)
 }
 
 #[cfg(test)]

@@ -39,6 +39,7 @@ fn is_block(element: &Element) -> bool {
         "pre" | "xmp" | "listing" => true,
         "code" | "textarea" => !element.is_among_words() && has_several_lines(element),
         "table" => has_numbered_rows(element),
+        "div" if element.has_class(&["CodeMirror-code"]) => true,
         "div" => element.has_style("white-space", "pre") || holds_lines(element),
         _ => false,
     }
@@ -82,10 +83,6 @@ fn has_numbered_rows(table: &Element) -> bool {
 
 /// A line that only a style sheet puts on its own, with no newline between it and the next.
 fn is_inline_line(element: &Element) -> bool {
-    let is_line = |element: &Element| {
-        let is_in_pre = || element.parent().is_some_and(|parent| parent.tag() == "pre");
-        is_named_line(element) || (element.tag() == "code" && is_in_pre())
-    };
     if !is_line(element) {
         return false;
     }
@@ -151,4 +148,9 @@ fn language_in_classes<'a>(element: &'a Element) -> Option<&'a str> {
         previous = class;
     }
     None
+}
+
+fn is_line(element: &Element) -> bool {
+    let is_in_pre = || element.parent().is_some_and(|parent| parent.tag() == "pre");
+    is_named_line(element) || (element.tag() == "code" && is_in_pre())
 }

@@ -10,19 +10,12 @@ use std::ops::Range;
 use url::Url;
 
 use super::markup::Markup;
+use super::measure::{self, Measure};
 use super::signs::Role;
 use super::table::Grid;
 use super::tree::{NodeId, ROOT, Tree};
-use crate::fetch::terms::is_cjk;
 use crate::text::one_line;
 
-// Lengths are in Latin letters. CJK text is denser, so each character counts as several.
-const CJK_LENGTH: i32 = 3;
-/// Charged for each line, so that many short labels do not outweigh a paragraph. A link that is
-/// only an icon counts as this long.
-const LABEL_LENGTH: i32 = 12;
-/// A line with this much outside its links is prose.
-const PROSE_LENGTH: i32 = 40;
 /// No banner or form has this much prose, so its name no longer counts against an element.
 const PASSAGE_LENGTH: i32 = 500;
 /// With this much prose of its own, a page is an article even if its comments have more.
@@ -45,69 +38,46 @@ pub struct Content {
     pub is_mostly_links: bool,
 }
 
-/// The sums over one subtree.
-#[derive(Clone, Copy, Default)]
-struct Measure {
-    length: i32,
-    link_length: i32,
-    /// Of the links that stay within the page.
-    local_link_length: i32,
-    links: i32,
-    /// Of the lines that are prose.
-    prose: i32,
-    /// Prose adds to it, and links take from it.
-    score: i32,
-    has_field: bool,
-    has_post: bool,
-    /// Whether the node's own line is prose. It is not passed up.
-    is_prose: bool,
-}
-
-impl Measure {
-    fn is_mostly_links(self) -> bool {
-        self.link_length * 2 > self.length
-    }
-
-    fn add(&mut self, other: Self) {
-        self.length += other.length;
-        self.link_length += other.link_length;
-        self.local_link_length += other.local_link_length;
-        self.links += other.links;
-        self.prose += other.prose;
-        self.score += other.score;
-        self.has_field |= other.has_field;
-        self.has_post |= other.has_post;
-    }
-}
-
 struct Chooser<'a> {
     tree: &'a Tree,
     title: &'a str,
-    /// What each node adds by itself.
     own: Vec<Measure>,
     /// Of each subtree, with nothing left out.
     whole: Vec<Measure>,
+    /// What the page declares to be its main content.
     main: Option<NodeId>,
-    /// What is certain to be furniture.
     is_removed: Vec<bool>,
-    /// That, and what may be.
+    /// What is removed, and what has one sign of furniture.
     is_suspect: Vec<bool>,
 }
 
 /// Where the parts of the content are.
 struct Layout {
+    root: NodeId,
     body: NodeId,
     headline: Option<NodeId>,
-    /// From the headline or the body, whichever is first, to the end of all that may be content.
+    /// Nothing outside it is content.
     extent: Range<NodeId>,
-    /// From the first prose to the last. It is empty, and at the end, if there is none.
-    prose: Range<NodeId>,
+    /// From the headline or the first prose, to the last prose.
+    text: Range<NodeId>,
     /// For each node, whether a child of it is prose.
     has_paragraphs: Vec<bool>,
     /// The body's length without the suspects.
     trusted_length: i32,
 }
 
+/// How likely a heading is to be the headline, the most likely first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Candidate {
+    RepeatedH1,
+    RepeatedH1InBanner,
+    H1InBody,
+    RepeatedHeading,
+    H1BeforeBody,
+    HeadingBeforeBody,
+}
+
+#[derive(PartialEq)]
 enum Decision {
     Remove,
     KeepWhole,
@@ -118,33 +88,16 @@ enum Decision {
 pub fn choose(tree: &Tree, url: &Url, title: &str) -> Content {
     let mut chooser = Chooser::new(tree, title);
     chooser.remove_certain_furniture();
-    let is_thread = is_thread_address(url);
-    if !is_thread {
+    if !is_thread_address(url) {
         chooser.remove_comments_of_an_article();
     }
-    chooser.find_suspects(is_thread);
-    let trusted = chooser.measure(&chooser.is_suspect);
-    let body = chooser.body(&trusted);
-    let headline = chooser.headline(body);
-    let root = chooser.root(body, headline);
-
-    let layout = chooser.layout(root, body, headline, &trusted);
-    let mut id = root + 1;
-    while id < tree.nodes[root].end {
-        match chooser.judge(id, &layout) {
-            Decision::Remove => chooser.remove(id),
-            Decision::KeepWhole => {}
-            Decision::Enter => {
-                id += 1;
-                continue;
-            }
-        }
-        id = tree.nodes[id].end;
-    }
-    chooser.remove_bereft_headings(root, headline);
+    chooser.find_suspects();
+    let layout = chooser.layout();
+    chooser.trim(&layout);
+    chooser.remove_bereft_headings(&layout);
     Content {
-        root,
-        is_mostly_links: chooser.measure(&chooser.is_removed)[root].is_mostly_links(),
+        root: layout.root,
+        is_mostly_links: chooser.without(&chooser.is_removed)[layout.root].is_mostly_links(),
         is_removed: chooser.is_removed,
     }
 }
@@ -152,28 +105,17 @@ pub fn choose(tree: &Tree, url: &Url, title: &str) -> Content {
 impl<'a> Chooser<'a> {
     fn new(tree: &'a Tree, title: &'a str) -> Self {
         let nothing = vec![false; tree.nodes.len()];
-        let mut chooser = Self {
+        let own = measure::of_nodes(tree);
+        let whole = measure::of_subtrees(tree, &own, &nothing);
+        Self {
             tree,
             title,
-            own: own_measures(tree),
-            whole: Vec::new(),
-            main: None,
+            main: declared_main(tree, &whole),
+            own,
+            whole,
             is_removed: nothing.clone(),
             is_suspect: nothing,
-        };
-        chooser.whole = chooser.measure(&chooser.is_removed);
-        let length = |id: NodeId| chooser.whole[id].length;
-        let marked = tree.subtree(ROOT).filter(|&id| {
-            let is_in_dialog = || {
-                tree.ancestry(id)
-                    .any(|id| chooser.role(id) == Role::Furniture)
-            };
-            chooser.role(id) == Role::Main && !is_in_dialog()
-        });
-        let main = marked.max_by_key(|&id| length(id));
-        // Some pages mark only a small part, such as their title.
-        chooser.main = main.filter(|&id| length(id) * 5 > chooser.whole[ROOT].prose);
-        chooser
+        }
     }
 
     fn role(&self, id: NodeId) -> Role {
@@ -184,50 +126,8 @@ impl<'a> Chooser<'a> {
         inner.is_some_and(|inner| self.tree.subtree(id).contains(&inner))
     }
 
-    /// The measure of each subtree, without the nodes that are left out.
-    fn measure(&self, is_left_out: &[bool]) -> Vec<Measure> {
-        let nodes = &self.tree.nodes;
-        let mut measures = vec![Measure::default(); nodes.len()];
-        let mut id = ROOT;
-        while id < nodes.len() {
-            if is_left_out[id] {
-                id = nodes[id].end;
-                continue;
-            }
-            measures[id] = self.own[id];
-            id += 1;
-        }
-        for id in (1..nodes.len()).rev() {
-            let subtree = measures[id];
-            measures[nodes[id].parent].add(subtree);
-        }
-        measures
-    }
-
-    /// Sites also give names like `has-sidebar` to the wrapper of the article, or hide it until a
-    /// script has run. So no sign counts against what holds most of the text.
-    fn is_minor(&self, id: NodeId) -> bool {
-        let whole = match self.main {
-            Some(main) if self.holds(id, Some(main)) => return false,
-            Some(main) if !self.holds(main, Some(id)) => return true,
-            main => self.whole[main.unwrap_or(ROOT)],
-        };
-        let measure = self.whole[id];
-        let is_major = measure.prose * 2 > whole.prose;
-        let is_long = measure.prose >= ARTICLE_LENGTH;
-        let holds_headline = || {
-            let is_h1 = |id: NodeId| self.tree.nodes[id].kind == Markup::Heading { level: 1 };
-            let mut inner = self.tree.subtree(id);
-            inner.any(|id| is_h1(id) && self.names_subject(id))
-        };
-        let is_content = match (is_major, is_long) {
-            (true, true) => true,
-            // On a short page, a banner can have most of the prose.
-            (true, false) => self.role(id) != Role::Frame || holds_headline(),
-            (false, true) => holds_headline(),
-            (false, false) => false,
-        };
-        !is_content && measure.length < whole.length
+    fn without(&self, is_left_out: &[bool]) -> Vec<Measure> {
+        measure::of_subtrees(self.tree, &self.own, is_left_out)
     }
 
     fn remove(&mut self, id: NodeId) {
@@ -236,11 +136,31 @@ impl<'a> Chooser<'a> {
         }
     }
 
+    /// Sites also give names like `has-sidebar` to the wrapper of the article, or hide it until a
+    /// script has run. No sign counts against such a wrapper.
+    fn wraps_content(&self, id: NodeId) -> bool {
+        let page = match self.main {
+            Some(main) if self.holds(id, Some(main)) => return true,
+            Some(main) if !self.holds(main, Some(id)) => return false,
+            main => self.whole[main.unwrap_or(ROOT)],
+        };
+        let measure = self.whole[id];
+        let is_major = measure.prose * 2 > page.prose;
+        let is_long = measure.prose >= ARTICLE_LENGTH;
+        // On a short page, a banner can have most of the prose.
+        if measure.length == page.length || (is_major && (is_long || self.role(id) != Role::Frame))
+        {
+            return true;
+        }
+        let mut inner = self.tree.subtree(id);
+        (is_major || is_long) && inner.any(|id| self.level(id) == Some(1) && self.is_repeated(id))
+    }
+
     fn remove_certain_furniture(&mut self) {
         for (id, node) in self.tree.nodes.iter().enumerate() {
             // The other forms of an example are often hidden by a script's own means.
             let is_hidden = node.is_hidden && !node.has_code_block;
-            if (is_hidden || self.role(id) == Role::Furniture) && self.is_minor(id) {
+            if (is_hidden || self.role(id) == Role::Furniture) && !self.wraps_content(id) {
                 self.remove(id);
             }
         }
@@ -250,45 +170,73 @@ impl<'a> Chooser<'a> {
     fn remove_comments_of_an_article(&mut self) {
         let earlier = self.is_removed.clone();
         for id in self.tree.subtree(ROOT) {
-            let is_comment = matches!(self.role(id), Role::Comment | Role::Comments);
-            if is_comment && self.is_post(id) && !self.holds(id, self.main) {
+            if self.is_readers_comment(id) && !self.holds(id, self.main) {
                 self.remove(id);
             }
         }
-        if self.is_removed == earlier {
-            return;
-        }
         let page = self.main.unwrap_or(ROOT);
-        let remaining = self.measure(&self.is_removed)[page].prose;
-        if remaining < ARTICLE_LENGTH.min(self.whole[page].prose / 2) {
+        let enough = ARTICLE_LENGTH.min(self.whole[page].prose / 2);
+        if self.is_removed != earlier && self.without(&self.is_removed)[page].prose < enough {
             self.is_removed = earlier;
         }
     }
 
-    /// Whether something in it gives an author or a date, or takes a reply.
-    fn is_post(&self, id: NodeId) -> bool {
-        self.tree.children(id).any(|part| self.whole[part].has_post)
-    }
-
-    fn find_suspects(&mut self, is_thread: bool) {
-        for (id, node) in self.tree.nodes.iter().enumerate() {
-            let measure = self.whole[id];
-            let is_passage = measure.prose >= PASSAGE_LENGTH && self.holds_paragraphs_only(id);
-            let has_sign = match self.role(id) {
-                Role::Navigation | Role::Frame => true,
-                Role::Doubtful => !is_passage,
-                Role::Comments => !is_thread && !self.is_post(id),
-                _ => false,
-            };
-            self.is_suspect[id] = self.is_removed[id]
-                || self.is_suspect[node.parent]
-                || (has_sign && self.is_minor(id));
+    /// Documentation has comments too, but not in lists, and without authors, dates or replies.
+    fn is_readers_comment(&self, id: NodeId) -> bool {
+        let has_post = || self.tree.children(id).any(|part| self.whole[part].has_post);
+        let mut inner = self.tree.subtree(id);
+        match self.role(id) {
+            Role::Comment => has_post(),
+            Role::Comments => has_post() || inner.any(|part| self.role(part) == Role::Comment),
+            _ => false,
         }
     }
 
-    fn holds_paragraphs_only(&self, id: NodeId) -> bool {
-        let measure = self.whole[id];
-        measure.prose * 4 >= measure.length * 3
+    fn find_suspects(&mut self) {
+        for (id, node) in self.tree.nodes.iter().enumerate() {
+            let is_passage =
+                self.whole[id].prose >= PASSAGE_LENGTH && self.whole[id].is_mostly_prose();
+            let has_sign = match self.role(id) {
+                Role::Navigation | Role::Frame => true,
+                Role::Doubtful | Role::Aside => !is_passage,
+                _ => false,
+            };
+            let is_inherited = self.is_removed[id] || self.is_suspect[node.parent];
+            self.is_suspect[id] = is_inherited || (has_sign && !self.wraps_content(id));
+        }
+    }
+
+    fn layout(&self) -> Layout {
+        let nodes = &self.tree.nodes;
+        let trusted = self.without(&self.is_suspect);
+        let body = self.body(&trusted);
+        let headline = self.headline(body);
+        let root = self.root(body, headline);
+        let ends_with_body = self.main == Some(body) && headline < Some(nodes[body].end);
+        let last = if ends_with_body { body } else { root };
+        let extent = headline.unwrap_or(root).min(body)..nodes[last].end;
+
+        let mut text = headline.map_or(extent.end..extent.end, |headline| headline..headline);
+        let mut has_paragraphs = vec![false; nodes.len()];
+        for id in extent.clone().filter(|&id| trusted[id].is_prose) {
+            text = text.start.min(id)..id + 1;
+            has_paragraphs[nodes[id].parent] = true;
+        }
+        // An article under its own headline is a closer mark than the main element around it.
+        let around = self.tree.ancestry(headline.unwrap_or(body));
+        let articles = around.filter(|&id| id > body && self.role(id) == Role::Article);
+        let article = articles
+            .filter(|&id| trusted[id].prose * 2 > trusted[body].prose)
+            .last();
+        Layout {
+            root,
+            body: article.unwrap_or(body),
+            headline,
+            extent,
+            text,
+            has_paragraphs,
+            trusted_length: trusted[body].length,
+        }
     }
 
     fn body(&self, trusted: &[Measure]) -> NodeId {
@@ -302,131 +250,79 @@ impl<'a> Chooser<'a> {
         let Some(best) = best.filter(|&best| trusted[best].score >= PASSAGE_LENGTH) else {
             return ROOT;
         };
-        let mut around = self.tree.ancestry(best);
-        around
-            .find(|&id| self.role(id) == Role::Article)
-            .unwrap_or(best)
-    }
-
-    /// The least that holds the body, its series, the headline and every answer.
-    fn root(&self, body: NodeId, headline: Option<NodeId>) -> NodeId {
-        let mut later = self.tree.subtree(ROOT).skip(body);
-        let last_answer = later.rfind(|&id| self.role(id) == Role::Answer);
-        let holds_all = |&id: &NodeId| {
-            let mut wanted = headline.iter().chain(&last_answer);
-            wanted.all(|part| self.tree.subtree(id).contains(part))
-        };
-        let series = self.series_around(body).unwrap_or(body);
-        self.tree.ancestry(series).find(holds_all).unwrap_or(ROOT)
-    }
-
-    /// What holds the body and others like it, such as the short replies to a long post.
-    fn series_around(&self, body: NodeId) -> Option<NodeId> {
-        let nodes = &self.tree.nodes;
-        let has_twin = |&id: &NodeId| {
-            let template = nodes[id].signs.template;
-            let is_twin = |other: NodeId| other != id && nodes[other].signs.template == template;
-            template.is_some() && self.tree.children(nodes[id].parent).any(is_twin)
-        };
-        let mut around = self
+        let article = self
             .tree
-            .ancestry(body)
-            .take_while(|&id| Some(id) != self.main);
-        around.find(has_twin).map(|member| nodes[member].parent)
+            .ancestry(best)
+            .find(|&id| self.role(id) == Role::Article);
+        article.unwrap_or(best)
+    }
+
+    /// The least that holds the body, the headline, every answer, and any others like the body, such
+    /// as the short replies to a long post.
+    fn root(&self, body: NodeId, headline: Option<NodeId>) -> NodeId {
+        let tree = self.tree;
+        let mut within_main = tree.ancestry(body).take_while(|&id| Some(id) != self.main);
+        let member = within_main.find(|&id| has_twin(tree, id));
+        let series = member.map_or(body, |member| tree.nodes[member].parent);
+        let last_answer = (body..tree.nodes.len()).rfind(|&id| self.role(id) == Role::Answer);
+        let parts = [headline, last_answer].map(|part| part.or(Some(body)));
+        let holds_all = |&id: &NodeId| parts.iter().all(|part| self.holds(id, *part));
+        tree.ancestry(series).find(holds_all).unwrap_or(ROOT)
+    }
+
+    fn level(&self, id: NodeId) -> Option<usize> {
+        match self.tree.nodes[id].kind {
+            Markup::Heading { level } if !self.tree.is_blank(id) => Some(level),
+            _ => None,
+        }
     }
 
     /// Whether a heading says what the title begins with. The rest of a title usually names the site.
-    fn names_subject(&self, heading: NodeId) -> bool {
-        let subject = self
-            .title
-            .split([':', '|', '(', '–', '—'])
-            .next()
-            .unwrap_or_default();
-        let subject = subject.split(" - ").next().unwrap_or_default().trim();
+    fn is_repeated(&self, heading: NodeId) -> bool {
+        let title = self.title.replace(" - ", "|");
+        let subject = title.split([':', '|', '(', '–', '—']).next();
+        let subject = subject.unwrap_or_default().trim();
         let text = one_line(self.tree.text_of(heading));
-        !text.is_empty()
-            && !subject.is_empty()
-            && (self.title.starts_with(&text) || text.contains(subject))
+        !subject.is_empty() && (self.title.starts_with(&text) || text.contains(subject))
     }
 
-    /// The heading that the title repeats, or else the nearest of the first level.
+    /// Of equal candidates, it is the first in the body, or else the nearest.
     fn headline(&self, body: NodeId) -> Option<NodeId> {
-        let tree = self.tree;
-        let rank = |id: NodeId| {
-            let Markup::Heading { level } = tree.nodes[id].kind else {
-                return None;
-            };
-            if self.is_removed[id] || tree.is_blank(id) {
-                return None;
-            }
-            let text = one_line(tree.text_of(id));
-            let rank = match (level, self.is_suspect[id]) {
-                (1, false) if self.names_subject(id) || self.title.contains(&text) => 0,
-                _ if id >= tree.nodes[body].end => return None,
-                (1, true) if self.names_subject(id) => 1,
-                (1, false) if id >= body => 2,
-                (_, false) if self.names_subject(id) => 3,
-                (1, false) => 4,
-                (_, false) if id < body && self.main.is_none() => 5,
-                _ => return None,
-            };
-            Some((rank, !self.holds(body, Some(id)), id.abs_diff(body)))
-        };
-        let candidates = tree.subtree(ROOT).filter_map(|id| Some((rank(id)?, id)));
-        candidates.min().map(|(_, id)| id)
+        let candidates = self.tree.subtree(ROOT).filter_map(|id| {
+            let is_outside = !self.holds(body, Some(id));
+            Some((self.candidate(id, body)?, is_outside, id.abs_diff(body), id))
+        });
+        candidates.min().map(|(.., id)| id)
     }
 
-    fn layout(
-        &self,
-        root: NodeId,
-        body: NodeId,
-        headline: Option<NodeId>,
-        trusted: &[Measure],
-    ) -> Layout {
-        let nodes = &self.tree.nodes;
-        let start = headline.unwrap_or(root).min(body);
-        // What stands beside an article under its own headline is less likely to be content.
-        let is_article = |&id: &NodeId| {
-            self.role(id) == Role::Article && trusted[id].prose * 2 > trusted[body].prose
-        };
-        let around = self.tree.ancestry(headline.unwrap_or(body));
-        let article = around.take_while(|&id| id > body).filter(is_article).last();
-        let is_declared = self.main == Some(body) && headline < Some(nodes[body].end);
-        let end = nodes[if is_declared { body } else { root }].end;
-        let mut prose = end..end;
-        let mut has_paragraphs = vec![false; nodes.len()];
-        for id in (start..end).filter(|&id| trusted[id].is_prose) {
-            prose = prose.start.min(id)..id + 1;
-            has_paragraphs[nodes[id].parent] = true;
-        }
-        Layout {
-            body: article.unwrap_or(body),
-            headline,
-            extent: start..end,
-            prose,
-            has_paragraphs,
-            trusted_length: trusted[body].length,
+    fn candidate(&self, id: NodeId, body: NodeId) -> Option<Candidate> {
+        let level = self.level(id).filter(|_| !self.is_removed[id])?;
+        let is_repeated = self.is_repeated(id);
+        let is_in_title = || self.title.contains(&one_line(self.tree.text_of(id)));
+        match (level, self.is_suspect[id]) {
+            (1, false) if is_repeated || is_in_title() => Some(Candidate::RepeatedH1),
+            _ if id >= self.tree.nodes[body].end => None,
+            (1, true) if is_repeated => Some(Candidate::RepeatedH1InBanner),
+            (1, false) if id >= body => Some(Candidate::H1InBody),
+            (_, false) if is_repeated => Some(Candidate::RepeatedHeading),
+            (1, false) => Some(Candidate::H1BeforeBody),
+            (_, false) if id < body && self.main.is_none() => Some(Candidate::HeadingBeforeBody),
+            _ => None,
         }
     }
 
-    /// Left behind, the heading of a removed list would stand over whatever comes next.
-    fn remove_bereft_headings(&mut self, root: NodeId, headline: Option<NodeId>) {
+    fn trim(&mut self, layout: &Layout) {
         let nodes = &self.tree.nodes;
-        for id in self.tree.subtree(root).filter(|&id| Some(id) != headline) {
-            if !matches!(nodes[id].kind, Markup::Heading { .. }) || self.is_removed[id] {
-                continue;
-            }
-            let is_text = |&next: &NodeId| self.own[next].length > 0;
-            let ends_section = |&next: &NodeId| nodes[next].kind == nodes[id].kind;
-            let later = self.tree.siblings_from(id).skip(1);
-            let section = later.take_while(|next| !ends_section(next));
-            let mut texts = section
-                .flat_map(|next| self.tree.subtree(next))
-                .filter(is_text)
-                .peekable();
-            if texts.peek().is_some() && texts.all(|text| self.is_removed[text]) {
+        let mut id = layout.root + 1;
+        while id < nodes[layout.root].end {
+            let decision = self.judge(id, layout);
+            if decision == Decision::Remove {
                 self.remove(id);
             }
+            id = match decision {
+                Decision::Enter => id + 1,
+                _ => nodes[id].end,
+            };
         }
     }
 
@@ -438,110 +334,97 @@ impl<'a> Chooser<'a> {
         if self.is_removed[id] || node.end <= layout.extent.start || id >= layout.extent.end {
             return Decision::Remove;
         }
-        let measure = self.whole[id];
         let is_in_body = self.holds(layout.body, Some(id));
-        let follows_headline = id > layout.headline.unwrap_or(layout.body);
-        let is_in_text =
-            layout.prose.contains(&id) || (is_in_body && layout.has_paragraphs[node.parent]);
-        let stays_in_page = measure.local_link_length * 10 >= measure.length * 9;
+        // An aside is as often a warning as a sidebar.
+        let is_beside_text = layout.has_paragraphs[node.parent] || self.role(id) == Role::Aside;
+        let is_in_text = layout.text.contains(&id) || (is_in_body && is_beside_text);
         let is_data =
             node.kind == Markup::Table && Grid::of(self.tree, &self.is_removed, id).is_some();
-        if is_data && is_in_text {
+        if (is_data && is_in_text) || (is_in_body && self.is_contents(id, layout)) {
             return Decision::KeepWhole;
         }
         if self.is_suspect[id] && self.role(id).is_suspicious() {
-            // Where the body holds little but navigation, that is what the page offers.
-            let is_contents = self.role(id) == Role::Navigation && !stays_in_page;
-            if is_contents
-                && is_in_body
-                && follows_headline
-                && measure.length > layout.trusted_length
-            {
-                return Decision::KeepWhole;
-            }
-            let is_form = measure.has_field && measure.prose < PASSAGE_LENGTH;
-            let has_second_sign = (measure.is_mostly_links() || is_form) && !node.has_code_block;
             let is_outer_frame = self.role(id) == Role::Frame && !is_in_body;
-            if has_second_sign || is_outer_frame || !is_in_text {
+            if !is_in_text || is_outer_frame || self.has_second_sign(id) {
                 return Decision::Remove;
             }
         }
+        let measure = self.whole[id];
+        let is_own_contents = measure.stays_in_page() && measure.links >= MIN_CONTENTS_LINKS;
         match node.kind {
-            Markup::Heading { .. } | Markup::Term | Markup::Preformatted => {
-                return Decision::KeepWhole;
-            }
-            Markup::Table if is_data && is_in_body => return Decision::KeepWhole,
-            Markup::List(_) if stays_in_page && measure.links >= MIN_CONTENTS_LINKS => {
-                return Decision::Remove;
-            }
-            _ => {}
+            Markup::Heading { .. } | Markup::Term | Markup::Preformatted => Decision::KeepWhole,
+            Markup::Table if is_data && is_in_body => Decision::KeepWhole,
+            Markup::List(_) if is_own_contents => Decision::Remove,
+            _ if node.kind.is_block() && self.is_outer_link_list(id, layout) => Decision::Remove,
+            _ => Decision::Enter,
         }
-        let is_link_list = node.kind.is_block()
-            && measure.is_mostly_links()
-            && measure.links >= MIN_LISTED_LINKS
-            && measure.prose == 0;
-        let leads = !follows_headline && node.end <= layout.prose.start;
-        let trails =
-            id >= layout.prose.end && !is_in_body && self.role(layout.body) == Role::Article;
-        let is_at_an_end = (leads && layout.trusted_length > measure.length * 2)
-            || (!is_in_body && (leads || trails));
-        if is_link_list && is_at_an_end {
-            Decision::Remove
-        } else {
-            Decision::Enter
+    }
+
+    fn has_second_sign(&self, id: NodeId) -> bool {
+        let measure = self.whole[id];
+        let is_form = measure.has_field && measure.prose < PASSAGE_LENGTH;
+        (measure.is_mostly_links() || is_form) && !self.tree.nodes[id].has_code_block
+    }
+
+    /// Where the body holds little but navigation, that is what the page offers.
+    fn is_contents(&self, id: NodeId, layout: &Layout) -> bool {
+        let measure = self.whole[id];
+        let is_most = measure.length > layout.trusted_length && !measure.stays_in_page();
+        self.role(id) == Role::Navigation && is_most && Some(id) > layout.headline
+    }
+
+    /// Whether it is a list of links before the text, or after an article.
+    fn is_outer_link_list(&self, id: NodeId, layout: &Layout) -> bool {
+        let measure = self.whole[id];
+        if !measure.is_mostly_links() || measure.links < MIN_LISTED_LINKS || measure.prose > 0 {
+            return false;
+        }
+        let is_before = self.tree.nodes[id].end <= layout.text.start;
+        if self.holds(layout.body, Some(id)) {
+            return is_before
+                && layout.headline.is_some()
+                && measure.length * 2 < layout.trusted_length;
+        }
+        is_before || (id >= layout.text.end && self.role(layout.body) == Role::Article)
+    }
+
+    /// Left behind, the heading of a removed list would stand over whatever comes next.
+    fn remove_bereft_headings(&mut self, layout: &Layout) {
+        let tree = self.tree;
+        for id in tree.subtree(layout.root) {
+            if self.level(id).is_none() || Some(id) == layout.headline {
+                continue;
+            }
+            let later = tree.siblings_from(id).skip(1);
+            let section = later.take_while(|&next| self.level(next) != self.level(id));
+            let nodes = section.flat_map(|next| tree.subtree(next));
+            let mut texts = nodes.filter(|&node| self.own[node].length > 0).peekable();
+            if texts.peek().is_some() && texts.all(|text| self.is_removed[text]) {
+                self.remove(id);
+            }
         }
     }
 }
 
-fn own_measures(tree: &Tree) -> Vec<Measure> {
-    let mut measures = vec![Measure::default(); tree.nodes.len()];
-    // The text on each block's own line, without that of the blocks in it.
-    let mut lines = measures.clone();
-    let mut is_local_link = false;
-    for (id, node) in tree.nodes.iter().enumerate() {
-        let own = &mut measures[id];
-        own.has_field = node.signs.is_field;
-        own.has_post = node.signs.marks_post;
-        match &node.kind {
-            Markup::Text => own.length = length_in_letters(tree.text_of(id)),
-            Markup::Link { href } => {
-                is_local_link = href.starts_with('#') && !href.starts_with("#/");
-                own.links = 1;
-                if tree.is_blank(id) && !is_local_link {
-                    own.length = LABEL_LENGTH;
-                }
-            }
-            _ => continue,
-        }
-        if node.context.is_in_link && !node.context.is_in_code_block {
-            own.link_length = own.length;
-            own.local_link_length = if is_local_link { own.length } else { 0 };
-        }
-        lines[node.block].add(*own);
-    }
-    for (id, line) in lines.iter().enumerate().filter(|(_, line)| line.length > 0) {
-        let own = &mut measures[id];
-        let unlinked = line.length - line.link_length;
-        if line.is_mostly_links() {
-            own.score = -line.link_length * 2 / 3 - LABEL_LENGTH;
-            continue;
-        }
-        own.score = unlinked - LABEL_LENGTH;
-        own.is_prose = unlinked >= PROSE_LENGTH || tree.nodes[id].kind == Markup::Preformatted;
-        own.prose = if own.is_prose { unlinked } else { 0 };
-    }
-    measures
+fn declared_main(tree: &Tree, whole: &[Measure]) -> Option<NodeId> {
+    let role = |id: NodeId| tree.nodes[id].signs.role;
+    let marked = tree.subtree(ROOT).filter(|&id| role(id) == Role::Main);
+    let outside_dialogs =
+        marked.filter(|&id| tree.ancestry(id).all(|id| role(id) != Role::Furniture));
+    let main = outside_dialogs.max_by_key(|&id| whole[id].length)?;
+    // Some pages mark only a small part, such as their title.
+    (whole[main].length * 5 > whole[ROOT].prose).then_some(main)
+}
+
+fn has_twin(tree: &Tree, id: NodeId) -> bool {
+    let template = tree.nodes[id].signs.template;
+    let mut siblings = tree.children(tree.nodes[id].parent);
+    template.is_some()
+        && siblings.any(|other| other != id && tree.nodes[other].signs.template == template)
 }
 
 fn is_thread_address(url: &Url) -> bool {
     let subdomain = url.host_str().and_then(|host| host.split('.').next());
     let mut names = subdomain.into_iter().chain(url.path().split('/'));
     names.any(|name| THREAD_NAMES.contains(&name.trim_end_matches('s')))
-}
-
-fn length_in_letters(text: &str) -> i32 {
-    let visible = text.chars().filter(|c| !c.is_whitespace());
-    visible
-        .map(|c| if is_cjk(c) { CJK_LENGTH } else { 1 })
-        .sum()
 }

@@ -24,7 +24,9 @@ pub fn read(element: &Element) -> Option<Meaning> {
         "math" => from_mathml(element),
         "script" if is_tex_script(element) => element.text(),
         "img" if is_picture(element) => element.any_attribute(&["alt"])?.into(),
-        "span" | "div" | "section" | "img" | "mjx-container" if element.has_attributes() => {
+        "span" | "div" | "p" | "section" | "img" | "svg" | "mjx-container"
+            if element.has_attributes() =>
+        {
             match element.any_attribute(TEX_ATTRIBUTES) {
                 Some(tex) => tex.into(),
                 None if element.has_class(WRAPPERS) => from_wrapper(element)?,
@@ -70,10 +72,6 @@ fn from_wrapper(wrapper: &Element) -> Option<String> {
 }
 
 fn from_mathml(math: &Element) -> String {
-    let is_tex = |inner: &Element| {
-        let encoding = inner.attribute("encoding").unwrap_or_default();
-        inner.tag() == "annotation" && encoding.to_lowercase().contains("tex")
-    };
     if let Some(annotation) = math.descendants().find(is_tex) {
         return annotation.text();
     }
@@ -170,4 +168,9 @@ fn group(part: &str) -> String {
     } else {
         format!("({part})")
     }
+}
+
+fn is_tex(inner: &Element) -> bool {
+    let encoding = inner.attribute("encoding").unwrap_or_default();
+    inner.tag() == "annotation" && encoding.to_lowercase().contains("tex")
 }

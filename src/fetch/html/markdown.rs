@@ -396,7 +396,9 @@ impl<'a> Walker<'a> {
                 text.push('\n');
             }
             match node.kind {
-                Markup::Text if node.context.is_struck => text += &struck_lines(tree.text_of(id)),
+                Markup::Text if node.context.is_struck => {
+                    text.extend(tree.text_of(id).split_inclusive('\n').map(struck_line))
+                }
                 Markup::Text => text += tree.text_of(id),
                 Markup::LineBreak => text.push('\n'),
                 _ if node.kind.is_block() => {
@@ -428,10 +430,9 @@ impl<'a> Walker<'a> {
     }
 }
 
-fn struck_lines(code: &str) -> String {
-    let mark = |line: &str| match line.trim() {
-        "" => line.into(),
-        words => line.replacen(words, &format!("{STRUCK}{words}{STRUCK}"), 1),
-    };
-    code.split_inclusive('\n').map(mark).collect()
+fn struck_line(code: &str) -> String {
+    match code.trim() {
+        "" => code.into(),
+        words => code.replacen(words, &format!("{STRUCK}{words}{STRUCK}"), 1),
+    }
 }

@@ -120,7 +120,8 @@ impl Context {
         }
         self.is_struck |= matches!(element.tag(), "del" | "s" | "strike")
             || element.has_style("text-decoration", "line-through")
-            || element.has_style("text-decoration-line", "line-through");
+            || element.has_style("text-decoration-line", "line-through")
+            || element.has_class(&["line-through", "strikethrough"]);
         self
     }
 }

@@ -1,7 +1,7 @@
 //! Turns a web page into the Markdown of its main content.
 //!
 //! `tree` flattens the parsed document. As it goes, `markup` reads what each `element` states, and
-//! `signs` what its names suggest. `content` then guesses which part to keep, and `markdown` walks
+//! `signs` what its names suggest. By those and each `measure`, `content` guesses what to keep, and `markdown` walks
 //! that part and feeds a `writer`. No step recurses freely, because a page chooses its own depth.
 
 mod code;
@@ -10,6 +10,7 @@ mod element;
 mod formula;
 mod markdown;
 mod markup;
+mod measure;
 mod panels;
 mod signs;
 mod table;

@@ -34,8 +34,7 @@ impl Panels {
     /// Notes what an element opens. Returns whether it is a strip whose names go to its panels.
     pub fn take_names(&mut self, element: &Element) -> bool {
         self.opened.extend(target_of(element).map(String::from));
-        let is_strip = || element.role() == "tablist" || element.is_named(STRIP_NAMES);
-        let Some(tabs) = tabs_in(element).filter(|_| is_strip()) else {
+        let Some(tabs) = tabs_in(element) else {
             return false;
         };
         let Some(panels) = panels_of(element, &tabs) else {
@@ -89,22 +88,30 @@ fn target_of<'a>(control: &'a Element) -> Option<&'a str> {
     target.strip_prefix('#').or(is_bare_id.then_some(target))
 }
 
-/// `None` if the element holds anything but tabs.
-fn tabs_in<'a>(strip: &Element<'a>) -> Option<Vec<Element<'a>>> {
-    let mut tabs = Vec::new();
-    for child in strip.children().filter(|child| child.tag() != "input") {
-        let is_wrapper = child.tag() == "li" && child.role() != "tab";
-        let inner = child.children().next().filter(|_| is_wrapper);
-        let tab = inner.unwrap_or(child);
-        let is_tab = matches!(tab.tag(), "button" | "label")
-            || (tab.role() == "tab" && tab.next().is_none_or(|next| next.role() != "tabpanel"))
-            || (tab.tag() == "a" && target_of(&tab).is_some());
-        if !is_tab || tabs.len() == MAX_TABS {
+/// `None` unless the element is a strip, and holds no words but the names of its tabs.
+fn tabs_in<'a>(strip: &'a Element<'a>) -> Option<Vec<Element<'a>>> {
+    let is_tab = |inner: &Element| inner.role() == "tab";
+    let tabs: Vec<_> =
+        if strip.role() == "tablist" && strip.descendants().any(|inner| is_tab(&inner)) {
+            strip.descendants().filter(is_tab).take(MAX_TABS).collect()
+        } else if strip.role() == "tablist" || strip.is_named(STRIP_NAMES) {
+            strip.children().filter_map(tab_in).take(MAX_TABS).collect()
+        } else {
             return None;
-        }
-        tabs.push(tab);
-    }
-    (!tabs.is_empty()).then_some(tabs)
+        };
+    let names: String = tabs.iter().map(Element::text).collect();
+    let is_all = names.replace(' ', "") == strip.text().replace(' ', "");
+    (is_all && !names.is_empty()).then_some(tabs)
+}
+
+/// The tab that a child of a strip is, or holds.
+fn tab_in(child: Element) -> Option<Element> {
+    let tab = match child.tag() {
+        "li" => child.children().next()?,
+        _ => child,
+    };
+    let is_link = tab.tag() == "a" && target_of(&tab).is_some();
+    (is_link || matches!(tab.tag(), "button" | "label")).then_some(tab)
 }
 
 /// The panels are the nearest group of elements after the strip that has one for each tab.

@@ -1,9 +1,10 @@
 //! What an element's tag, role and names suggest about its part in the page.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use super::element::{Element, has_word, words_in};
 use super::markup::Context;
 use super::panels::opens_panel;
-use crate::system::store::Key;
 
 /// A longer id is made from a heading's words.
 const MAX_ID_LEN: usize = 23;
@@ -42,6 +43,7 @@ pub enum Role {
     Comments,
     /// Its name or tag is one that furniture often has, but content too.
     Doubtful,
+    Aside,
     /// A footer, a banner or an overlay, which can hold much prose.
     Frame,
     /// The page declares it to be navigation.
@@ -53,7 +55,7 @@ pub enum Role {
 impl Role {
     pub fn is_suspicious(self) -> bool {
         use Role::*;
-        matches!(self, Comments | Doubtful | Frame | Navigation)
+        matches!(self, Doubtful | Aside | Frame | Navigation)
     }
 }
 
@@ -65,7 +67,7 @@ pub struct Signs {
     /// It gives the author or the date of a post, or takes a reply.
     pub marks_post: bool,
     /// The same for the posts of a thread, or the sections of a manual. Each is made from one template.
-    pub template: Option<Key>,
+    pub template: Option<u64>,
 }
 
 impl Signs {
@@ -86,6 +88,9 @@ impl Signs {
             ("nav", _) | (_, "navigation" | "menu" | "menubar") => Role::Navigation,
             // No name takes words out of a line. A custom element is often a block by its style.
             _ if is_inline && !tag.contains('-') => Role::Unknown,
+            // A cell's class may be the name of its column.
+            ("tr" | "td" | "th", _) if is_named(FURNITURE_NAMES) => Role::Doubtful,
+            ("tr" | "td" | "th", _) => Role::Unknown,
             _ if is_named(COMMENTS_NAMES) || id == "comments" => Role::Comments,
             _ if is_named(&["comment"]) => Role::Comment,
             ("article", _) => Role::Article,
@@ -96,8 +101,9 @@ impl Signs {
             _ if is_named(NOTE_NAMES) => Role::Unknown,
             ("header", _) if !has_heading(element) => Role::Doubtful,
             ("footer", _) => Role::Frame,
-            ("aside" | "form" | "noscript", _) => Role::Doubtful,
+            ("form" | "noscript", _) => Role::Doubtful,
             (_, "banner" | "contentinfo" | "complementary") => Role::Frame,
+            ("aside", _) => Role::Aside,
             _ if MAIN_NAMES.contains(&id) => Role::Article,
             _ if element.attribute("itemprop") == Some("articleBody") => Role::Article,
             _ => Role::Unknown,
@@ -111,16 +117,16 @@ impl Signs {
     }
 }
 
-/// An id may be a topic, and a cell's class may be the name of its column.
+/// An id may be a topic, so only a class is certain.
 fn is_advert(element: &Element, context: Context) -> bool {
-    let is_in_table = context.is_in_cell || matches!(element.tag(), "td" | "th");
-    element.is_named(ADVERT_NAMES) && !element.is_named(NOTE_NAMES) && !is_in_table
+    element.is_named(ADVERT_NAMES) && !element.is_named(NOTE_NAMES) && !context.is_in_cell
 }
 
-fn template_of(element: &Element) -> Option<Key> {
+fn template_of(element: &Element) -> Option<u64> {
     let class = element.classes().next();
     let is_part = class.is_some() || matches!(element.tag(), "section" | "article");
-    is_part.then(|| Key::of((element.tag(), class)))
+    let hasher = BuildHasherDefault::<DefaultHasher>::new();
+    is_part.then(|| hasher.hash_one((element.tag(), class)))
 }
 
 fn has_heading(header: &Element) -> bool {

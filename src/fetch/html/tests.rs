@@ -165,6 +165,7 @@ fn every_panel_follows_its_name() {
         ("<div role=tablist><button aria-controls=a>Bus</button><button aria-controls=b>Boat</button></div><p id=a>At nine.<p id=b hidden>At ten.", panels),
         ("<div><ul role=tablist><li role=tab>Bus<li role=tab>Boat</ul></div><div><p role=tabpanel>At nine.<p role=tabpanel hidden>At ten.</div>", panels),
         ("<ul class='nav nav-tabs'><li><a href=#a>Bus</a><li><a href=#b>Boat</a></ul><div><p id=a>At nine.<p id=b style=display:none>At ten.</div>", panels),
+        ("<div role=tablist><div><b role=tab>Bus</b><b role=tab>Boat</b></div><button></button></div><p role=tabpanel>At nine.<p role=tabpanel hidden>At ten.", panels),
         ("<div class=tabbed-labels><label>Bus</label><label>Boat</label></div><div><div>At nine.</div><div>At ten.</div></div>", panels),
         ("<div role=tablist><button role=tab>Bus</button><button role=tab>Boat</button></div><p>At nine.", "Bus Boat\n\nAt nine."),
         ("<h3><button>Pets</button></h3><p hidden=until-found>Yes.</p><button>Bikes?</button><p hidden>No.", "### Pets\n\nYes.\n\nBikes?\n\nNo."),
@@ -186,6 +187,7 @@ fn every_cell_is_in_its_column() {
     let table = |rows: &str| page(&format!("<table><thead><tr><th>A<th>B<th>C<tbody>{rows}</table>")).text;
     for (rows, expected) in [
         ("<tr><td class=ad><td class=tags><a href=#x>b</a><td class=line-number>3", "| | b | 3 |"),
+        ("<tr><td class=comment><time>May</time><td>b<td>c", "| May | b | c |"),
         ("<tr><td>1<td rowspan=0>b<td>2<tr><td>3<td>4<tr><td>5", "| 1 | b | 2 |\n| 3 | b | 4 |\n| 5 | b |"),
         ("<tr><td colspan=99>All<tr><td colspan=2>Yes<td>No", "| All | | |\n| Yes | Yes | No |"),
         ("<tr><td><img alt=Yes><td><svg><title>No</title></svg><td><i class='fa fa-check'></i>", "| Yes | No | check |"),
@@ -322,6 +324,14 @@ fn main_content() {
         (
             format!("<div class=post><h1>Help</h1>{article}</div><div class=post>Agreed.</div>"),
             "Help Agreed.",
+            "",
+        ),
+        (
+            format!(
+                "<main><h1>Top</h1><aside>Old.</aside><section>{article}</section>\
+                     <section id=comments>Hashes.</section><aside>Risky.</aside></main>"
+            ),
+            "Old. Hashes. Risky.",
             "",
         ),
         (
