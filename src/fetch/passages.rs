@@ -106,7 +106,14 @@ impl Finder<'_> {
                 next_heading.map(|next| next.range.start),
             ];
             let limit = ends.into_iter().flatten().fold(range.end, usize::min);
-            let end = page.cut_point(body..limit.max(body), max_chars);
+            let mut end = page.cut_point(body..limit.max(body), max_chars);
+            // A paragraph that must be cut begins a passage, where it may fit whole.
+            if !page.ends_line(end)
+                && let Some(gap) = page.text[body..end].rfind("\n\n")
+                && gap >= MIN_PASSAGE_CHARS
+            {
+                end = body + gap + "\n\n".len();
+            }
             if !page.text[start..end].trim_start().is_empty() {
                 let range = start..end;
                 passages.push(Passage { range, heading });

@@ -272,11 +272,21 @@ mod tests {
     fn piece(page: &Page, query: &str, offset: usize, cap: usize) -> Piece {
         Piece::of(
             page,
-            Some(Duration::from_secs(100)).filter(|_| cap % 2 == 0),
+            Some(Duration::from_secs(100)).filter(|_| cap.is_multiple_of(2)),
             &FetchRequest::new("a.test", query, &offset.to_string()).unwrap(),
             cap,
         )
         .unwrap()
+    }
+
+    #[test]
+    fn a_paragraph_that_fits_a_passage_is_not_cut() {
+        let short = "The moon pulls. ".repeat(20);
+        let long = format!("Zebras drink. {}Then they leave.", "They wait. ".repeat(70));
+        let text = [short.as_str(), &long, &short, &short, &short].join("\n\n");
+        let page = Page::from_markdown("https://a.test/".parse().unwrap(), &text);
+        let found = piece(&page, "zebra", 0, 8000).text;
+        assert!(found.starts_with(&long), "{found}");
     }
 
     proptest! {
