@@ -15,9 +15,7 @@ mod system;
 mod testing;
 mod text;
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 

@@ -1,8 +1,6 @@
 //! A JSON file that belongs to the user. It is changed whole or not at all.
 
-use std::fs::{
-    OpenOptions, {self},
-};
+use std::fs::{self, OpenOptions};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};

@@ -26,7 +26,7 @@ use serde_json::Value;
 use self::server_entry::ServerEntry;
 use crate::config::{PROGRAM_NAME, Variables};
 use crate::json::lenient;
-use crate::system::process::{self};
+use crate::system::process;
 
 pub const SERVER_NAME: &str = "agy";
 pub const SEARCH_TOOL: &str = "mcp__agy__web_search";

@@ -12,7 +12,7 @@ use std::process::Command;
 use anyhow::Context;
 
 use crate::claude::Claude;
-use crate::config::options::{self};
+use crate::config::options;
 use crate::config::{Config, Variables, variable_of};
 
 /// Set in the restarted process, so that it restarts only once.

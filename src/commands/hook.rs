@@ -4,9 +4,7 @@
 //! Claude Code lets that text through unless the hook exits with 0 and prints exactly this shape, so
 //! a failure is printed as a result too.
 
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -18,9 +16,7 @@ use crate::answer::web_url;
 use crate::claude::{BUILT_IN_FETCH, BUILT_IN_SEARCH, FETCH_TOOL};
 use crate::config::{Config, FetchPolicy};
 use crate::error::{CallError, Failure, Kind, Reader};
-use crate::json::{
-    List, lenient, {self},
-};
+use crate::json::{self, List, lenient};
 use crate::query::Query;
 use crate::search::SearchTool;
 use crate::system::http::host_and_port;

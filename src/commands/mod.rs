@@ -9,17 +9,13 @@ pub mod shell;
 
 use std::env;
 use std::fmt::Display;
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::time::Duration;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde::Serialize;
 
-use crate::config::options::{
-    Parsed, {self},
-};
+use crate::config::options::{self, Parsed};
 use crate::config::{Config, Variables};
 
 fn after_help() -> String {

@@ -12,9 +12,7 @@ use crate::answer::{Answer, Hit, MAX_RESULTS, web_url};
 use crate::config::KeenableSettings;
 use crate::error::{Failure, Kind};
 use crate::json::{List, lenient};
-use crate::system::http::{
-    Http, Reply, {self},
-};
+use crate::system::http::{self, Http, Reply};
 use crate::text::one_line;
 
 pub const PROFILE: Profile = Profile::of_excerpts(

@@ -15,13 +15,9 @@ use super::{Profile, Request, hosted_failure};
 use crate::answer::{Answer, Hit};
 use crate::config::ApiKey;
 use crate::error::{ErrorText, Failure, Kind};
-use crate::json::{
-    List, lenient, {self},
-};
+use crate::json::{self, List, lenient};
 use crate::query::Query;
-use crate::system::http::{
-    Http, Reply, {self},
-};
+use crate::system::http::{self, Http, Reply};
 use crate::text::one_line;
 
 pub const PROFILE: Profile = Profile::of_excerpts(

@@ -3,9 +3,7 @@
 //! A hostile page can keep a parser busy for minutes, or make it take all memory. A child can be
 //! limited and cancelled, and it gives its memory back.
 
-use std::io::{
-    Read, Write, {self},
-};
+use std::io::{self, Read, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{ExitCode, Output};
@@ -16,16 +14,12 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use super::download::{Download, MAX_BODY_BYTES};
-use super::formats::{
-    Converted, Provenance, opens_with, {self},
-};
+use super::formats::{self, Converted, Provenance, opens_with};
 use super::page_failure;
 use crate::config::{Config, Secrets};
 use crate::error::{Failure, Kind};
 use crate::system::call::time_left;
-use crate::system::process::{
-    Limits, Waiting, {self},
-};
+use crate::system::process::{self, Limits, Waiting};
 
 /// What the launcher is given in place of a program.
 pub const CONVERTER: &str = "__convert";

@@ -14,9 +14,7 @@ use super::{address, guard, page_failure};
 use crate::answer::join_web_url;
 use crate::error::{Failure, Kind};
 use crate::system::call::run_until;
-use crate::system::http::{
-    Http, {self},
-};
+use crate::system::http::{self, Http};
 use crate::text::rough_duration;
 
 /// After decompression.

@@ -14,9 +14,7 @@ use super::redirects;
 use super::rest::{RestingEngines, forbids_asking};
 use crate::answer::{Answer, Phase};
 use crate::config::Config;
-use crate::engines::{
-    Engine, Request, {self},
-};
+use crate::engines::{self, Engine, Request};
 use crate::error::{CallError, Failure, Hint, Kind, Reader};
 use crate::query::Query;
 use crate::system::call::{Progress, time_left};

@@ -1,12 +1,8 @@
 //! Private daily log files, or stderr when their folder is unusable. Never stdout.
 
 use std::fmt;
-use std::fs::{
-    Permissions, {self},
-};
-use std::io::{
-    Write, {self},
-};
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;

@@ -12,9 +12,7 @@ pub mod slots;
 pub mod store;
 
 use std::fs::{DirBuilder, File, OpenOptions};
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};

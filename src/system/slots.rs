@@ -6,9 +6,7 @@
 //! Processes take turns by *tickets*: files that are named by the time when their wait began. A
 //! waiter keeps its ticket fresh, so the ticket of one that is stopped or killed lapses by itself.
 
-use std::fs::{
-    File, TryLockError, {self},
-};
+use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -21,13 +21,9 @@ use tokio::sync::Semaphore;
 use self::transport::Stdio;
 use crate::config::Config;
 use crate::error::Reader;
-use crate::fetch::{
-    FetchRequest, FetchTool, {self},
-};
+use crate::fetch::{self, FetchRequest, FetchTool};
 use crate::query::Query;
-use crate::search::{
-    SearchTool, {self},
-};
+use crate::search::{self, SearchTool};
 use crate::system::shutdown;
 use crate::text::clip;
 

@@ -10,9 +10,7 @@ use crate::claude::server_entry::{OwnPath, ServerEntry};
 use crate::claude::settings::{ALLOW, DENY, Setting};
 use crate::claude::{BUILT_IN_SEARCH, FETCH_TOOL, SEARCH_TOOL};
 use crate::config::{Config, ExplicitOption, FetchPolicy, without_login};
-use crate::engines::{
-    Engine, {self},
-};
+use crate::engines::{self, Engine};
 use crate::error::Reader;
 use crate::system::http::Http;
 use crate::text::shell_line;

@@ -18,7 +18,7 @@ use crate::claude::settings::{ALLOW, DENY, HOOKS, Hook, Setting};
 use crate::claude::{
     BUILT_IN_FETCH, BUILT_IN_SEARCH, Claude, FETCH_TOOL, SEARCH_TOOL, SERVER_NAME, server_entry,
 };
-use crate::config::options::{self};
+use crate::config::options;
 use crate::config::{Config, ExplicitOption, login_in, values};
 use crate::text::shell_line;
 

@@ -1,9 +1,7 @@
 //! How agy is started and confined: its command line, environment and input, and its `Workspace`.
 //! agy loads rules, hooks and servers from that folder, so it holds nothing but our agent.
 
-use std::fs::{
-    Permissions, {self},
-};
+use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};

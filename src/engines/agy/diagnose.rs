@@ -5,15 +5,11 @@ use std::time::Duration;
 
 use super::Agy;
 use super::errors::Classifier;
-use super::install::{
-    EFFORT_SUFFIXES, Feature, Features, update_action, {self},
-};
+use super::install::{self, EFFORT_SUFFIXES, Feature, Features, update_action};
 use crate::answer::{Answer, Origin};
 use crate::engines::diagnosis::{Check, REPORT_IT, Status};
 use crate::error::{Failure, Kind};
-use crate::json::{
-    List, lenient, {self},
-};
+use crate::json::{self, List, lenient};
 
 type Version = [u32; 3];
 

@@ -3,9 +3,7 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::json::{
-    List, lenient, {self},
-};
+use crate::json::{self, List, lenient};
 
 /// Bounds what a flood can make us keep.
 const MAX_OBJECT_BYTES: usize = 2 << 20;

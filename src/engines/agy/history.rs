@@ -7,9 +7,7 @@
 //! conversation meanwhile. The claim's modification time is when our agy was last heard from.
 
 use std::collections::HashSet;
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};

@@ -34,7 +34,7 @@ use crate::error::{Failure, Hint, Kind};
 use crate::system::cache::Cache;
 use crate::system::call::run_until;
 use crate::system::http;
-use crate::system::process::{self};
+use crate::system::process;
 use crate::system::slots::{Slot, Slots};
 use crate::system::store::Key;
 

@@ -14,9 +14,7 @@ use super::errors::Classifier;
 use super::events::StepState;
 use super::history::History;
 use super::run::Run;
-use super::stored::{
-    StoredResult, {self},
-};
+use super::stored::{self, StoredResult};
 use super::stream::Stream;
 use crate::answer::{Answer, Part, Phase};
 use crate::engines::Request;

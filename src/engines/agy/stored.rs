@@ -9,9 +9,7 @@ use std::path::Path;
 
 use crate::answer::{Part, Source};
 use crate::config::scrub;
-use crate::json::{
-    lenient, {self},
-};
+use crate::json::{self, lenient};
 use crate::text::strip_controls;
 
 /// Real results have a few kilobytes.

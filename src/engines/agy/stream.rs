@@ -6,9 +6,7 @@
 use std::collections::VecDeque;
 use std::process::ExitStatus;
 
-use super::events::{
-    Decoder, Event, Step, StepState, TurnResult, {self},
-};
+use super::events::{self, Decoder, Event, Step, StepState, TurnResult};
 use crate::text::clip;
 
 const SEARCH_TOOL: &str = "search_web";

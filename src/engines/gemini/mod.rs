@@ -18,9 +18,7 @@ use crate::answer::{Answer, Phase, web_url};
 use crate::config::{ApiKey, GeminiSettings};
 use crate::engines::diagnosis::Check;
 use crate::error::{Failure, Kind};
-use crate::system::http::{
-    Http, {self},
-};
+use crate::system::http::{self, Http};
 use crate::system::lock;
 
 pub const PROFILE: Profile = Profile {

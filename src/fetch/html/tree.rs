@@ -6,9 +6,7 @@ use dom_query::{Document, NodeRef};
 
 use super::code;
 use super::element::{Element, with_text};
-use super::markup::{
-    Context, Markup, Meaning, {self},
-};
+use super::markup::{self, Context, Markup, Meaning};
 use super::panels::Panels;
 use super::signs::Signs;
 use crate::text::push_without_controls;
