@@ -181,7 +181,7 @@ impl Finder<'_> {
         let best = scores.iter().copied().fold(0.0, f32::max);
         let mut ranking: Vec<_> = (0..passages.len()).collect();
         ranking.retain(|&index| scores[index] > best * MIN_SCORE_SHARE);
-        ranking.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+        ranking.sort_unstable_by(|&a, &b| scores[b].total_cmp(&scores[a]).then(a.cmp(&b)));
         // Any room that is left goes to finishing the paragraphs that were cut.
         let is_cut = |&index: &usize| !page.ends_line(passages[index].range.end);
         let sequels: Vec<_> = ranking
@@ -293,7 +293,7 @@ impl Finder<'_> {
             ends.insert(passage.range.end);
             chosen.push(passage);
         }
-        chosen.sort_by_key(|passage| passage.range.start);
+        chosen.sort_unstable_by_key(|passage| passage.range.start);
         chosen
     }
 

@@ -95,7 +95,7 @@ fn tidy(folder: &Path) -> io::Result<()> {
         .filter_map(|entry| day_of(entry.file_name().to_str()?))
         .filter(|day| *day <= today())
         .collect();
-    days.sort();
+    days.sort_unstable();
     for (age, day) in days.into_iter().rev().enumerate() {
         let path = folder.join(file_name(day));
         if age < FILES_KEPT {

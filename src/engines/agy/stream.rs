@@ -309,10 +309,11 @@ impl ErrorLog {
 
     /// The errors of agy itself, the most telling first.
     pub fn lines(&self) -> Vec<&str> {
-        let mut stderr: Vec<&str> = self.stderr.iter().map(String::as_str).collect();
-        stderr.sort_by_key(|line| !line.to_lowercase().starts_with("error:"));
+        let is_error = |line: &&String| line.to_lowercase().starts_with("error:");
+        let (errors, others): (Vec<_>, Vec<_>) = self.stderr.iter().partition(is_error);
+        let stderr = errors.into_iter().chain(others);
         let mut lines = vec![self.result_error.as_str()];
-        lines.extend(stderr.iter().map(|line| line.trim_start_matches("error: ")));
+        lines.extend(stderr.map(|line| line.trim_start_matches("error: ")));
         lines.retain(|line| !line.is_empty());
         lines
     }

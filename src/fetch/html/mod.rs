@@ -1,8 +1,9 @@
 //! Turns a web page into the Markdown of its main content.
 //!
 //! `tree` flattens the parsed document. As it goes, `markup` reads what each `element` states, and
-//! `signs` what its names suggest. By those and each `measure`, `content` guesses what to keep, and `markdown` walks
-//! that part and feeds a `writer`. No step recurses freely, because a page chooses its own depth.
+//! `signs` what its names suggest. By those and each `measure`, `content` guesses what to keep.
+//! `markdown` walks that part and feeds a `writer`. No step recurses freely, because a page chooses
+//! its own depth.
 
 mod code;
 mod content;

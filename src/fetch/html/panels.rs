@@ -136,7 +136,7 @@ fn match_up<'a>(first: Element<'a>, tabs: &[Element]) -> Option<Vec<Element<'a>>
     };
     if panels.iter().any(|panel| place_of(panel).is_some()) {
         panels.retain(|panel| place_of(panel).is_some());
-        panels.sort_by_key(place_of);
+        panels.sort_unstable_by_key(place_of);
     } else if panels.iter().any(|panel| panel.role() == "tabpanel") {
         panels.retain(|panel| panel.role() == "tabpanel");
     }
