@@ -8,6 +8,9 @@ pub fn char_count(text: &str) -> usize {
 
 /// The byte offset after the first `count` characters, or the text's length if it has fewer.
 pub fn byte_offset(text: &str, count: usize) -> usize {
+    if text.len() <= count {
+        return text.len();
+    }
     let next = text.char_indices().nth(count);
     next.map_or(text.len(), |(offset, _)| offset)
 }

@@ -198,8 +198,9 @@ impl Finder<'_> {
 
     fn count(&self, text: &str) -> Counts {
         let mut counts = Vec::new();
-        terms::for_each(text, &mut |found| {
-            if let Some(index) = self.terms.iter().position(|term| term == found) {
+        terms::for_each_word(text, &mut |word| {
+            let mut wanted = self.terms.iter();
+            if let Some(index) = wanted.position(|term| terms::is_form_of(word, term)) {
                 counts.resize(self.terms.len(), 0.0);
                 counts[index] += 1.0;
             }

@@ -1,4 +1,4 @@
-//! Splits text into the terms by which a query is matched.
+//! Splits text into words. A query is matched by its *terms*, which are the stems of its words.
 
 /// They occur everywhere, so a section must not count as a match for them alone.
 const STOP_WORDS: &str = "a an and are as at be by can do does for from how i in is it of on or that \
@@ -12,9 +12,9 @@ pub fn is_cjk(c: char) -> bool {
     matches!(c, '\u{3040}'..='\u{9FFF}' | '\u{AC00}'..='\u{D7AF}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{3FFFF}')
 }
 
-/// Visits each term in lower case: the stem of each word, each compound such as `--a-b`, `a.b` or
-/// `aB` both whole and in parts, and CJK text singly and in pairs.
-pub fn for_each(text: &str, visit: &mut dyn FnMut(&str)) {
+/// Visits each word in lower case: each compound such as `--a-b`, `a.b` or `aB` both whole and in
+/// parts, and CJK text singly and in pairs.
+pub fn for_each_word(text: &str, visit: &mut dyn FnMut(&str)) {
     let mut token_start = 0;
     let mut is_plain = true;
     let mut previous_cjk = None;
@@ -28,10 +28,11 @@ pub fn for_each(text: &str, visit: &mut dyn FnMut(&str)) {
             is_plain = false;
             continue;
         }
-        match &text[token_start..offset] {
-            "" => {}
-            word if is_plain => visit(stem(word)),
-            token => visit_token(token, visit),
+        let token = &text[token_start..offset];
+        if !is_plain {
+            visit_token(token, visit);
+        } else if !token.is_empty() {
+            visit(token);
         }
         token_start = offset + c.len_utf8();
         is_plain = true;
@@ -76,14 +77,15 @@ fn visit_token(token: &str, visit: &mut dyn FnMut(&str)) {
 
 fn visit_word(word: &str, visit: &mut dyn FnMut(&str)) {
     if !word.is_empty() {
-        visit(stem(&word.to_lowercase()));
+        visit(&word.to_lowercase());
     }
 }
 
 /// The distinct terms of a query, without the weak ones unless it has no others.
 pub fn of_query(query: &str) -> Vec<String> {
     let mut terms: Vec<String> = Vec::new();
-    for_each(query, &mut |term| {
+    for_each_word(query, &mut |word| {
+        let term = stem(word);
         if terms.len() < MAX_QUERY_TERMS && !terms.iter().any(|known| known == term) {
             terms.push(term.into());
         }
@@ -94,13 +96,22 @@ pub fn of_query(query: &str) -> Vec<String> {
     terms
 }
 
+/// A stem is the beginning of its word, so few words of a page need to be stemmed.
+pub fn is_form_of(word: &str, term: &str) -> bool {
+    word.bytes().next() == term.bytes().next() && word.starts_with(term) && stem(word) == term
+}
+
 fn is_weak(term: &str) -> bool {
     let is_one_cjk_char = term.parse().is_ok_and(is_cjk);
-    is_one_cjk_char || STOP_WORDS.split(' ').any(|word| stem(word) == term)
+    is_one_cjk_char || STOP_WORDS.split(' ').any(|word| is_form_of(word, term))
 }
 
 /// Makes "remove", "removes", "removed" and "removing" equal, and "entry" and "entries".
 fn stem(word: &str) -> &str {
+    // `--tag` is not `--tags`.
+    if word.contains(['-', '.', ':']) {
+        return word;
+    }
     let mut stem = word;
     if !stem.ends_with("ss") {
         stem = without(stem, "s").unwrap_or(stem);
@@ -140,6 +151,7 @@ mod tests {
             ),
             ("Vec::with_cap", "vec cap with_cap vec.with_cap"),
             ("--dry-run", "dry run dry-run --dry-run"),
+            ("--tags", "tag --tags"),
             ("v1.2.3.", "v1 2 3 v1.2.3"),
             ("readAll() readall", "read all readall"),
             ("Rust的所有权", "rust 的所 所有 有权"),
