@@ -37,7 +37,8 @@ pub fn read(element: &Element, context: Context) -> Option<Meaning> {
 fn is_block(element: &Element) -> bool {
     match element.tag() {
         "pre" | "xmp" | "listing" => true,
-        "code" | "textarea" => !element.is_among_words() && has_several_lines(element),
+        "textarea" => has_several_lines(element),
+        "code" => stands_alone(element) && has_several_lines(element),
         "table" => has_numbered_rows(element),
         "div" if element.has_class(&["CodeMirror-code"]) => true,
         "div" => element.has_style("white-space", "pre") || holds_lines(element),
@@ -45,9 +46,12 @@ fn is_block(element: &Element) -> bool {
     }
 }
 
+fn stands_alone(code: &Element) -> bool {
+    !code.is_among_words() && code.previous().is_none() && code.next().is_none()
+}
+
 fn has_several_lines(code: &Element) -> bool {
-    let is_alone = code.previous().is_none() && code.next().is_none();
-    is_alone && code.node.text().trim().contains('\n')
+    code.node.text().trim().contains('\n')
 }
 
 /// A poem has such lines too, so a name must also say that this is code.
@@ -66,6 +70,11 @@ fn holds_lines(element: &Element) -> bool {
 fn is_named_line(element: &Element) -> bool {
     let mut classes = element.classes();
     classes.any(|class| class == "line" || class.ends_with("-line") || class.ends_with("_line"))
+}
+
+/// In a diff, only a style sheet tells such a line from those that stay.
+pub fn is_removed_line(element: &Element) -> bool {
+    element.has_class(&["remove", "del"]) && is_named_line(element)
 }
 
 /// A table in which each row is a line's number and that line.

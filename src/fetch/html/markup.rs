@@ -121,7 +121,8 @@ impl Context {
         self.is_struck |= matches!(element.tag(), "del" | "s" | "strike")
             || element.has_style("text-decoration", "line-through")
             || element.has_style("text-decoration-line", "line-through")
-            || element.has_class(&["line-through", "strikethrough"]);
+            || element.has_class(&["line-through", "strikethrough"])
+            || (self.is_in_code_block && code::is_removed_line(element));
         self
     }
 }

@@ -8,6 +8,9 @@ use super::panels::opens_panel;
 
 /// A longer id is made from a heading's words.
 const MAX_ID_LEN: usize = 23;
+/// How many of an element's first descendants may be its permalink.
+const MAX_PERMALINK_DISTANCE: usize = 4;
+const TITLED_TAGS: &[&str] = &["section", "dt", "a", "h1", "h2", "h3", "h4", "h5", "h6"];
 
 #[rustfmt::skip]
 const FURNITURE_NAMES: &[&str] = &[
@@ -139,9 +142,19 @@ fn is_part_of_text(button: &Element, context: Context) -> bool {
     is_title || button.is_among_words() || opens_panel(button)
 }
 
-/// A section's id is made of its title.
+/// The id of a section, a heading or whatever has a permalink is made of its title.
 fn is_id_a_role(element: &Element, id: &str) -> bool {
     (1..=MAX_ID_LEN).contains(&id.len())
-        && !matches!(element.tag(), "section" | "dt" | "a")
+        && !TITLED_TAGS.contains(&element.tag())
         && !element.classes().any(|class| class.starts_with("sect"))
+        && !has_permalink(element, id)
+}
+
+fn has_permalink(element: &Element, id: &str) -> bool {
+    let mut opening = element.descendants().take(MAX_PERMALINK_DISTANCE);
+    opening.any(|link| {
+        link.attribute("href")
+            .and_then(|href| href.strip_prefix('#'))
+            == Some(id)
+    })
 }
