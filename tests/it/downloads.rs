@@ -99,6 +99,8 @@ fn a_notebook_is_its_prose_and_code() {
 /// These need https, which only Linux can be given a test certificate for, or Linux's limits.
 #[cfg(target_os = "linux")]
 mod linux {
+    use std::fs;
+
     use super::*;
 
     const SECURE_PAGE: &str = "https://raw.githubusercontent.com/page";
@@ -135,20 +137,35 @@ mod linux {
         assert_lacks(&error, &["proxy", "may help"]);
     }
 
+    fn children_of(id: u32) -> Vec<String> {
+        let list = fs::read_to_string(format!("/proc/{id}/task/{id}/children")).unwrap();
+        list.split_whitespace().map(String::from).collect()
+    }
+
+    /// The converter of the last page may still be there too, but the server has closed its input.
+    fn spare_of(id: u32) -> Option<String> {
+        children_of(id).into_iter().find(|child| {
+            let Ok(input) = fs::read_link(format!("/proc/{child}/fd/0")) else {
+                return false;
+            };
+            let mut open = fs::read_dir(format!("/proc/{id}/fd")).unwrap().flatten();
+            open.any(|file| fs::read_link(file.path()).is_ok_and(|target| target == input))
+        })
+    }
+
     #[test]
     fn a_spare_converter_may_die_and_leaves_with_the_server() {
         let world = world([ferries()]);
         let mut client = world.serve(&[]);
         let id = client.process.id();
-        let children =
-            || std::fs::read_to_string(format!("/proc/{id}/task/{id}/children")).unwrap();
         let mut read_and_await_spare = |query: &str| {
             client.fetch(format!("{PAGE}?{query}")).unwrap();
-            wait_until("a spare", || !children().is_empty());
-            children().trim().to_owned()
+            wait_until("a spare", || spare_of(id).is_some());
+            spare_of(id).unwrap()
         };
-        assert!(signal("KILL", read_and_await_spare("one")));
-        wait_until("its end", || children().is_empty());
+        let first = read_and_await_spare("one");
+        assert!(signal("KILL", &first));
+        wait_until("its end", || !children_of(id).contains(&first));
         let spare = read_and_await_spare("two");
         drop(client);
         assert!(!is_alive(&spare));
