@@ -173,8 +173,11 @@ mod linux {
 
     #[test]
     fn a_small_page_cannot_take_much_memory() {
-        // The parser opens each of these again in every paragraph.
-        let unclosed: String = (0..2000).map(|n| format!("<i class=c{n}>")).collect();
+        // The parser copies each of these into every paragraph. Attributes take memory so quickly
+        // that even a debug build is far from the limit on processor time.
+        let attributes: String = (0..200).map(|n| format!(" a{n}")).collect();
+        let tag = |n| format!("<i class=c{n}{attributes}>");
+        let unclosed: String = (0..20).map(tag).collect();
         let world = world([Response::html(format!(
             "<p>{unclosed}{}",
             "<p>a".repeat(9000)
