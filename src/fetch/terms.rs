@@ -98,7 +98,9 @@ pub fn of_query(query: &str) -> Vec<String> {
 
 /// A stem is the beginning of its word, so few words of a page need to be stemmed.
 pub fn is_form_of(word: &str, term: &str) -> bool {
-    word.bytes().next() == term.bytes().next() && word.starts_with(term) && stem(word) == term
+    // It rules most words out without the call that `starts_with` makes.
+    let begins_alike = word.bytes().next() == term.bytes().next();
+    begins_alike && word.starts_with(term) && stem(word) == term
 }
 
 fn is_weak(term: &str) -> bool {

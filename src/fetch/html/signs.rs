@@ -153,8 +153,7 @@ fn is_id_a_role(element: &Element, id: &str) -> bool {
 fn has_permalink(element: &Element, id: &str) -> bool {
     let mut opening = element.descendants().take(MAX_PERMALINK_DISTANCE);
     opening.any(|link| {
-        link.attribute("href")
-            .and_then(|href| href.strip_prefix('#'))
-            == Some(id)
+        let href = link.attribute("href").unwrap_or_default();
+        href.strip_prefix('#') == Some(id)
     })
 }
