@@ -22,8 +22,11 @@ const LANGUAGE_PREFIXES: &[&str] = &["language-", "lang-", "highlight-source-", 
 /// `None` for an element that has no special part in code.
 pub fn read(element: &Element, context: Context) -> Option<Meaning> {
     if context.is_in_code_block {
+        // What holds the code can be named for its numbers too.
+        let is_all_code = matches!(element.tag(), "code" | "ol") && element.is_alone();
+        let is_number = is_line_number(element) && !is_all_code;
         // Doxygen's `ttc` is a tooltip.
-        if is_line_number(element) || element.tag() == "button" || element.has_class(&["ttc"]) {
+        if is_number || element.tag() == "button" || element.has_class(&["ttc"]) {
             return Some(Meaning::Nothing);
         }
         return is_inline_line(element).then_some(Meaning::Element(Markup::Block));
@@ -38,16 +41,12 @@ fn is_block(element: &Element) -> bool {
     match element.tag() {
         "pre" | "xmp" | "listing" => true,
         "textarea" => has_several_lines(element),
-        "code" => stands_alone(element) && has_several_lines(element),
+        "code" => element.is_alone() && has_several_lines(element),
         "table" => has_numbered_rows(element),
         "div" if element.has_class(&["CodeMirror-code"]) => true,
         "div" => element.has_style("white-space", "pre") || holds_lines(element),
         _ => false,
     }
-}
-
-fn stands_alone(code: &Element) -> bool {
-    !code.is_among_words() && code.previous().is_none() && code.next().is_none()
 }
 
 fn has_several_lines(code: &Element) -> bool {
@@ -103,7 +102,8 @@ fn is_inline_line(element: &Element) -> bool {
 /// Whether it could be a column of numbers that stands outside its code.
 fn is_beside_code(element: &Element) -> bool {
     let is_code = |neighbour: Element| {
-        neighbour.tag() == "pre" || (element.tag() == "td" && neighbour.is_named(CODE_NAMES))
+        let is_pre = neighbour.tag() == "pre" && neighbour.class() != element.class();
+        is_pre || (element.tag() == "td" && neighbour.is_named(CODE_NAMES))
     };
     ["td", "div", "ul", "pre"].contains(&element.tag())
         && [element.previous(), element.next()]

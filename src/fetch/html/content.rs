@@ -198,7 +198,7 @@ impl<'a> Chooser<'a> {
                 self.whole[id].prose >= PASSAGE_LENGTH && self.whole[id].is_mostly_prose();
             let has_sign = match self.role(id) {
                 Role::Navigation | Role::Frame => true,
-                Role::Doubtful | Role::Aside => !is_passage,
+                Role::Doubtful | Role::Aside | Role::Header => !is_passage,
                 _ => false,
             };
             let is_inherited = self.is_removed[id] || self.is_suspect[node.parent];
@@ -354,7 +354,7 @@ impl<'a> Chooser<'a> {
         match node.kind {
             Markup::Heading { .. } | Markup::Term | Markup::Preformatted => Decision::KeepWhole,
             Markup::Table if is_data && is_in_body => Decision::KeepWhole,
-            Markup::List(_) if is_own_contents => Decision::Remove,
+            Markup::List(_) if is_own_contents && !self.ends_sentence(id) => Decision::Remove,
             _ if node.kind.is_block() && self.is_outer_link_list(id, layout) => Decision::Remove,
             _ => Decision::Enter,
         }
@@ -363,7 +363,21 @@ impl<'a> Chooser<'a> {
     fn has_second_sign(&self, id: NodeId) -> bool {
         let measure = self.whole[id];
         let is_form = measure.has_field && measure.prose < PASSAGE_LENGTH;
-        (measure.is_mostly_links() || is_form) && !self.tree.nodes[id].has_code_block
+        // The title of a release or of a post is often a link to it.
+        let mut inner = self.tree.subtree(id);
+        let is_title = self.role(id) == Role::Header
+            && (measure.links < MIN_LISTED_LINKS || inner.any(|id| self.level(id).is_some()));
+        (measure.is_mostly_links() || is_form) && !is_title && !self.tree.nodes[id].has_code_block
+    }
+
+    /// Whether a list completes a sentence, such as one that ends "are deprecated:".
+    fn ends_sentence(&self, list: NodeId) -> bool {
+        let nodes = &self.tree.nodes;
+        let Some(text) = (ROOT..list).rfind(|&id| self.own[id].length > 0) else {
+            return false;
+        };
+        let has_colon = self.tree.text_of(text).trim_end().ends_with([':', '：']);
+        has_colon && self.own[nodes[text].block].is_prose
     }
 
     /// Where the body holds little but navigation, that is what the page offers.

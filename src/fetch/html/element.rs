@@ -147,11 +147,25 @@ impl<'a> Element<'a> {
 
     /// Whether bare words stand beside it, as they do in a sentence.
     pub fn is_among_words(&self) -> bool {
-        let neighbours = [self.node.prev_sibling(), self.node.next_sibling()];
-        let has_word = |text: &str| text.contains(char::is_alphanumeric);
-        let mut neighbours = neighbours.into_iter().flatten();
-        neighbours.any(|node| with_text(node, has_word) == Some(true))
+        self.follows_words() || self.precedes_words()
     }
+
+    pub fn follows_words(&self) -> bool {
+        self.node.prev_sibling().is_some_and(has_bare_word)
+    }
+
+    pub fn precedes_words(&self) -> bool {
+        self.node.next_sibling().is_some_and(has_bare_word)
+    }
+
+    /// Whether no word and no other element stands beside it.
+    pub fn is_alone(&self) -> bool {
+        !self.is_among_words() && self.previous().is_none() && self.next().is_none()
+    }
+}
+
+fn has_bare_word(node: NodeRef) -> bool {
+    with_text(node, |text| text.contains(char::is_alphanumeric)) == Some(true)
 }
 
 /// Reads a text node. `None` for any other.

@@ -17,6 +17,7 @@ const WRAPPERS: &[&str] = &[
 ];
 /// In the class of a picture whose description is TeX, or of its parent.
 const PICTURE_NAMES: &[&str] = &["math", "tex", "latex", "formula", "equation"];
+const DRAWN_FORMULA: &str = "[a formula that is only drawn]";
 
 /// `None` for an element that is no formula.
 pub fn read(element: &Element) -> Option<Meaning> {
@@ -29,7 +30,10 @@ pub fn read(element: &Element) -> Option<Meaning> {
         {
             match element.any_attribute(TEX_ATTRIBUTES) {
                 Some(tex) => tex.into(),
-                None if element.has_class(WRAPPERS) => from_wrapper(element)?,
+                None if element.has_class(WRAPPERS) => match from_wrapper(element) {
+                    Some(formula) => formula,
+                    None => return drawn_mark(element),
+                },
                 None => return None,
             }
         }
@@ -54,7 +58,24 @@ fn is_tex_script(element: &Element) -> bool {
 
 fn is_picture(image: &Element) -> bool {
     let mut around = std::iter::successors(image.parent(), Element::parent).take(2);
-    image.is_named(PICTURE_NAMES) || around.any(|wrapper| wrapper.has_class(&["math"]))
+    let description = image.attribute("alt").unwrap_or_default().trim();
+    let source = image.attribute("src").unwrap_or_default();
+    image.is_named(PICTURE_NAMES)
+        || around.any(|wrapper| wrapper.has_class(&["math"]))
+        || description.starts_with('\\')
+        || is_between_dollars(description)
+        // A service that draws TeX takes it as a query.
+        || source.split_once('?').is_some_and(|(service, _)| service.contains("latex."))
+}
+
+fn is_between_dollars(text: &str) -> bool {
+    text.starts_with('$') && text.ends_with('$') && text.contains(char::is_alphanumeric)
+}
+
+/// MathJax 3 can leave nothing but the shapes of the glyphs.
+fn drawn_mark(wrapper: &Element) -> Option<Meaning> {
+    let has_glyphs = wrapper.tag() == "mjx-container" && wrapper.node.first_child().is_some();
+    (has_glyphs && wrapper.text().is_empty()).then(|| Meaning::Text(DRAWN_FORMULA.into()))
 }
 
 fn from_wrapper(wrapper: &Element) -> Option<String> {
@@ -66,9 +87,12 @@ fn from_wrapper(wrapper: &Element) -> Option<String> {
     if let Some(math) = wrapper.descendants().find(|inner| inner.tag() == "math") {
         return Some(from_mathml(&math));
     }
-    wrapper
-        .has_class(&["katex"])
-        .then(|| from_katex(wrapper, 0))
+    if wrapper.has_class(&["katex"]) {
+        return Some(from_katex(wrapper, 0));
+    }
+    // MathJax 4 has it on each part, of which the first is the whole.
+    let mut parts = wrapper.descendants();
+    parts.find_map(|part| part.any_attribute(TEX_ATTRIBUTES).map(String::from))
 }
 
 fn from_mathml(math: &Element) -> String {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::content::Content;
-use super::markup::{Markup, Numbering};
+use super::markup::{Markup, Numbering, Numerals};
 use super::table::{Grid, Row};
 use super::tree::{NodeId, Tree};
 use super::writer::{Gap, STRUCK, Writer};
@@ -96,6 +96,9 @@ impl<'a> Walker<'a> {
             }
             while let Some(ended) = open.pop_if(|element| tree.nodes[*element].end <= id) {
                 self.close(ended);
+                if self.flow == Flow::Cell && ended != nodes.start {
+                    self.separate_in_cell(ended);
+                }
             }
             while let Some(entry) = self.entries.pop_if(|entry| entry.end <= id) {
                 self.writer.end_section(entry.heading);
@@ -157,6 +160,22 @@ impl<'a> Walker<'a> {
         }
     }
 
+    /// A list or a table within a cell must stay on one line, where only signs can part its items.
+    fn separate_in_cell(&mut self, id: NodeId) {
+        let tree = self.tree;
+        let parent = tree.nodes[id].parent;
+        let after = |id| tree.siblings_from(id).skip(1);
+        let has_more = |id| after(id).any(|next| !tree.is_blank(next));
+        let is_cell = |id: NodeId| matches!(tree.nodes[id].kind, Markup::Cell(_));
+        match tree.nodes[id].kind {
+            Markup::Cell(_) if after(id).any(is_cell) => self.writer.prose(" · "),
+            _ if tree.is_blank(id) => {}
+            Markup::Item { .. } if has_more(id) => self.writer.end_item(),
+            Markup::Row if has_more(id) || has_more(parent) => self.writer.end_item(),
+            _ => {}
+        }
+    }
+
     fn open_block(&mut self, id: NodeId) -> Descent {
         let node = &self.tree.nodes[id];
         match node.kind {
@@ -193,10 +212,14 @@ impl<'a> Walker<'a> {
 
     fn open_item(&mut self, value: Option<i64>) {
         let marker = match self.lists.last_mut() {
-            Some(Numbering::Numbers { next, step }) => {
+            Some(Numbering::Numbers {
+                next,
+                step,
+                numerals,
+            }) => {
                 let number = value.unwrap_or(*next);
                 *next = number.saturating_add(*step);
-                format!("{number}. ")
+                format!("{}. ", numeral(number, *numerals))
             }
             _ => "- ".into(),
         };
@@ -434,5 +457,19 @@ fn struck_line(code: &str) -> String {
     match code.trim() {
         "" => code.into(),
         words => code.replacen(words, &format!("{STRUCK}{words}{STRUCK}"), 1),
+    }
+}
+
+/// Outside the range of its numerals, a number is written in digits.
+fn numeral(number: i64, numerals: Numerals) -> String {
+    const ROMAN_UNITS: [&str; 10] = ["", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"];
+    const ROMAN_TENS: [&str; 10] = ["", "x", "xx", "xxx", "xl", "l", "lx", "lxx", "lxxx", "xc"];
+    let roman = |number: usize| [ROMAN_TENS[number / 10], ROMAN_UNITS[number % 10]].concat();
+    match (numerals, number) {
+        (Numerals::LowerAlpha, 1..=26) => char::from(b'a' + number as u8 - 1).into(),
+        (Numerals::UpperAlpha, 1..=26) => char::from(b'A' + number as u8 - 1).into(),
+        (Numerals::LowerRoman, 1..=99) => roman(number as usize),
+        (Numerals::UpperRoman, 1..=99) => roman(number as usize).to_ascii_uppercase(),
+        _ => number.to_string(),
     }
 }

@@ -10,6 +10,8 @@ use super::{code, formula};
 const MAX_COLUMN_SPAN: i64 = 1000;
 /// A longer description is that of a picture, and not the word that an icon stands for.
 const MAX_ICON_BYTES: usize = 120;
+/// How many elements may stand around an icon, and hold nothing else.
+const MAX_ICON_WRAPPERS: usize = 3;
 const MAX_FOOTNOTE_DIGITS: usize = 3;
 
 /// These hold nothing to read.
@@ -28,6 +30,11 @@ const BLOCK_TAGS: &[&str] = &[
 const SPOKEN_CLASSES: &[&str] = &["visually-hidden", "visuallyhidden", "screen-reader-text"];
 /// A style sheet sets these apart from the word before them, as in "Deprecated".
 const BADGE_NAMES: &[&str] = &["badge", "pill", "stab"];
+/// The usual names in utility style sheets for what begins a line, or lays its children out apart.
+const BOX_CLASSES: &[&str] = &["block", "d-block", "flex", "d-flex", "grid", "d-grid"];
+const ROW_CLASSES: &[&str] = &["flex", "d-flex", "inline-flex", "grid", "d-grid"];
+/// A picture in one of these, beside other elements, is a part of its line.
+const LINE_TAGS: &[&str] = &["p", "li"];
 /// The text of a link that only points at its own heading.
 const PERMALINKS: &[&str] = &["#", "§", "¶", "🔗", "◆", "⚓", "\u{200B}"];
 /// What comes before an icon's name in the classes of icon fonts.
@@ -65,7 +72,21 @@ pub enum Markup {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Numbering {
     Bullets,
-    Numbers { next: i64, step: i64 },
+    Numbers {
+        next: i64,
+        step: i64,
+        numerals: Numerals,
+    },
+}
+
+/// The text may refer to an item as "(b)" or "IV".
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Numerals {
+    Decimal,
+    LowerAlpha,
+    UpperAlpha,
+    LowerRoman,
+    UpperRoman,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -134,20 +155,44 @@ pub fn read(element: &Element, context: Context) -> Meaning {
     if let Some(meaning) = code::read(element, context) {
         return meaning;
     }
-    match element.tag() {
-        "span" | "i" => span(element, context),
+    let meaning = match element.tag() {
+        "span" | "i" | "small" | "font" => span(element, context),
         "a" => link(element),
         "img" | "svg" => icon(element, context),
         "sup" => superscript(element),
-        "sub" => script("_", "_(", element),
+        "sub" => subscript(element),
         "q" => enclosed("“", "”"),
         "rt" => enclosed("(", ")"),
         "button" | "label" | "option" => enclosed(" ", " "),
-        "input" => checkbox(element),
+        "input" => input(element),
         tag if UNREAD_TAGS.contains(&tag) => Meaning::Nothing,
         "h3" | "h4" if element.has_class(&["code-header"]) => rustdoc_item(element),
         _ => Meaning::Element(kind_of(element)),
+    };
+    match meaning {
+        Meaning::Element(kind @ (Markup::Inline | Markup::Link { .. }))
+            if !context.is_in_code_block && would_join_last_item(element) =>
+        {
+            Meaning::Enclosed(" ", kind, String::new())
+        }
+        meaning => meaning,
     }
+}
+
+/// The items of a flex or grid box need no space between them, and "4" and "128" are not 4128.
+fn would_join_last_item(item: &Element) -> bool {
+    let is_row = |row: Element| {
+        let has_style = row.has_style("display", "flex") || row.has_style("display", "grid");
+        (has_style || row.has_class(ROW_CLASSES)) && row.tag() != "code"
+    };
+    item.char_before().is_some_and(char::is_alphanumeric)
+        && item.parent().is_some_and(is_row)
+        && item.text().starts_with(char::is_alphanumeric)
+}
+
+fn is_box(element: &Element) -> bool {
+    let mut displays = ["flex", "grid", "table-cell"].into_iter();
+    element.has_class(BOX_CLASSES) || displays.any(|value| element.has_style("display", value))
 }
 
 fn kind_of(element: &Element) -> Markup {
@@ -191,13 +236,34 @@ fn cell(element: &Element) -> Markup {
 }
 
 fn numbering(list: &Element) -> Numbering {
-    let start = list.number("start");
-    if list.attribute("reversed").is_some() {
-        let next = start.unwrap_or_else(|| list.children().count() as i64);
-        return Numbering::Numbers { next, step: -1 };
+    let is_reversed = list.attribute("reversed").is_some();
+    let first = if is_reversed {
+        list.children().count() as i64
+    } else {
+        1
+    };
+    Numbering::Numbers {
+        next: list.number("start").unwrap_or(first),
+        step: if is_reversed { -1 } else { 1 },
+        numerals: numerals(list),
     }
-    let next = start.unwrap_or(1);
-    Numbering::Numbers { next, step: 1 }
+}
+
+fn numerals(list: &Element) -> Numerals {
+    // By HTML's type, by the style, and by the class that Docutils and Asciidoctor give.
+    for (numerals, letter, style, class) in [
+        (Numerals::LowerAlpha, "a", "lower-alpha", "loweralpha"),
+        (Numerals::UpperAlpha, "A", "upper-alpha", "upperalpha"),
+        (Numerals::LowerRoman, "i", "lower-roman", "lowerroman"),
+        (Numerals::UpperRoman, "I", "upper-roman", "upperroman"),
+    ] {
+        let has_style =
+            list.has_style("list-style-type", style) || list.has_style("list-style", style);
+        if list.attribute("type") == Some(letter) || has_style || list.has_class(&[class]) {
+            return numerals;
+        }
+    }
+    Numerals::Decimal
 }
 
 fn enclosed(before: &'static str, after: &str) -> Meaning {
@@ -207,10 +273,14 @@ fn enclosed(before: &'static str, after: &str) -> Meaning {
 fn span(element: &Element, context: Context) -> Meaning {
     if !element.has_attributes() {
         Meaning::Element(Markup::Inline)
-    } else if element.has_style("vertical-align", "super") {
+    } else if element.has_style("vertical-align", "super")
+        || element.has_class(&["sup", "superscript", "align-super"])
+    {
         superscript(element)
-    } else if element.has_style("vertical-align", "sub") {
-        script("_", "_(", element)
+    } else if element.has_style("vertical-align", "sub")
+        || element.has_class(&["subscript", "align-sub"])
+    {
+        subscript(element)
     } else if context.is_in_code_block {
         Meaning::Element(Markup::Inline)
     } else if element.node.first_child().is_none() {
@@ -221,7 +291,7 @@ fn span(element: &Element, context: Context) -> Meaning {
         enclosed("Since ", "")
     } else if is_drawn_twin(element) {
         Meaning::Nothing
-    } else if is_spoken(element) || element.is_named(BADGE_NAMES) {
+    } else if is_spoken(element) || element.is_named(BADGE_NAMES) || is_box(element) {
         enclosed(" ", " ")
     } else {
         Meaning::Element(kind_of(element))
@@ -245,7 +315,9 @@ fn link(element: &Element) -> Meaning {
     let kind = Markup::Link { href: href.into() };
     if href.contains('#') {
         let text = element.text();
-        if PERMALINKS.contains(&text.as_str()) || is_spoken_permalink(element, href) {
+        let is_in_sentence = element.follows_words() && element.precedes_words();
+        let is_sign = PERMALINKS.contains(&text.as_str()) && !is_in_sentence;
+        if is_sign || is_spoken_permalink(element, href) {
             return Meaning::Nothing;
         }
         let is_number = text.len() <= MAX_FOOTNOTE_DIGITS && text.parse::<u16>().is_ok();
@@ -285,6 +357,10 @@ fn superscript(element: &Element) -> Meaning {
     script("^", "^(", element)
 }
 
+fn subscript(element: &Element) -> Meaning {
+    script("_", "_(", element)
+}
+
 /// Without its sign, 10³ would read as 103. Brackets show its end wherever that is not plain.
 fn script(sign: &'static str, opening: &'static str, element: &Element) -> Meaning {
     let text = element.text();
@@ -302,30 +378,44 @@ fn script(sign: &'static str, opening: &'static str, element: &Element) -> Meani
     }
 }
 
-/// A picture is read where it stands for a word: in a cell, or in a sentence.
+/// A picture is read where it stands for words: in a cell, in a line, or as a heading.
 fn icon(element: &Element, context: Context) -> Meaning {
-    if !context.is_in_cell && !element.is_among_words() {
-        return Meaning::Text(String::new());
-    }
-    let label = match element.any_attribute(&["alt", "aria-label", "title"]) {
-        Some(label) => label.into(),
-        None => match element.children().find(|child| child.tag() == "title") {
-            Some(title) => title.text(),
-            None => icon_name(element).unwrap_or_default().into(),
-        },
-    };
+    let label = icon_label(element, context).unwrap_or_default();
     if label.is_empty() || label.len() > MAX_ICON_BYTES {
         return Meaning::Text(String::new());
     }
     Meaning::Text(format!(" {label} "))
 }
 
-/// The name in a class such as `fa-check`, for an icon that is all that its cell holds.
-fn icon_name<'a>(element: &'a Element) -> Option<&'a str> {
-    let cell = element.parent()?;
-    if cell.tag() != "td" || !cell.text().is_empty() {
+fn icon_label(icon: &Element, context: Context) -> Option<String> {
+    let wrapped = std::iter::successors(Element::of(icon.node), |inner| {
+        let outer = inner.parent().filter(|_| inner.is_alone())?;
+        matches!(outer.tag(), "span" | "div" | "picture").then_some(outer)
+    });
+    let whole = wrapped.take(1 + MAX_ICON_WRAPPERS).last()?;
+    let holder = whole.parent()?;
+    let is_in_line =
+        whole.is_among_words() || (LINE_TAGS.contains(&holder.tag()) && !whole.is_alone());
+    let is_heading = matches!(holder.tag(), "h2" | "h3" | "h4") && whole.is_alone();
+    if !context.is_in_cell && !is_in_line && !is_heading {
         return None;
     }
+    if let Some(label) = icon.any_attribute(&["alt", "aria-label", "title"]) {
+        return Some(label.into());
+    }
+    if let Some(title) = icon.children().find(|child| child.tag() == "title") {
+        return Some(title.text());
+    }
+    if holder.tag() != "td" || !whole.is_alone() {
+        return None;
+    }
+    // Left empty, the cell would say that it has no value.
+    let unnamed = (icon.tag() == "svg").then_some("(icon)");
+    icon_name(icon).or(unnamed).map(String::from)
+}
+
+/// The name in a class such as `fa-check`.
+fn icon_name<'a>(element: &'a Element) -> Option<&'a str> {
     let names = element.classes().filter_map(|class| {
         let mut prefixes = ICON_PREFIXES.iter();
         prefixes.find_map(|prefix| class.strip_prefix(prefix))
@@ -335,13 +425,18 @@ fn icon_name<'a>(element: &'a Element) -> Option<&'a str> {
     names.next()
 }
 
-/// A box that the reader cannot change states something, as in a list of tasks.
-fn checkbox(element: &Element) -> Meaning {
-    if element.attribute("type") != Some("checkbox") || element.attribute("disabled").is_none() {
-        return Meaning::Element(Markup::Inline);
+/// A field that the reader cannot change states something, such as a finished task or a command.
+fn input(element: &Element) -> Meaning {
+    let has = |attribute| element.attribute(attribute).is_some();
+    match (element.attribute("type"), element.attribute("value")) {
+        (Some("checkbox"), _) if has("disabled") => {
+            Meaning::Text(if has("checked") { "[x] " } else { "[ ] " }.into())
+        }
+        (None | Some("text"), Some(value)) if has("readonly") => {
+            Meaning::Text(format!(" {value} "))
+        }
+        _ => Meaning::Element(Markup::Inline),
     }
-    let is_checked = element.attribute("checked").is_some();
-    Meaning::Text(if is_checked { "[x] " } else { "[ ] " }.into())
 }
 
 /// rustdoc puts an item's version in the margin before its heading, where it would pass for the end

@@ -47,6 +47,8 @@ pub enum Role {
     /// Its name or tag is one that furniture often has, but content too.
     Doubtful,
     Aside,
+    /// The site's banner, or the title of a part of the text.
+    Header,
     /// A footer, a banner or an overlay, which can hold much prose.
     Frame,
     /// The page declares it to be navigation.
@@ -58,7 +60,7 @@ pub enum Role {
 impl Role {
     pub fn is_suspicious(self) -> bool {
         use Role::*;
-        matches!(self, Doubtful | Aside | Frame | Navigation)
+        matches!(self, Doubtful | Aside | Header | Frame | Navigation)
     }
 }
 
@@ -86,7 +88,8 @@ impl Signs {
         let role = match (tag, element.role()) {
             ("html" | "body", _) => Role::Unknown,
             ("main", _) | (_, "main") => Role::Main,
-            ("dialog" | "select", _) | (_, "dialog" | "alertdialog" | "search") => Role::Furniture,
+            ("select", _) if !element.is_among_words() => Role::Furniture,
+            ("dialog", _) | (_, "dialog" | "alertdialog" | "search") => Role::Furniture,
             ("button", _) if !is_part_of_text(element, context) => Role::Furniture,
             ("nav", _) | (_, "navigation" | "menu" | "menubar") => Role::Navigation,
             // No name takes words out of a line. A custom element is often a block by its style.
@@ -102,7 +105,8 @@ impl Signs {
             _ if is_named(OVERLAY_NAMES) => Role::Frame,
             _ if is_named(FURNITURE_NAMES) || is_named(ADVERT_NAMES) => Role::Doubtful,
             _ if is_named(NOTE_NAMES) => Role::Unknown,
-            ("header", _) if !has_heading(element) => Role::Doubtful,
+            ("header", _) if !has_heading(element) => Role::Header,
+            ("footer", _) if element.parent().is_some_and(is_quotation) => Role::Unknown,
             ("footer", _) => Role::Frame,
             ("form" | "noscript", _) => Role::Doubtful,
             (_, "banner" | "contentinfo" | "complementary") => Role::Frame,
@@ -139,7 +143,14 @@ fn has_heading(header: &Element) -> bool {
 
 fn is_part_of_text(button: &Element, context: Context) -> bool {
     let is_title = context.is_in_heading && button.previous().is_none();
-    is_title || button.is_among_words() || opens_panel(button)
+    // A click copies such a command.
+    let mut inner = button.descendants();
+    let has_code = inner.any(|inner| matches!(inner.tag(), "code" | "pre"));
+    is_title || has_code || button.is_among_words() || opens_panel(button)
+}
+
+fn is_quotation(element: Element) -> bool {
+    element.tag() == "blockquote"
 }
 
 /// The id of a section, a heading or whatever has a permalink is made of its title.

@@ -114,10 +114,12 @@ impl Grid {
     fn holds_data(&self, tree: &Tree, table: NodeId) -> bool {
         let mut cells = self.rows.iter().flat_map(|row| &row.cells);
         let inner = &tree.nodes[tree.subtree(table)][1..];
-        let has_title = inner
-            .iter()
-            .any(|node| matches!(node.kind, Markup::Heading { level: 1 | 2 }));
-        if self.width < 2 || has_title {
+        let has_heading = |level| {
+            inner
+                .iter()
+                .any(|node| node.kind == Markup::Heading { level })
+        };
+        if self.width < 2 || has_heading(1) {
             return false;
         }
         if self.rows.len() > 1 && self.rows.iter().any(|row| row.is_header) {
@@ -126,6 +128,7 @@ impl Grid {
         let is_example = self.rows.len() == 1 && tree.nodes[table].has_code_block;
         let has_table = inner.iter().any(|node| node.kind == Markup::Table);
         !is_example
+            && !has_heading(2)
             && !has_table
             && cells.all(|cell| tree.text_of(cell.node).len() <= MAX_CELL_BYTES)
     }

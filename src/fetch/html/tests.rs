@@ -118,6 +118,10 @@ fn code_and_its_line_numbers() {
         ("<pre><span class=gutter>$ </span>2<sup>31</sup> <del>old</del></pre>", "```\n$ 2^31 ~~old~~\n```"),
         ("<div class=poem><div class=line>Roll on</div><div class=line>deep sea</div></div>", "Roll on\n\ndeep sea"),
         ("<div class=gutter>12</div><p>Bus", "12\n\nBus"),
+        ("<pre><code class=line-numbers>42</code></pre>", "```\n42\n```"),
+        ("<pre>1\n2</pre><pre>a\nb</pre>", "```\n1\n2\n```\n\n```\na\nb\n```"),
+        ("<p>Run:</p><button><code>make all</code></button>", "Run:\n\n`make all`"),
+        ("<p>Run:</p><input readonly value='make all'><input value=typed>", "Run:\n\nmake all"),
     ]);
 }
 
@@ -132,6 +136,9 @@ fn formulas() {
         ("<math><mn>1</mn><mfrac><mn>1</mn><mrow><mi>n</mi><mo>+</mo><mn>2</mn></mrow></mfrac></math>", "$1 (1/(n+2))$"),
         ("<math><msup><mn>10</mn><mn>6</mn></msup><msqrt><mn>2</mn></msqrt></math>", "$10^6 √(2)$"),
         ("<span class=katex><span class=mfrac><span class=vlist><span>9</span><span></span><span>q</span></span></span></span>", "$(q/9)$"),
+        (r"<p><img src=a.png alt='\pi r'><p><img src=b.png alt=$n$><p><img src=//a.test/latex.php?x alt=x>", "$\\pi r$\n\n$n$\n\n$x$"),
+        ("<mjx-container class=MathJax><svg><g data-latex=a+b><g data-latex=a></g></g></svg></mjx-container>", "$a+b$"),
+        ("So <mjx-container class=MathJax><svg><path></path></svg></mjx-container> holds", "So [a formula that is only drawn] holds"),
     ]);
 }
 
@@ -145,7 +152,33 @@ fn nothing_joins_a_number() {
         ("The 1<sup>st</sup>, in part <a href=#p2>2</a> of Tide<sup>®</sup>", "The 1st, in part 2 of Tide®"),
         ("Deck 4<span class=badge>2 left</span>", "Deck 4 2 left"),
         ("<span aria-hidden=true>9</span><span class=sr-only>9 seats</span>", "9 seats"),
+        ("2<span class=sup>8</span> and 11<small style=vertical-align:sub>2</small>", "2^8 and 11_2"),
+        ("<div class=flex><span>4</span><b>128</b></div><p><span>4</span><b>128</b>", "4 128\n\n4128"),
+        ("<p>Deck 4<span class=d-block>2 left</span>", "Deck 4 2 left"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn items_keep_the_numerals_that_the_text_refers_to() {
+    assert_converts(&[
         ("<ol reversed><li>b<li>a</ol>", "2. b\n1. a"),
+        ("<ol type=a start=26><li>Bus<li>Boat</ol>", "z. Bus\n27. Boat"),
+        ("<ol class=upperalpha><li>Bus<li>Boat</ol>", "A. Bus\nB. Boat"),
+        ("<ol style='list-style-type: lower-roman'><li>Bus<li value=49>Boat</ol>", "i. Bus\nxlix. Boat"),
+        ("<ol type=I start=0><li>Bus<li>Boat</ol>", "0. Bus\nI. Boat"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_line_keeps_what_stands_for_its_words() {
+    assert_converts(&[
+        ("Tap <span><picture><img alt=Share></picture></span> twice.", "Tap Share twice."),
+        ("<ul><li><img alt=No><span>Pets</span></ul>", "- No Pets"),
+        ("<h2><img alt=Fares></h2><p><img alt='A gull'><p>Two coins.", "## Fares\n\nTwo coins."),
+        ("Leave at <select><option>nine<option>ten</select> daily.", "Leave at nine ten daily."),
+        ("See <a href=#law>§</a> 12.", "See § 12."),
     ]);
 }
 
@@ -194,7 +227,9 @@ fn every_cell_is_in_its_column() {
         ("<tr><td colspan=99>All<tr><td colspan=2>Yes<td>No", "| All | | |\n| Yes | Yes | No |"),
         ("<tr><td><img alt=Yes><td><svg><title>No</title></svg><td><i class='fa fa-check'></i>", "| Yes | No | check |"),
         ("<tr><td><pre>x</pre><td><pre>y\nz</pre><td>c", "| `x` | (code 1, below) | c |\n\nCode 1:\n\n```\ny\nz\n```"),
-        ("<tr><td>a<td hidden>0<td><table><tr><td>b<td>b</table><td>c", "| a | b b | c |"),
+        ("<tr><td>a<td hidden>0<td><table><tr><td>b<td>b</table><td>c", "| a | b · b | c |"),
+        ("<tr><td><ul><li>a b<li>c.<li>d</ul><td><table><tr><td>1<td>2<tr><td>3<td>4</table><td>c", "| a b; c. d | 1 · 2; 3 · 4 | c |"),
+        ("<tr><td><h2>a</h2><td><div><svg><path></path></svg></div><td>", "| a | (icon) | |"),
     ] {
         assert_eq!(table(rows), format!("| A | B | C |\n|---|---|---|\n{expected}"), "{rows}");
     }
@@ -243,6 +278,9 @@ fn what_only_looks_like_furniture() {
         "<p class=css-1ad4x>Kept",
         "<p>Fill in <a class=popup href=/f>Kept</a> today.",
         "<h2 class=withNavbar>Kept</h2>",
+        "<header><div><h2><a href=/v2>Kept</a></h2></div></header>",
+        "<blockquote>Sail on.<footer><a href=/x>Kept</a></footer></blockquote>",
+        &format!("<p>{PROSE} These tables are withdrawn:<ul>{}</ul>", "<li><a href=#a>Kept</a>".repeat(5)),
     ] {
         assert!(within(part).contains("Kept"), "{part}");
     }

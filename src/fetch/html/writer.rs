@@ -182,6 +182,14 @@ impl Writer {
         self.gap(Gap::Space);
     }
 
+    /// Ends an item or a row within a cell, unless its own sentence does.
+    pub fn end_item(&mut self) {
+        if !self.page.text.ends_with(['.', ';', '。']) {
+            self.close_spans();
+            self.page.text.push(';');
+        }
+    }
+
     /// Ends a cell that began at `start`, and gives its text.
     pub fn cell_since(&mut self, start: usize) -> &str {
         self.close_spans();
