@@ -406,12 +406,20 @@ fn icon_label(icon: &Element, context: Context) -> Option<String> {
     if let Some(title) = icon.children().find(|child| child.tag() == "title") {
         return Some(title.text());
     }
-    if holder.tag() != "td" || !whole.is_alone() {
+    if holder.tag() != "td" || is_beside_text(&whole) {
         return None;
     }
     // Left empty, the cell would say that it has no value.
-    let unnamed = (icon.tag() == "svg").then_some("(icon)");
-    icon_name(icon).or(unnamed).map(String::from)
+    match icon_name(icon) {
+        Some(name) => Some(name.into()),
+        None if icon.tag() == "svg" && whole.is_alone() => Some("(icon)".into()),
+        None => None,
+    }
+}
+
+fn is_beside_text(element: &Element) -> bool {
+    let mut neighbours = [element.previous(), element.next()].into_iter().flatten();
+    element.is_among_words() || neighbours.any(|neighbour| !neighbour.text().is_empty())
 }
 
 /// The name in a class such as `fa-check`.

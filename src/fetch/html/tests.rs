@@ -229,6 +229,7 @@ fn every_cell_is_in_its_column() {
         ("<tr><td><pre>x</pre><td><pre>y\nz</pre><td>c", "| `x` | (code 1, below) | c |\n\nCode 1:\n\n```\ny\nz\n```"),
         ("<tr><td>a<td hidden>0<td><table><tr><td>b<td>b</table><td>c", "| a | b · b | c |"),
         ("<tr><td><ul><li>a b<li>c.<li>d</ul><td><table><tr><td>1<td>2<tr><td>3<td>4</table><td>c", "| a b; c. d | 1 · 2; 3 · 4 | c |"),
+        ("<tr><td><i class=fa-star></i><i class=fa-star></i><td><i class=fa-check></i><br><td><i class=fa-bus></i><b>c</b>", "| star star | check | c |"),
         ("<tr><td><h2>a</h2><td><div><svg><path></path></svg></div><td>", "| a | (icon) | |"),
     ] {
         assert_eq!(table(rows), format!("| A | B | C |\n|---|---|---|\n{expected}"), "{rows}");
