@@ -102,14 +102,11 @@ fn is_inline_line(element: &Element) -> bool {
 /// Whether it could be a column of numbers that stands outside its code.
 fn is_beside_code(element: &Element) -> bool {
     let is_code = |neighbour: Element| {
+        // Two blocks of one class are two examples.
         let is_pre = neighbour.tag() == "pre" && neighbour.class() != element.class();
         is_pre || (element.tag() == "td" && neighbour.is_named(CODE_NAMES))
     };
-    ["td", "div", "ul", "pre"].contains(&element.tag())
-        && [element.previous(), element.next()]
-            .into_iter()
-            .flatten()
-            .any(is_code)
+    ["td", "div", "ul", "pre"].contains(&element.tag()) && element.neighbours().any(is_code)
 }
 
 /// A name alone proves nothing, so it must also hold nothing but numbers.

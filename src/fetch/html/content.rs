@@ -363,11 +363,16 @@ impl<'a> Chooser<'a> {
     fn has_second_sign(&self, id: NodeId) -> bool {
         let measure = self.whole[id];
         let is_form = measure.has_field && measure.prose < PASSAGE_LENGTH;
-        // The title of a release or of a post is often a link to it.
-        let mut inner = self.tree.subtree(id);
-        let is_title = self.role(id) == Role::Header
-            && (measure.links < MIN_LISTED_LINKS || inner.any(|id| self.level(id).is_some()));
-        (measure.is_mostly_links() || is_form) && !is_title && !self.tree.nodes[id].has_code_block
+        (measure.is_mostly_links() || is_form)
+            && !self.tree.nodes[id].has_code_block
+            && !self.is_title(id)
+    }
+
+    /// The title of a release or of a post is often a link to it.
+    fn is_title(&self, id: NodeId) -> bool {
+        let is_heading = |inner| self.level(inner).is_some();
+        self.role(id) == Role::Header
+            && (self.whole[id].links < MIN_LISTED_LINKS || self.tree.subtree(id).any(is_heading))
     }
 
     /// Whether a list completes a sentence, such as one that ends "are deprecated:".

@@ -127,6 +127,11 @@ impl<'a> Element<'a> {
         Self::of(self.node.next_element_sibling()?)
     }
 
+    /// The elements before and after it.
+    pub fn neighbours(&self) -> impl Iterator<Item = Self> + use<'a> {
+        [self.previous(), self.next()].into_iter().flatten()
+    }
+
     /// The character that is written straight before it, within its parent.
     pub fn char_before(&self) -> Option<char> {
         let mut node = self.node.prev_sibling()?;

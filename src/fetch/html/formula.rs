@@ -32,7 +32,10 @@ pub fn read(element: &Element) -> Option<Meaning> {
                 Some(tex) => tex.into(),
                 None if element.has_class(WRAPPERS) => match from_wrapper(element) {
                     Some(formula) => formula,
-                    None => return drawn_mark(element),
+                    None if is_only_drawn(element) => {
+                        return Some(Meaning::Text(DRAWN_FORMULA.into()));
+                    }
+                    None => return None,
                 },
                 None => return None,
             }
@@ -73,9 +76,9 @@ fn is_between_dollars(text: &str) -> bool {
 }
 
 /// MathJax 3 can leave nothing but the shapes of the glyphs.
-fn drawn_mark(wrapper: &Element) -> Option<Meaning> {
+fn is_only_drawn(wrapper: &Element) -> bool {
     let has_glyphs = wrapper.tag() == "mjx-container" && wrapper.node.first_child().is_some();
-    (has_glyphs && wrapper.text().is_empty()).then(|| Meaning::Text(DRAWN_FORMULA.into()))
+    has_glyphs && wrapper.text().is_empty()
 }
 
 fn from_wrapper(wrapper: &Element) -> Option<String> {

@@ -304,8 +304,8 @@ fn is_spoken(element: &Element) -> bool {
 
 /// Whether it shows what its neighbour says in words.
 fn is_drawn_twin(element: &Element) -> bool {
-    let mut neighbours = [element.previous(), element.next()].into_iter().flatten();
-    element.attribute("aria-hidden") == Some("true") && neighbours.any(|twin| is_spoken(&twin))
+    element.attribute("aria-hidden") == Some("true")
+        && element.neighbours().any(|twin| is_spoken(&twin))
 }
 
 fn link(element: &Element) -> Meaning {
@@ -388,12 +388,16 @@ fn icon(element: &Element, context: Context) -> Meaning {
 }
 
 fn icon_label(icon: &Element, context: Context) -> Option<String> {
-    let wrapped = std::iter::successors(Element::of(icon.node), |inner| {
-        let outer = inner.parent().filter(|_| inner.is_alone())?;
-        matches!(outer.tag(), "span" | "div" | "picture").then_some(outer)
-    });
-    let whole = wrapped.take(1 + MAX_ICON_WRAPPERS).last()?;
-    let holder = whole.parent()?;
+    // The icon with its wrappers, and the element that they stand in.
+    let mut whole = Element::of(icon.node)?;
+    let mut holder = whole.parent()?;
+    for _ in 0..MAX_ICON_WRAPPERS {
+        if !whole.is_alone() || !matches!(holder.tag(), "span" | "div" | "picture") {
+            break;
+        }
+        whole = holder;
+        holder = whole.parent()?;
+    }
     let is_in_line =
         whole.is_among_words() || (LINE_TAGS.contains(&holder.tag()) && !whole.is_alone());
     let is_heading = matches!(holder.tag(), "h2" | "h3" | "h4") && whole.is_alone();
@@ -418,8 +422,7 @@ fn icon_label(icon: &Element, context: Context) -> Option<String> {
 }
 
 fn is_beside_text(element: &Element) -> bool {
-    let mut neighbours = [element.previous(), element.next()].into_iter().flatten();
-    element.is_among_words() || neighbours.any(|neighbour| !neighbour.text().is_empty())
+    element.is_among_words() || element.neighbours().any(|other| !other.text().is_empty())
 }
 
 /// The name in a class such as `fa-check`.

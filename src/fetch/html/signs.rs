@@ -143,10 +143,13 @@ fn has_heading(header: &Element) -> bool {
 
 fn is_part_of_text(button: &Element, context: Context) -> bool {
     let is_title = context.is_in_heading && button.previous().is_none();
-    // A click copies such a command.
-    let mut inner = button.descendants();
-    let has_code = inner.any(|inner| matches!(inner.tag(), "code" | "pre"));
-    is_title || has_code || button.is_among_words() || opens_panel(button)
+    is_title || button.is_among_words() || opens_panel(button) || has_code(button)
+}
+
+/// A click copies such a command.
+fn has_code(button: &Element) -> bool {
+    let mut parts = button.descendants();
+    parts.any(|part| matches!(part.tag(), "code" | "pre"))
 }
 
 fn is_quotation(element: Element) -> bool {
