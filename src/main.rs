@@ -36,11 +36,15 @@ fn main() -> ExitCode {
         }
         return process::exec(&program, &arguments);
     }
-    let Some(invocation) = read_invocation() else {
-        return ExitCode::SUCCESS;
+    let invocation = match commands::parse() {
+        Ok(invocation) => invocation,
+        Err(error) if error.use_stderr() && commands::is_named("hook") => {
+            // An exit code would be ignored, and the made-up text would go through.
+            hook::report_bad_option(&config::options::summarize(&error));
+            return ExitCode::SUCCESS;
+        }
+        Err(error) => error.exit(),
     };
-    invocation.config.secrets.install();
-    logging::init(&invocation.config);
     let Err(error) = run(invocation) else {
         return ExitCode::SUCCESS;
     };
@@ -51,35 +55,14 @@ fn main() -> ExitCode {
     }
 }
 
-/// `None` if this is a hook that cannot search and has said so. An exit code would be ignored, and
-/// the made-up text would go through.
-fn read_invocation() -> Option<Invocation> {
-    let invocation = match commands::parse() {
-        Ok(invocation) => invocation,
-        Err(error) if error.use_stderr() && commands::was_meant_for_hook() => {
-            hook::report_bad_option(&config::options::summarize(&error));
-            return None;
-        }
-        Err(error) => error.exit(),
-    };
-    match invocation.command {
-        // What is broken there, `doctor` goes on to report.
-        Some(Command::Doctor(_)) => _ = adopt::for_doctor(&invocation.config),
-        Some(Command::Hook) => {
-            if let Err(error) = adopt::for_hook(&invocation.config) {
-                hook::report_bad_option(&format!("{error:#}"));
-                return None;
-            }
-        }
-        _ => {}
-    }
-    Some(invocation)
-}
-
 fn run(invocation: Invocation) -> anyhow::Result<()> {
-    if let Some(Command::Search(_)) = invocation.command {
-        adopt::for_search(&invocation.config)?;
+    invocation.config.secrets.install();
+    if let Some(command) = &invocation.command
+        && let Err(failure) = adopt::registered_options(command, &invocation.config)
+    {
+        return command.refuse(CallError::of_search(failure), &invocation.config);
     }
+    logging::init(&invocation.config);
     // One thread, because children are tied to the life of the thread that starts them.
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()

@@ -110,9 +110,9 @@ impl Edit {
             for entry in entries {
                 let is_wanted = wanted
                     .iter()
-                    .any(|setting| setting.list == list && setting.is_same_as(&entry));
+                    .any(|setting| setting.list == list && entry.is_of(setting));
                 if !is_wanted {
-                    self.take_back(&Setting::of_addition(&list, &entry), entry);
+                    self.take_back(&entry.setting(&list), entry);
                 }
             }
         }
@@ -130,7 +130,7 @@ impl Edit {
         // An earlier hook may run this program under a name or at a path that is gone.
         let earlier = self
             .recorded(setting)
-            .map(|earlier| Setting::of_addition(&setting.list, earlier));
+            .map(|earlier| earlier.setting(&setting.list));
         let place = setting
             .find_in(&settings)
             .or_else(|| earlier?.find_in(&settings));
@@ -259,12 +259,12 @@ impl Edit {
     fn recorded(&self, setting: &Setting) -> Option<&Addition> {
         self.record
             .of_list(&setting.list)
-            .find(|entry| setting.is_same_as(entry))
+            .find(|entry| entry.is_of(setting))
     }
 
     fn forget(&mut self, setting: &Setting) {
         if let Some(entries) = self.record.entries.get_mut(&setting.list) {
-            entries.retain(|entry| !setting.is_same_as(entry));
+            entries.retain(|entry| !entry.is_of(setting));
         }
         self.record.entries.retain(|_, entries| !entries.is_empty());
     }

@@ -18,13 +18,13 @@ use std::path::{Path, PathBuf};
 use std::process::Output;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 pub use file::JsonFile;
 use serde::Deserialize;
 use serde_json::Value;
 
-use self::server_entry::ServerEntry;
-use crate::config::{PROGRAM_NAME, Variables};
+use self::server_entry::{ServerEntry, variable_text};
+use crate::config::{Config, Variables, options};
 use crate::json::lenient;
 use crate::system::process;
 
@@ -34,6 +34,8 @@ pub const FETCH_TOOL: &str = "mcp__agy__web_fetch";
 pub const BUILT_IN_SEARCH: &str = "WebSearch";
 pub const BUILT_IN_FETCH: &str = "WebFetch";
 
+/// In the working directory. A cloned repository can hold one, so its options are never taken.
+const PROJECT_SERVERS: &str = ".mcp.json";
 const COMMAND_LIMIT: Duration = Duration::from_secs(30);
 
 pub struct Claude {
@@ -48,6 +50,13 @@ lenient! {
     /// The part of `.claude.json` that we read.
     #[serde(rename_all = "camelCase")]
     struct UserState {
+        mcp_servers: BTreeMap<String, Value>,
+        projects: BTreeMap<String, Servers>,
+    }
+
+    /// The servers of one project.
+    #[serde(rename_all = "camelCase")]
+    struct Servers {
         mcp_servers: BTreeMap<String, Value>,
     }
 
@@ -79,14 +88,33 @@ impl Claude {
         Ok(entry.map(|entry| ServerEntry::deserialize(entry).unwrap_or_default()))
     }
 
-    /// The user's own entry for agy-search.
+    /// The user's own entry for agy-search. It fails if there is an entry, but not one whose options
+    /// can be taken.
     pub fn our_server(&self) -> anyhow::Result<Option<ServerEntry>> {
-        Ok(self.server(SERVER_NAME)?.filter(ServerEntry::is_ours))
+        if let Some(entry) = self.server(SERVER_NAME)? {
+            ensure!(
+                entry.is_ours(),
+                "the MCP server \"{SERVER_NAME}\" starts another program, or a wrapper whose options cannot be read"
+            );
+            return Ok(Some(entry));
+        }
+        let user: UserState = JsonFile::read(&self.servers_path)?.parse()?;
+        let project: Servers = JsonFile::read(Path::new(PROJECT_SERVERS))
+            .and_then(|file| file.parse())
+            .unwrap_or_default();
+        let of_projects = user.projects.values().chain([&project]);
+        let mut entries = of_projects
+            .flat_map(|project| project.mcp_servers.values())
+            .chain(user.mcp_servers.values());
+        ensure!(
+            !entries.any(server_entry::mentions_us),
+            "agy-search is registered only for one project, or under another name than \"{SERVER_NAME}\""
+        );
+        Ok(None)
     }
 
-    /// What Claude Code would start a server with from here, with the entry's options as variables
-    /// too. Broken settings add nothing.
-    pub fn server_variables(&self, entry: Option<&ServerEntry>) -> Variables {
+    /// What a server would inherit from a Claude Code that is started here. Broken settings add nothing.
+    pub fn inherited_variables(&self) -> Variables {
         let settings = JsonFile::read(&self.settings_path).and_then(|file| file.parse());
         let SettingsEnv { env } = settings.unwrap_or_default();
         let mut variables = Variables::of_this_process();
@@ -94,10 +122,13 @@ impl Claude {
             env.iter()
                 .map(|(name, value)| (name.clone(), variable_text(value))),
         );
-        if let Some(entry) = entry {
-            variables.extend(entry.configuration(&variables));
-        }
         variables
+    }
+
+    /// The configuration of the server that `entry` starts, or why it does not start.
+    pub fn server_config(&self, entry: &ServerEntry) -> anyhow::Result<Config> {
+        let launch = entry.launch(self.inherited_variables());
+        options::server_config(&launch.arguments, &launch.variables)
     }
 
     pub fn program(&self) -> anyhow::Result<PathBuf> {
@@ -120,21 +151,4 @@ impl Claude {
             .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
         Ok(process::output(command, COMMAND_LIMIT).await?)
     }
-}
-
-/// Whether a command line runs agy-search, from wherever it is installed.
-pub fn runs_us(words: &[String]) -> bool {
-    let Some(program) = words.first().map(Path::new) else {
-        return false;
-    };
-    let is_named = |name| program.file_name().is_some_and(|program| program == name);
-    let is_through_nix = is_named("nix") && words.iter().any(|word| word.contains(PROGRAM_NAME));
-    is_named(PROGRAM_NAME) || is_through_nix || server_entry::is_this_program(program)
-}
-
-/// People write a number or a boolean in `env` without quotes.
-fn variable_text(value: &Value) -> String {
-    value
-        .as_str()
-        .map_or_else(|| value.to_string(), String::from)
 }

@@ -9,8 +9,8 @@ use anyhow::{Context, ensure};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use super::settings::{ALLOW, DENY};
-use super::{BUILT_IN_SEARCH, Claude, FETCH_TOOL, JsonFile};
+use super::settings::{ALLOW, Builtin, DENY, HOOKS, Setting};
+use super::{BUILT_IN_SEARCH, Claude, JsonFile};
 
 const FORMAT: u32 = 3;
 
@@ -30,6 +30,9 @@ pub struct Record {
     /// The text of the user's lists and objects that were empty, by pointer. `""` is the whole file.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub filled: BTreeMap<String, String>,
+    /// The last `--builtin`, if the `entries` do not show it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub builtin: Option<Builtin>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -44,6 +47,20 @@ pub struct Addition {
     /// That hook as the user laid it out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replaced_text: Option<String>,
+}
+
+impl Addition {
+    pub fn setting(&self, list: &str) -> Setting {
+        Setting {
+            matcher: self.matcher.clone(),
+            ..Setting::new(list, &self.added)
+        }
+    }
+
+    /// A list has at most one hook of ours for each tool, whatever its options are.
+    pub fn is_of(&self, setting: &Setting) -> bool {
+        setting.matcher == self.matcher && (setting.is_hook() || setting.value == self.added)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -84,17 +101,29 @@ impl Record {
         self.entries.get(list).into_iter().flatten()
     }
 
-    /// The flags of the run of `setup` that left this record.
-    pub fn setup_flags(&self) -> Vec<&'static str> {
-        let has_rule = |list, tool: &str| self.of_list(list).any(|entry| entry.added == tool);
-        let mut flags = Vec::new();
-        if has_rule(ALLOW, FETCH_TOOL) {
-            flags.push("--allow-fetch");
+    pub fn has_rule(&self, list: &str, tool: &str) -> bool {
+        self.of_list(list).any(|entry| entry.added == tool)
+    }
+
+    /// What the last run of `setup` did about the built-in search.
+    pub fn last_builtin(&self) -> Builtin {
+        let has_hook = self.of_list(HOOKS[0]).next().is_some();
+        if let Some(builtin) = self.builtin {
+            builtin
+        } else if self.has_rule(DENY, BUILT_IN_SEARCH) {
+            Builtin::Deny
+        } else if has_hook || self.has_rule(ALLOW, BUILT_IN_SEARCH) || self.entries.is_empty() {
+            Builtin::Reroute
+        } else {
+            Builtin::Keep
         }
-        if has_rule(DENY, BUILT_IN_SEARCH) {
-            flags.extend(["--builtin", "deny"]);
+    }
+
+    pub fn note_builtin(&mut self, builtin: Builtin) {
+        self.builtin = None;
+        if self.last_builtin() != builtin {
+            self.builtin = Some(builtin);
         }
-        flags
     }
 
     /// This record, and whatever an `earlier` one has beyond it. It fits the settings both before and

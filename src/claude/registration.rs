@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 use super::record::Record;
 use super::server_entry::ServerEntry;
 use super::{Claude, SERVER_NAME};
-use crate::config::{Secrets, Variables, scrub};
+use crate::config::{Secrets, Variables, scrub, without_login};
 use crate::text::{one_line, shell_line};
 
 const PARKED_NAME: &str = "agy-search-previous";
@@ -47,16 +47,18 @@ impl Registration {
         let mut plan = Self::unchanged(claude)?;
         if record.registered && plan.earlier().is_some_and(ServerEntry::is_ours) {
             plan.target = match (plan.earlier(), &record.replaced_server) {
-                (Some(entry), Some(command_line)) => {
-                    Some(entry.clone().with_command_line(command_line))
-                }
+                (Some(entry), Some(command_line)) => Some(
+                    entry
+                        .clone()
+                        .with_command_line(&with_logins(command_line, entry)),
+                ),
                 _ => None,
             };
         }
         Ok(plan)
     }
 
-    fn unchanged(claude: &Claude) -> anyhow::Result<Self> {
+    pub fn unchanged(claude: &Claude) -> anyhow::Result<Self> {
         let current = claude.server(SERVER_NAME)?;
         Ok(Self {
             target: current.clone(),
@@ -88,7 +90,7 @@ impl Registration {
         };
         Some(format!(
             "{verb} the MCP server \"{SERVER_NAME}\": {}",
-            shell_line(&target.command_line())
+            shell_line(&target.command_line_without_logins())
         ))
     }
 
@@ -144,6 +146,18 @@ impl Registration {
     }
 }
 
+/// A recorded command line has no logins, but the `entry` may still hold them.
+fn with_logins(recorded: &[String], entry: &ServerEntry) -> Vec<String> {
+    let current = entry.command_line();
+    let with_login = |word: &String| {
+        let same = current
+            .iter()
+            .find(|current| without_login(current) == *word);
+        same.unwrap_or(word).clone()
+    };
+    recorded.iter().map(with_login).collect()
+}
+
 async fn unpark(claude: &Claude) -> anyhow::Result<()> {
     if claude.server(PARKED_NAME)?.is_some() {
         remove(claude, PARKED_NAME).await?;
@@ -160,6 +174,9 @@ async fn add(claude: &Claude, name: &str, entry: &ServerEntry) -> anyhow::Result
             let mut secrets = Secrets::default();
             for value in entry.variables(&Variables::default()).values() {
                 secrets.add_possible_key(value);
+            }
+            for word in entry.command_line() {
+                secrets.add_login_of(&word);
             }
             anyhow::Error::msg(secrets.hide_in(format!("{error:#}")))
         })

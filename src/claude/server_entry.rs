@@ -8,8 +8,7 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{runs_us, variable_text};
-use crate::config::{ExplicitOption, PROGRAM_NAME, Variables, variable_of, without_login};
+use crate::config::{ExplicitOption, PROGRAM_NAME, Variables, without_login};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -48,7 +47,7 @@ impl ServerEntry {
     }
 
     /// The arguments that reach agy-search. With `nix run`, those follow `--`.
-    pub fn own_arguments(&self) -> &[String] {
+    fn own_arguments(&self) -> &[String] {
         match self.args.iter().position(|argument| argument == "--") {
             Some(separator) => &self.args[separator + 1..],
             None if self.args.first().is_some_and(|first| first == "run") => &[],
@@ -56,20 +55,31 @@ impl ServerEntry {
         }
     }
 
-    /// Every option of a server takes a value.
-    pub fn options(&self) -> Vec<ExplicitOption> {
-        let mut options = Vec::new();
-        let mut words = self.own_arguments().iter().map(String::as_str);
-        while let Some(flag) = words.find_map(|word| word.strip_prefix("--")) {
-            let (name, value) = flag
-                .split_once('=')
-                .unwrap_or_else(|| (flag, words.next().unwrap_or_default()));
-            options.push(ExplicitOption {
-                name: name.into(),
-                value: value.into(),
-            });
+    /// Its own arguments, with the `given` options in place of earlier values, and without the
+    /// options that are `taken_back`. Any other word stays as it is, even a wrong one.
+    pub fn arguments_with(&self, given: &[ExplicitOption], taken_back: &[String]) -> Vec<String> {
+        let mut arguments = Vec::new();
+        let mut unplaced = given.to_vec();
+        let mut changed = taken_back.to_vec();
+        changed.extend(given.iter().map(|option| option.name.clone()));
+        let mut words = self.own_arguments().iter();
+        while let Some(word) = words.next() {
+            let flag = word.strip_prefix("--").unwrap_or_default();
+            let name = flag.split('=').next().unwrap_or_default();
+            if !changed.iter().any(|changed| changed == name) {
+                arguments.push(word.clone());
+                continue;
+            }
+            if flag == name {
+                // Every option of a server takes a value.
+                words.next();
+            }
+            if let Some(index) = unplaced.iter().position(|option| option.name == name) {
+                arguments.extend(unplaced.remove(index).words());
+            }
         }
-        options
+        arguments.extend(unplaced.iter().flat_map(ExplicitOption::words));
+        arguments
     }
 
     /// Its `env`, as Claude Code expands it from the `inherited` variables.
@@ -80,24 +90,48 @@ impl ServerEntry {
         self.env.iter().map(expanded).collect()
     }
 
-    /// Variables that give another process this server's whole configuration.
-    pub fn configuration(&self, inherited: &Variables) -> BTreeMap<String, String> {
-        let mut from_options = BTreeMap::<String, Vec<String>>::new();
-        for ExplicitOption { name, value } in self.options() {
-            // `--engine` can be given several times.
-            from_options
-                .entry(variable_of(&name))
-                .or_default()
-                .push(expand(&value, inherited));
+    /// What Claude Code starts the server with.
+    pub fn launch(&self, inherited: Variables) -> Launch {
+        let arguments = self.own_arguments().iter();
+        let arguments = arguments.map(|word| expand(word, &inherited)).collect();
+        let mut variables = inherited;
+        variables.extend(self.variables(&variables));
+        Launch {
+            arguments,
+            variables,
         }
-        let mut variables = self.variables(inherited);
-        variables.extend(
-            from_options
-                .into_iter()
-                .map(|(name, values)| (name, values.join(","))),
-        );
-        variables
     }
+}
+
+/// A server's arguments and its whole environment, with `${NAME}` expanded.
+pub struct Launch {
+    pub arguments: Vec<String>,
+    pub variables: Variables,
+}
+
+/// Whether an entry may start agy-search, directly or through a wrapper.
+pub fn mentions_us(entry: &Value) -> bool {
+    let entry = ServerEntry::deserialize(entry).unwrap_or_default();
+    let line = entry.command_line().join(" ");
+    let mut words = line.split([' ', '"', '\'', ';']);
+    entry.is_ours() || words.any(|word| word.rsplit('/').next() == Some(PROGRAM_NAME))
+}
+
+/// Whether a command line runs agy-search, from wherever it is installed.
+pub fn runs_us(words: &[String]) -> bool {
+    let Some(program) = words.first().map(Path::new) else {
+        return false;
+    };
+    let is_named = |name| program.file_name().is_some_and(|program| program == name);
+    let is_through_nix = is_named("nix") && words.iter().any(|word| word.contains(PROGRAM_NAME));
+    is_named(PROGRAM_NAME) || is_through_nix || is_this_program(program)
+}
+
+/// People write a number or a boolean in `env` without quotes.
+pub fn variable_text(value: &Value) -> String {
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), String::from)
 }
 
 /// Expands `${NAME}` and `${NAME:-default}`.
@@ -147,7 +181,7 @@ pub fn own_path() -> anyhow::Result<OwnPath> {
     })
 }
 
-pub fn is_this_program(path: &Path) -> bool {
+fn is_this_program(path: &Path) -> bool {
     let Ok(own) = env::current_exe().and_then(|own| own.canonicalize()) else {
         return false;
     };
@@ -167,37 +201,46 @@ mod tests {
 
     use super::*;
 
+    fn entry(value: Value) -> ServerEntry {
+        ServerEntry::deserialize(value).unwrap()
+    }
+
     #[test]
-    fn configurations() {
+    fn references_are_expanded() {
         let mut inherited = Variables::default();
         inherited.extend([("KEY".into(), "k".into())]);
-        for (entry, expected) in [
+        let launch = entry(json!({
+            "args": ["run", "--offline", "flake", "--", "--model", "${KEY}"],
+            "env": {"A": "${KEY}/${NONE:-d}/${NONE}/${open", "B": 0},
+        }))
+        .launch(inherited);
+        assert_eq!(launch.arguments, ["--model", "k"]);
+        assert_eq!(launch.variables.text("A").unwrap(), "k/d//${open");
+        assert_eq!(launch.variables.text("B").unwrap(), "0");
+    }
+
+    #[test]
+    fn changed_arguments() {
+        let given = [ExplicitOption {
+            name: "engine".into(),
+            value: "free".into(),
+        }];
+        for (earlier, expected) in [
+            ("", "--engine free"),
+            ("run --offline flake", "--engine free"),
             (
-                json!({"args": ["--engine", "agy", "--engine=free"]}),
-                "AGY_SEARCH_ENGINE=agy,free",
+                "--engine agy --timeout=9 --engine=gemini",
+                "--engine free --timeout=9",
             ),
             (
-                json!({"args": ["--timeout", "9"], "env": {"AGY_SEARCH_TIMEOUT": 5}}),
-                "AGY_SEARCH_TIMEOUT=9",
+                "--proxy p --model ${M} --proxy=q",
+                "--model ${M} --engine free",
             ),
-            (
-                json!({"args": ["run", "--offline", "flake", "--", "--max-chars", "900"]}),
-                "AGY_SEARCH_MAX_CHARS=900",
-            ),
-            (json!({"args": ["run", "--offline", "flake"]}), ""),
-            (
-                json!({"env": {"A": "${KEY}/${NONE:-d}/${NONE}/${open", "B": 0}}),
-                "A=k/d//${open B=0",
-            ),
+            ("--engines x stray", "--engines x stray --engine free"),
         ] {
-            let variables = ServerEntry::deserialize(&entry)
-                .unwrap()
-                .configuration(&inherited);
-            let pairs: Vec<_> = variables
-                .iter()
-                .map(|(name, value)| format!("{name}={value}"))
-                .collect();
-            assert_eq!(pairs.join(" "), expected, "{entry}");
+            let words: Vec<_> = earlier.split_whitespace().collect();
+            let arguments = entry(json!({"args": words})).arguments_with(&given, &["proxy".into()]);
+            assert_eq!(arguments.join(" "), expected, "{earlier}");
         }
     }
 }

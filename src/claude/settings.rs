@@ -3,14 +3,23 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::record::Addition;
-use super::{BUILT_IN_SEARCH, runs_us};
+use super::BUILT_IN_SEARCH;
+use super::server_entry::runs_us;
 use crate::json::lenient;
 
 // Each list that can hold an entry of ours, as a JSON pointer.
 pub const ALLOW: &str = "/permissions/allow";
 pub const DENY: &str = "/permissions/deny";
 pub const HOOKS: [&str; 2] = ["/hooks/PostToolUse", "/hooks/PostToolUseFailure"];
+
+/// What to do about Claude Code's built-in WebSearch.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Builtin {
+    Reroute,
+    Deny,
+    Keep,
+}
 
 /// A rule or a hook, and the list that it belongs in.
 #[derive(Clone)]
@@ -57,24 +66,12 @@ impl Setting {
         }
     }
 
-    pub(super) fn of_addition(list: &str, addition: &Addition) -> Self {
-        Self {
-            matcher: addition.matcher.clone(),
-            ..Self::new(list, &addition.added)
-        }
-    }
-
     pub(super) fn tool(&self) -> &str {
         self.matcher.as_deref().unwrap_or(BUILT_IN_SEARCH)
     }
 
     pub(super) fn is_hook(&self) -> bool {
         HOOKS.contains(&self.list.as_str())
-    }
-
-    /// A list has at most one hook of ours for each tool, whatever its options are.
-    pub(super) fn is_same_as(&self, addition: &Addition) -> bool {
-        self.matcher == addition.matcher && (self.is_hook() || self.value == addition.added)
     }
 
     /// The pointer to this rule, or to a hook of ours in this list, whoever put it there.

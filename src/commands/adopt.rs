@@ -1,85 +1,88 @@
-//! Makes the hook, `doctor` and `search` run as the registered server does.
+//! Gives a command the options of the registered server as its defaults.
 //!
-//! Claude Code gives the server its entry's options and variables, but gives a hook neither, and a
-//! shell has neither. So these commands start themselves again with all of that as variables, which
-//! their own flags still beat. Starting again also reaches what only libraries and children read,
-//! such as `SSL_CERT_FILE`. Each function returns only if there is nothing to adopt, or on failure.
+//! Claude Code passes an entry's options and variables only to the server, so a hook or a shell has
+//! neither. These commands therefore restart themselves with all of that as variables. A restart
+//! also reaches what only libraries and children read, such as `SSL_CERT_FILE`.
 
 use std::env;
 use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::process;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 
+use super::Command;
 use crate::claude::Claude;
-use crate::config::options;
-use crate::config::{Config, Variables, variable_of};
+use crate::claude::server_entry::Launch;
+use crate::config::{Config, ExplicitOption, FetchPolicy, Variables, options, variable_of};
+use crate::error::{Failure, Kind};
 
 /// Set in the restarted process, so that it restarts only once.
 const MARKER: &str = "AGY_SEARCH_ADOPTED";
 
-/// A hook already has the `env` of the settings, a project's included.
-pub fn for_hook(config: &Config) -> anyhow::Result<()> {
-    let mut variables = Variables::of_this_process();
-    if let Some(claude) = claude(config)
-        && let Some(entry) = claude.our_server()?
-    {
-        variables.extend(entry.configuration(&variables));
+/// Returns only if there is nothing to adopt. It fails if the command would search without knowing
+/// which engine the user chose.
+pub fn registered_options(command: &Command, config: &Config) -> Result<(), Failure> {
+    if env::var_os(MARKER).is_some() || matches!(command, Command::Setup(_)) {
+        return Ok(());
     }
-    restart_with(variables)
+    let is_search = matches!(command, Command::Search(_) | Command::Hook);
+    match adopt(command, config) {
+        Err(error) if is_search && !config.was_given("engine") => Err(Failure::fix(
+            Kind::BadOption,
+            format!("no engine was asked, since the user's choice is not known: {error:#}."),
+            "run `agy-search doctor`, or name an engine with --engine",
+        )),
+        _ => Ok(()),
+    }
 }
 
-pub fn for_doctor(config: &Config) -> anyhow::Result<()> {
-    let Some(claude) = claude(config) else {
-        return Ok(());
+fn adopt(command: &Command, config: &Config) -> anyhow::Result<()> {
+    let is_hook = matches!(command, Command::Hook);
+    let claude = Claude::new(config.home.as_deref())?;
+    let entry = claude.our_server()?;
+    let inherited = if is_hook {
+        // Claude Code has added the `env` of its settings, a project's included.
+        Variables::of_this_process()
+    } else {
+        claude.inherited_variables()
     };
-    let variables = claude.server_variables(claude.our_server()?.as_ref());
-    options::server_config(&[], &variables)?;
-    restart_with(variables)
-}
-
-/// A query must not go to agy just because the user's choice is only in the entry.
-pub fn for_search(config: &Config) -> anyhow::Result<()> {
-    const UNUSABLE: &str = "Give --engine, since the registered server's settings cannot be used";
-    let names_engine = config
-        .explicit_options
-        .iter()
-        .any(|option| option.name == "engine");
-    let Some(claude) = claude(config).filter(|_| !names_engine) else {
-        return Ok(());
-    };
-    let Some(entry) = claude.our_server().context(UNUSABLE)? else {
-        return Ok(());
-    };
-    let mut variables = claude.server_variables(Some(&entry));
-    // What the user has set here still holds.
-    let own = config.explicit_options.iter();
-    variables.extend(own.map(|option| (variable_of(&option.name), option.value.clone())));
-    options::server_config(&[], &variables).context(UNUSABLE)?;
-    let engines = variables
-        .text(&variable_of("engine"))
-        .unwrap_or("agy".into());
-    eprintln!(
-        "Searching as the server that is registered with Claude Code does: --engine {engines}"
+    ensure!(
+        entry.is_some() || !is_hook,
+        "agy-search is not registered for this user"
     );
-    restart_with(variables)
-}
-
-/// `None` if this process has adopted them already, or has no home to find them in.
-fn claude(config: &Config) -> Option<Claude> {
-    if env::var_os(MARKER).is_some() {
-        return None;
+    let Launch {
+        arguments,
+        mut variables,
+    } = entry.clone().unwrap_or_default().launch(inherited);
+    let given = config.explicit_options.iter().map(ExplicitOption::variable);
+    // A wrong variable does no harm if a flag of this command replaces it.
+    variables.extend(given.clone());
+    let server = options::server_config(&arguments, &variables)
+        .context("the registered server cannot start")?;
+    variables.extend(server.explicit_options.iter().map(ExplicitOption::variable));
+    if matches!(command, Command::Fetch(_)) && server.fetch == FetchPolicy::Off {
+        // That takes the tool from the model, and not the command from the user.
+        variables.remove(&variable_of("fetch"));
     }
-    Claude::new(config.home.as_deref()).ok()
+    variables.extend(given);
+    if matches!(command, Command::Search(_)) && entry.is_some() && !config.was_given("engine") {
+        let engines = variables.text(&variable_of("engine"));
+        eprintln!(
+            "Searching as the server that is registered with Claude Code does: --engine {}",
+            engines.as_deref().unwrap_or("agy")
+        );
+    }
+    restart_with(variables)
 }
 
 fn restart_with(variables: Variables) -> anyhow::Result<()> {
     if variables == Variables::of_this_process() {
         return Ok(());
     }
-    let mut command = Command::new(env::current_exe()?);
+    let mut command = process::Command::new(env::current_exe()?);
     command
         .args(env::args_os().skip(1))
+        .env_clear()
         .envs(variables.0)
         .env(MARKER, "1");
     Err(command.exec()).context("the variables of the registered server cannot be used")

@@ -17,6 +17,7 @@ use serde::Serialize;
 
 use crate::config::options::{self, Parsed};
 use crate::config::{Config, Variables};
+use crate::error::CallError;
 
 fn after_help() -> String {
     format!(
@@ -56,13 +57,35 @@ pub struct Invocation {
     pub config: Config,
 }
 
+impl Command {
+    /// Ends a command that may not search, in the form that its caller expects.
+    pub fn refuse(&self, error: CallError, config: &Config) -> anyhow::Result<()> {
+        match self {
+            Self::Search(arguments) => shell::fail(error, arguments.json),
+            Self::Hook => {
+                hook::refuse(&error, config.fetch);
+                Ok(())
+            }
+            _ => Err(error.into()),
+        }
+    }
+}
+
 pub fn parse() -> Result<Invocation, clap::Error> {
-    let variables = Variables::of_this_process();
+    let mut arguments = env::args_os().collect();
+    let mut variables = Variables::of_this_process();
+    let mut blank_options = Vec::new();
+    if is_named("setup") {
+        blank_options = options::take_blank(&mut arguments, &mut variables);
+    }
     let Parsed {
         matches,
         mut config,
-    } = options::parse(Cli::command(), env::args_os().collect(), &variables)?;
-    let command = Cli::from_arg_matches(&matches)?.command;
+    } = options::parse(Cli::command(), arguments, &variables)?;
+    let mut command = Cli::from_arg_matches(&matches)?.command;
+    if let Some(Command::Setup(setup)) = &mut command {
+        setup.blank_options = blank_options;
+    }
     if command.is_some() {
         // Only a server has a next search.
         config.agy.keep_warm = Duration::ZERO;
@@ -70,13 +93,13 @@ pub fn parse() -> Result<Invocation, clap::Error> {
     Ok(Invocation { command, config })
 }
 
-/// Whether arguments that could not be parsed were meant for the hook.
-pub fn was_meant_for_hook() -> bool {
+/// Whether the arguments name this command, even if they cannot be parsed.
+pub fn is_named(name: &str) -> bool {
     let definition = Cli::command();
     let mut commands = env::args_os()
         .skip(1)
         .filter(|word| definition.find_subcommand(word).is_some());
-    commands.next().is_some_and(|command| command == "hook")
+    commands.next().is_some_and(|command| command == name)
 }
 
 /// A reader that has left, as `head` does, is no error.

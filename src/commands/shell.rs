@@ -32,7 +32,7 @@ pub struct SearchArguments {
     recency: Option<Recency>,
     /// Print the answer, sources, labels, engine and timings as JSON
     #[arg(long)]
-    json: bool,
+    pub json: bool,
 }
 
 /// What `--json` prints. Every field is promised.
@@ -172,7 +172,7 @@ struct ErrorDetails {
 }
 
 /// Ends a command with the failure of its call.
-fn fail(error: CallError, as_json: bool) -> anyhow::Result<()> {
+pub fn fail(error: CallError, as_json: bool) -> anyhow::Result<()> {
     if as_json {
         let details = ErrorDetails {
             kind: error.kind(),

@@ -13,8 +13,6 @@ pub use proxy::{Proxy, ProxySettings};
 pub use secrets::{ApiKey, Secrets, login_in, scrub, without_login};
 pub use variables::{OTHER_VARIABLES, Variables};
 
-use crate::text::shell_line;
-
 pub const PROGRAM_NAME: &str = "agy-search";
 /// Set for agy, so that an agy-search among agy's own MCP servers refuses to search.
 pub const NESTED_MARKER: &str = "AGY_SEARCH_NESTED";
@@ -64,20 +62,16 @@ pub struct Config {
     pub is_nested: bool,
     /// Every key and login among these settings, to be hidden wherever text comes in.
     pub secrets: Secrets,
-    /// The options that a flag or variable set, for `setup` to pass on.
+    /// The options that a flag or variable set.
     pub explicit_options: Vec<ExplicitOption>,
 }
 
 impl Config {
-    /// A command to advise. It has the user's options, or following it could change the engine.
-    pub fn command_line(&self, words: &[&str]) -> String {
-        let mut line = vec![PROGRAM_NAME.to_owned()];
-        line.extend(words.iter().take(1).map(|&command| command.into()));
-        let options = self.explicit_options.iter();
-        let showable = options.filter(|option| login_in(&option.value).is_none());
-        line.extend(showable.flat_map(ExplicitOption::words));
-        line.extend(words.iter().skip(1).map(|&flag| flag.into()));
-        shell_line(&line)
+    /// Whether a flag or a variable set this option.
+    pub fn was_given(&self, name: &str) -> bool {
+        self.explicit_options
+            .iter()
+            .any(|option| option.name == name)
     }
 }
 
@@ -126,6 +120,11 @@ pub struct ExplicitOption {
 }
 
 impl ExplicitOption {
+    /// The name and value of the variable that sets it.
+    pub fn variable(&self) -> (String, String) {
+        (variable_of(&self.name), self.value.clone())
+    }
+
     /// The words that set it on a command line.
     pub fn words(&self) -> Vec<String> {
         let Self { name, value } = self;

@@ -5,6 +5,7 @@
 //! of another process, such as the registered server, can be worked out too.
 
 use std::ffi::OsString;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -14,7 +15,8 @@ use clap::{ArgMatches, Args, Command, FromArgMatches};
 use super::values::{self, EngineList};
 use super::{
     AgySettings, ApiKey, Config, ExplicitOption, FetchPolicy, GeminiSettings, KeenableSettings,
-    NESTED_MARKER, Proxy, ProxySettings, Secrets, Variables, variable_of, without_login,
+    NESTED_MARKER, PROGRAM_NAME, Proxy, ProxySettings, Secrets, Variables, variable_of,
+    without_login,
 };
 
 const GEMINI_BASE_URL: &str = "https://generativelanguage.googleapis.com";
@@ -101,6 +103,40 @@ pub fn parse(
     let config =
         Options::from_arg_matches(&matches)?.resolve(&variables.declared(), explicit_options);
     Ok(Parsed { matches, config })
+}
+
+/// Removes each option that has a blank value, with its variable, and returns their names.
+pub fn take_blank(arguments: &mut Vec<OsString>, variables: &mut Variables) -> Vec<String> {
+    let command = Options::augment_args(Command::new(PROGRAM_NAME));
+    let mut names = Vec::new();
+    for name in command.get_arguments().filter_map(clap::Arg::get_long) {
+        while let Some(words) = find_blank(arguments, name) {
+            arguments.drain(words);
+            variables.remove(&variable_of(name));
+            names.push(name.into());
+        }
+    }
+    names
+}
+
+/// The words of `--name=` or of `--name ""`.
+fn find_blank(arguments: &[OsString], name: &str) -> Option<Range<usize>> {
+    let words: Vec<_> = arguments
+        .iter()
+        .map(|word| word.to_string_lossy())
+        .collect();
+    for (index, word) in words.iter().enumerate() {
+        if word.trim_end() == format!("--{name}=") {
+            return Some(index..index + 1);
+        }
+        let precedes_blank = words
+            .get(index + 1)
+            .is_some_and(|next| next.trim().is_empty());
+        if *word == format!("--{name}") && precedes_blank {
+            return Some(index..index + 2);
+        }
+    }
+    None
 }
 
 /// The configuration of a server that is started with these options and variables.

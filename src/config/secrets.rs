@@ -10,6 +10,10 @@ use serde::{Deserialize, Serialize};
 const HIDDEN: &str = "***";
 /// Replacing anything shorter wherever it occurs would garble ordinary text.
 const MIN_SECRET_LEN: usize = 8;
+/// A key of letters alone, and no longer than this, is a dummy such as `placeholder`.
+const MAX_WORD_LEN: usize = 20;
+/// No service issues a shorter key.
+const MIN_ISSUED_LEN: usize = 16;
 
 #[derive(Clone, Hash)]
 pub struct ApiKey {
@@ -44,7 +48,8 @@ impl Secrets {
     }
 
     pub fn add_possible_key(&mut self, value: &str) {
-        if value.len() >= MIN_SECRET_LEN {
+        let is_word = value.len() <= MAX_WORD_LEN && value.chars().all(char::is_alphabetic);
+        if value.len() >= MIN_SECRET_LEN && !is_word {
             self.keys.push(value.into());
         }
     }
@@ -53,6 +58,13 @@ impl Secrets {
         if let Some(login) = login_in(address) {
             self.logins.push(format!("{login}@"));
         }
+    }
+
+    /// The secrets to hide in a page, where a dummy such as `your-api-key` is one of its words.
+    pub fn for_pages(&self) -> Self {
+        let mut secrets = self.clone();
+        secrets.keys.retain(|key| looks_issued(key));
+        secrets
     }
 
     pub fn hide_in(&self, mut text: String) -> String {
@@ -64,6 +76,12 @@ impl Secrets {
         }
         text
     }
+}
+
+/// A random key has a digit, or letters of both cases.
+fn looks_issued(key: &str) -> bool {
+    let has_both_cases = key.contains(char::is_uppercase) && key.contains(char::is_lowercase);
+    key.len() >= MIN_ISSUED_LEN && (has_both_cases || key.contains(char::is_numeric))
 }
 
 /// What stands before the `@` of an address, if that is a password or long enough to be a token.

@@ -52,6 +52,10 @@ impl Variables {
         }
     }
 
+    pub fn remove(&mut self, name: &str) {
+        self.0.remove(OsStr::new(name));
+    }
+
     /// A blank variable counts as unset.
     pub fn raw(&self, name: &str) -> Option<&OsStr> {
         let value = self.0.get(OsStr::new(name))?;

@@ -6,12 +6,14 @@ use std::time::Duration;
 use reqwest::{Method, StatusCode};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
+use url::Host;
 
 use super::{Profile, Request, hosted_failure};
 use crate::answer::{Answer, Hit, MAX_RESULTS, web_url};
 use crate::config::KeenableSettings;
 use crate::error::{Failure, Kind};
 use crate::json::{List, lenient};
+use crate::query::Scope;
 use crate::system::http::{self, Http, Reply};
 use crate::text::one_line;
 
@@ -24,19 +26,28 @@ pub const PROFILE: Profile = Profile::of_excerpts(
 const EXCERPT_CHARS: usize = 800;
 /// Asked for when part of the domain filter cannot be sent, and so is applied to the results.
 const RESULTS_TO_FILTER: usize = 30;
+const MAX_INCLUDED_DOMAINS: usize = 50;
 
 #[derive(Default, Serialize)]
 struct SearchRequest<'a> {
     query: String,
     max_results: usize,
     snippet_max_length: usize,
-    /// Only one can be given.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    site: Option<&'a str>,
+    #[serde(flatten)]
+    options: Option<Options<'a>>,
+}
+
+/// The fields that a search can do without, should Keenable stop taking one of them.
+#[derive(Serialize)]
+struct Options<'a> {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    include_domains: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     exclude_domains: Vec<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     published_after: Option<String>,
+    /// Cards are results that Keenable writes itself, whose URLs expire after a day.
+    disable_cards: bool,
 }
 
 /// A reply without `results` is an error, whatever its status.
@@ -61,18 +72,30 @@ pub struct Keenable {
 
 impl Keenable {
     pub async fn search(&self, request: &Request<'_>) -> Result<Answer, Failure> {
-        let body = search_request(request);
-        let reply = self.post(&body, request.begin_lookup(&PROFILE)).await?;
+        let deadline = request.begin_lookup(&PROFILE);
+        let mut body = search_request(request);
+        let mut reply = self.post(&body, deadline).await?;
+        if matches!(reply.status.as_u16(), 400 | 422) {
+            body.options = None;
+            if !request.query.domains.is_empty() {
+                body.max_results = RESULTS_TO_FILTER;
+            }
+            reply = self.post(&body, deadline).await?;
+        }
         let results = match reply.json::<SearchReply>() {
             Ok(body) if reply.status == StatusCode::OK => body.results,
             _ => return Err(self.classify(&reply)),
         };
         let mut answer = Answer::from_hits(results.0, &request.query.domains);
-        if let Some(date) = body.published_after {
-            answer.notes.push(format!(
+        let note = match body.options.and_then(|options| options.published_after) {
+            Some(date) => Some(format!(
                 "Recency: only pages published since {date} were asked for."
-            ));
-        }
+            )),
+            None => (request.query.recency).map(|_| {
+                "Recency: Keenable refused the date, so pages of any age are shown.".into()
+            }),
+        };
+        answer.notes.extend(note);
         Ok(answer)
     }
 
@@ -124,11 +147,6 @@ impl Keenable {
             (_, "public_rate_limit_per_second" | "search_overloaded") | (429 | 500.., _) => {
                 Failure::overloaded("Keenable", cause, wait)
             }
-            (_, "invalid_parameter") => {
-                let advice =
-                    "Keenable did not accept this search. Try a shorter query, without filters.";
-                Failure::advise(Kind::Refused, cause, advice)
-            }
             _ => {
                 let action =
                     "check that no proxy blocks or alters the request, and update agy-search";
@@ -140,13 +158,15 @@ impl Keenable {
 
 fn search_request<'a>(request: &Request<'a>) -> SearchRequest<'a> {
     let domains = &request.query.domains;
-    let site = match domains.allowed.as_slice() {
-        [only] => Some(only.as_str()),
-        _ => None,
-    };
-    let whole_sites = domains.blocked.iter().filter(|scope| scope.path.is_empty());
-    let exclude_domains: Vec<_> = whole_sites.map(|scope| scope.domain.as_str()).collect();
-    let is_all_sent = domains.allowed.len() <= 1 && exclude_domains.len() == domains.blocked.len();
+    let mut include_domains = Vec::new();
+    if domains.allowed.len() <= MAX_INCLUDED_DOMAINS {
+        include_domains.extend(domains.allowed.iter().map(|domain| with_suffix_dot(domain)));
+    }
+    let blocked_hosts = domains.blocked.iter().filter(|scope| is_host(scope));
+    let exclude_domains: Vec<_> = blocked_hosts.map(|scope| scope.domain.as_str()).collect();
+    let is_all_sent = include_domains.len() == domains.allowed.len()
+        && exclude_domains.len() == domains.blocked.len();
+    let recency = request.query.recency;
     SearchRequest {
         query: one_line(&request.query.text),
         max_results: if is_all_sent {
@@ -155,11 +175,26 @@ fn search_request<'a>(request: &Request<'a>) -> SearchRequest<'a> {
             RESULTS_TO_FILTER
         },
         snippet_max_length: EXCERPT_CHARS,
-        site,
-        exclude_domains,
-        published_after: request
-            .query
-            .recency
-            .map(|recency| recency.start(request.today).to_string()),
+        options: Some(Options {
+            include_domains,
+            exclude_domains,
+            published_after: recency.map(|recency| recency.start(request.today).to_string()),
+            disable_cards: true,
+        }),
     }
+}
+
+/// Keenable tells a suffix such as `.gov` from a host by its leading dot.
+fn with_suffix_dot(domain: &str) -> String {
+    if domain.contains('.') {
+        domain.into()
+    } else {
+        format!(".{domain}")
+    }
+}
+
+/// Keenable refuses a request that excludes a suffix, a path or an IP address.
+fn is_host(scope: &Scope) -> bool {
+    let is_name = matches!(Host::parse(&scope.domain), Ok(Host::Domain(_)));
+    is_name && scope.domain.contains('.') && scope.path.is_empty()
 }

@@ -38,6 +38,8 @@ const LOOKUP_LIMIT: Duration = Duration::from_secs(15);
 // The advice for the failures that Google gives through both agy and the Gemini API.
 const QUOTA_SPENT: &str = "The quota is spent. Trying again will not help until it resets.";
 const REGION_NOT_SERVED: &str = "Google does not serve this location. Trying again will not help.";
+const QUERY_NOT_ACCEPTED: &str =
+    "This search was not accepted. Try a shorter query, without filters.";
 const QUERY_REFUSED: &str = "Reword the query. Trying the same one again will not help.";
 
 /// What is true of an engine whatever its settings are.
@@ -264,9 +266,17 @@ fn hosted_failure(
             let action = format!("add credit at {service}, or use --engine free");
             Failure::fix(Kind::Credits, cause, action)
         }
+        (status, _) if refuses_query(status) => {
+            Failure::advise(Kind::Refused, cause, QUERY_NOT_ACCEPTED)
+        }
         (300.., _) => Failure::fix(Kind::ApiRejected, cause, if_rejected),
         _ => Failure::unknown(cause),
     }
+}
+
+/// Whether an HTTP status blames this one request, so that the next may well succeed.
+fn refuses_query(status: u16) -> bool {
+    matches!(status, 400 | 413 | 414 | 422)
 }
 
 /// Offers the engines that could search now and are not chosen. They are never used unasked.

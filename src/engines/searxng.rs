@@ -258,6 +258,9 @@ fn classify(reply: &Reply) -> Failure {
             cause,
             Hint::retry_or_fix("read the instance's log"),
         ),
+        status if super::refuses_query(status) => {
+            Failure::advise(Kind::Refused, cause, super::QUERY_NOT_ACCEPTED)
+        }
         _ => misdirected(&cause),
     }
 }

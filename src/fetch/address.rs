@@ -14,7 +14,7 @@ pub fn parse(text: &str) -> Result<Url, Failure> {
             "the url is over {MAX_ADDRESS_LEN} bytes."
         )));
     }
-    let address = unwrap(text);
+    let address = without_doubled_scheme(unwrap(text));
     let not_web = || bad_address("the url is not an http or https address.");
     // Small models slip after the scheme, as in `https:/a.test` and `https:// a.test`.
     if let Some((scheme, rest)) = address
@@ -37,6 +37,17 @@ pub fn parse(text: &str) -> Result<Url, Failure> {
         _ = url.set_scheme("http");
     }
     Ok(url)
+}
+
+/// Mends `https://https://a.test` and `httpshttps://a.test`.
+fn without_doubled_scheme(address: &str) -> &str {
+    let rests = ["https://", "http://", "https", "http"].map(|first| address.strip_prefix(first));
+    let has_scheme = |rest: &&str| rest.starts_with("https://") || rest.starts_with("http://");
+    rests
+        .into_iter()
+        .flatten()
+        .find(has_scheme)
+        .unwrap_or(address)
 }
 
 /// Removes the brackets, quotes or Markdown link around an address.

@@ -118,6 +118,9 @@ impl<'a> Visit<'a> {
     async fn send(&mut self, url: &Url, form: Form) -> Result<Response, Failure> {
         if self.is_guarded {
             guard::check(url)?;
+            if self.http.proxy_for(url)?.is_some() {
+                guard::check_lookup(url).await?;
+            }
         }
         let mut request = self.http.request(Method::GET, url.clone())?;
         request = match form {

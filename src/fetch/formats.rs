@@ -67,7 +67,9 @@ pub enum Converted {
 
 pub fn read(body: &[u8], provenance: Provenance, secrets: &Secrets) -> Result<Converted, Failure> {
     let format = format_of(&provenance, body);
-    let text = secrets.hide_in(decode(body, &provenance.content_type, format)?);
+    let text = secrets
+        .for_pages()
+        .hide_in(decode(body, &provenance.content_type, format)?);
     if text.chars().all(|c| c.is_whitespace() || c.is_control()) {
         return Err(page_failure(Kind::Unreadable, "the page is empty."));
     }

@@ -2,12 +2,14 @@
 //!
 //! `check` judges an address as it is written, before every request. `PublicResolver` judges what a
 //! name resolves to, at the moment of connecting, so that no second lookup can differ. A proxy
-//! resolves names itself, and so behind one only `check` applies.
+//! resolves names itself, so behind one `check_lookup` goes by what the name resolves to here.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::time::Duration;
 
 use ipnet::{Ipv4Net, Ipv6Net};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use tokio::time::timeout;
 use url::{Host, Url};
 
 use crate::error::{Failure, Kind};
@@ -50,6 +52,9 @@ const LOCAL_ENDINGS: [&str; 6] = [
     ".localhost", ".localdomain", ".local", ".lan", ".internal", ".home.arpa",
 ];
 
+/// Where only a proxy reaches the web, the local resolver may never answer.
+const LOOKUP_LIMIT: Duration = Duration::from_secs(3);
+
 pub fn check(url: &Url) -> Result<(), Failure> {
     let is_allowed = match url.host() {
         Some(Host::Domain(name)) => is_public_name(name),
@@ -61,6 +66,25 @@ pub fn check(url: &Url) -> Result<(), Failure> {
         Ok(())
     } else {
         Err(refusal(url.host_str().unwrap_or_default()))
+    }
+}
+
+/// For a URL that goes to a proxy. A name that does not resolve here may be known only there.
+pub async fn check_lookup(url: &Url) -> Result<(), Failure> {
+    // A lookup would tell the local resolver what the user sends through a proxy. For https it is
+    // not worth that, since a private service has no certificate for a stranger's name.
+    let (Some(Host::Domain(name)), "http") = (url.host(), url.scheme()) else {
+        return Ok(());
+    };
+    let lookup = timeout(LOOKUP_LIMIT, tokio::net::lookup_host((name, 0))).await;
+    let Ok(Ok(mut found)) = lookup else {
+        return Ok(());
+    };
+    // The proxy may pick any of them.
+    if found.all(|address| may_name_lead_to(address.ip())) {
+        Ok(())
+    } else {
+        Err(refusal(name))
     }
 }
 

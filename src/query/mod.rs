@@ -8,7 +8,7 @@ mod domain_filter;
 use std::fmt;
 use std::str::FromStr;
 
-pub use domain_filter::{DomainFilter, Verdict, parse_domain};
+pub use domain_filter::{DomainFilter, Scope, Verdict, parse_domain};
 use jiff::ToSpan;
 use jiff::civil::Date;
 use serde_json::Value;

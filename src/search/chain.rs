@@ -133,8 +133,8 @@ impl Chain {
         let is_stuck = failures.iter().any(is_out_of_service);
         for failure in &mut failures {
             if failure.hint == Hint::Retry && self.reader != Reader::DoctorUser {
-                let doctor = self.config.command_line(&["doctor", "--live"]);
-                failure.hint = Hint::retry_or_fix(format!("run `{doctor}`"));
+                let action = format!("run `agy-search doctor --live --engine {}`", failure.engine);
+                failure.hint = Hint::retry_or_fix(action);
             }
         }
         let mut error = CallError::of_engines(failures);

@@ -155,17 +155,15 @@ fn an_agy_below_the_baseline_is_called_old() {
 }
 
 #[test]
-fn a_failed_help_is_tried_again_before_agy_runs_unconfined() {
+fn an_agy_whose_help_cannot_be_read_loses_only_the_options_that_it_rejects() {
     let world = World::new(&[REPLY]);
-    world.write(
-        "on.help",
-        format!("if mkdir \"$world/once\"; then exit 1; fi; {HELP}"),
-    );
-    assert_lacks(&world.serve(&[]).answer("q"), &["confine"]);
-    assert_contains(&world.read("starts/1/args"), &["--settings="]);
-
     world.write("on.help", "exit 1");
-    assert_contains(&world.serve(&[]).answer("other"), &["so it ran unconfined"]);
+    let rejection = "echo 'flags provided but not defined: -effort' >&2; exit 2";
+    world.write("start", format!("if given --effort; then {rejection}; fi"));
+    assert_lacks(&world.serve(&[]).answer("q"), &["confine"]);
+    let arguments = world.read("starts/2/args");
+    assert_contains(&arguments, &["--settings=", "--agent", "stream-json"]);
+    assert_lacks(&arguments, &["--effort"]);
 }
 
 #[test]

@@ -46,11 +46,11 @@ fn manual() -> Response {
 
 #[test]
 fn a_page_is_its_title_its_address_and_its_content() {
-    let html = "<title>Ferries</title><nav><a href=/>Home</a></nav><main><h1>Times</h1><p>At nine.\x1b made-up-key</main>";
+    let html = "<title>Ferries</title><nav><a href=/>Home</a></nav><main><h1>Times</h1><p>At nine.\x1b made-up-key-0123456789</main>";
     let world = world(Response::html(html));
     world.web.route("/old", [Response::redirect("/page")]);
     let mut command = world.command(&["--engine=gemini"]);
-    let text = Client::connect(command.env("GEMINI_API_KEY", "made-up-key"))
+    let text = Client::connect(command.env("GEMINI_API_KEY", "made-up-key-0123456789"))
         .fetch("http://me:secret@docs.test/old");
     assert_eq!(
         text.unwrap(),

@@ -6,11 +6,9 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::claude::record::Record;
-use crate::claude::server_entry::ServerEntry;
 use crate::claude::settings::{HOOKS, Hook, Setting};
-use crate::claude::{BUILT_IN_SEARCH, Claude, FETCH_TOOL, JsonFile, SEARCH_TOOL, SERVER_NAME};
-use crate::config::{Config, FetchPolicy, options, scrub};
+use crate::claude::{BUILT_IN_SEARCH, Claude, FETCH_TOOL, JsonFile, SEARCH_TOOL};
+use crate::config::{Config, FetchPolicy, scrub};
 use crate::engines::diagnosis::Check;
 use crate::json::{List, lenient};
 use crate::text::{clip, shell_line};
@@ -18,6 +16,7 @@ use crate::text::{clip, shell_line};
 /// In the working directory. Their rules add to the user's.
 const PROJECT_SETTINGS: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
 const MAX_PROBLEM_CHARS: usize = 240;
+const RUN_SETUP: &str = "Run `agy-search setup`.";
 
 lenient! {
     #[serde(rename_all = "camelCase")]
@@ -34,10 +33,6 @@ lenient! {
 
 struct Checker<'a> {
     config: &'a Config,
-    /// The advice to run `setup` with the options that are in use.
-    run_setup: String,
-    /// The command that allows `web_fetch`, and changes nothing else.
-    allow_fetch: String,
     /// The user's settings, with the rules of this folder's project.
     settings: Settings,
     hook: Option<Hook>,
@@ -57,29 +52,12 @@ pub async fn check(config: &Config) -> Vec<Check> {
 
 async fn check_into(checks: &mut Vec<Check>, config: &Config) -> anyhow::Result<()> {
     let claude = Claude::new(config.home.as_deref())?;
-    let record = Record::load(&claude).unwrap_or_default();
-    // Each run of `setup` replaces the options of the last, so the advice must carry them.
-    let mut setup = [vec!["setup"], record.setup_flags()].concat();
-    let run_setup = format!("Run `{}`.", config.command_line(&setup));
-    checks.push(check_registration(
-        &claude,
-        claude.server(SERVER_NAME)?,
-        &run_setup,
-    ));
-
+    checks.push(check_registration(&claude));
     let file = JsonFile::read(&claude.settings_path)?;
-    let hook = our_hook(&file.parse()?);
-    setup.retain(|flag| *flag != "--allow-fetch");
-    if record.registered && hook.is_none() && !setup.contains(&"--builtin") {
-        setup.extend(["--builtin", "keep"]);
-    }
-    setup.push("--allow-fetch");
     let checker = Checker {
         config,
-        run_setup,
-        allow_fetch: config.command_line(&setup),
         settings: with_project_rules(file.parse()?),
-        hook,
+        hook: our_hook(&file.parse()?),
     };
     checks.extend(check_validity(&claude).await);
     checks.push(checker.search_rule());
@@ -88,41 +66,37 @@ async fn check_into(checks: &mut Vec<Check>, config: &Config) -> anyhow::Result<
     Ok(())
 }
 
-fn check_registration(claude: &Claude, entry: Option<ServerEntry>, run_setup: &str) -> Check {
+fn check_registration(claude: &Claude) -> Check {
+    const STOPS_SEARCHES: &str = "Until then, the hook and `search` need --engine.";
     let name = "registration";
-    let Some(entry) = entry else {
-        return Check::warn(
-            name,
-            "not registered with Claude Code for this user",
-            run_setup,
-        );
+    let entry = match claude.our_server() {
+        Ok(Some(entry)) => entry,
+        Ok(None) => {
+            return Check::warn(
+                name,
+                "not registered with Claude Code for this user",
+                RUN_SETUP,
+            );
+        }
+        Err(error) => {
+            let advice = format!(
+                "Correct, rename or remove that entry, then run `agy-search setup` with the options \
+                 that you want. {STOPS_SEARCHES}"
+            );
+            return Check::warn(name, format!("{error:#}"), advice);
+        }
     };
-    if !entry.is_ours() {
-        // Its arguments are not shown, since they could hold a key.
-        let detail = format!("another program is registered as \"{SERVER_NAME}\"");
-        return Check::warn(name, detail, format!("Rename it. {run_setup}"));
-    }
     if which::which(&entry.command).is_err() {
         return Check::warn(
             name,
             format!("{} no longer exists", entry.command),
-            run_setup,
+            RUN_SETUP,
         );
     }
-    let variables = claude.server_variables(Some(&entry));
-    let has_references = entry.own_arguments().iter().any(|word| word.contains("${"));
-    let arguments = if has_references {
-        &[]
-    } else {
-        entry.own_arguments()
-    };
-    if let Err(error) = options::server_config(arguments, &variables) {
-        let detail = format!("the server cannot start: {error}");
-        return Check::warn(
-            name,
-            detail,
-            "Correct that in its entry, or in the settings' env.",
-        );
+    if let Err(error) = claude.server_config(&entry) {
+        let advice =
+            format!("Correct that in its entry, or in the settings' env. {STOPS_SEARCHES}");
+        return Check::warn(name, format!("the server cannot start: {error}"), advice);
     }
     Check::ok(name, shell_line(&entry.command_line_without_logins()))
 }
@@ -184,7 +158,7 @@ impl Checker<'_> {
             None => Check::warn(
                 name,
                 "no allow rule, so every search asks first and `claude -p` refuses",
-                &self.run_setup,
+                RUN_SETUP,
             ),
         }
     }
@@ -199,13 +173,10 @@ impl Checker<'_> {
         }
         match rule_covering(&self.settings.permissions.allow, FETCH_TOOL) {
             Some(rule) => Check::ok(name, format!("allowed by the rule {rule}")),
-            None => {
-                let command = &self.allow_fetch;
-                Check::ok(
-                    name,
-                    format!("asks before each page; `{command}` lifts that"),
-                )
-            }
+            None => Check::ok(
+                name,
+                "asks before each page; `agy-search setup --allow-fetch` lifts that",
+            ),
         }
     }
 
@@ -229,7 +200,7 @@ impl Checker<'_> {
             return Check::warn(
                 name,
                 "the built-in search returns made-up text on a local model",
-                &self.run_setup,
+                "Run `agy-search setup --builtin reroute`.",
             );
         };
         if self.settings.disable_all_hooks {
@@ -255,7 +226,7 @@ impl Checker<'_> {
         } else {
             return Check::ok(name, "the built-in search is rerouted to agy-search");
         };
-        Check::warn(name, problem, &self.run_setup)
+        Check::warn(name, problem, RUN_SETUP)
     }
 }
 

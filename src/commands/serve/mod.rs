@@ -78,7 +78,8 @@ impl Server {
         let Ok(_permit) = self.calls.try_acquire() else {
             return Ok(self.error("Too many calls are waiting. Let them finish, then try again."));
         };
-        let arguments = Value::Object(request.arguments.unwrap_or_default());
+        let mut arguments = Value::Object(request.arguments.unwrap_or_default());
+        remove_quote_tokens(&mut arguments);
         let mut count = 0.0;
         let show = |message| {
             count += 1.0;
@@ -158,6 +159,16 @@ fn web_tool(name: &'static str, description: String, input_schema: Value) -> Too
     Tool::new(name, description, object(input_schema))
         .with_annotations(ToolAnnotations::new().read_only(true).open_world(true))
         .with_meta(MetaObject(meta))
+}
+
+/// Several model servers leave Gemma's token for a quote in the strings of a tool call.
+fn remove_quote_tokens(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = text.replace("<|\"|>", ""),
+        Value::Array(items) => items.iter_mut().for_each(remove_quote_tokens),
+        Value::Object(fields) => fields.values_mut().for_each(remove_quote_tokens),
+        _ => {}
+    }
 }
 
 async fn notify_progress(context: &RequestContext<RoleServer>, count: f64, message: String) {

@@ -14,39 +14,57 @@ use super::print_line;
 use crate::claude::edit::Edit;
 use crate::claude::record::Record;
 use crate::claude::registration::Registration;
-use crate::claude::settings::{ALLOW, DENY, HOOKS, Hook, Setting};
+use crate::claude::settings::{ALLOW, Builtin, DENY, HOOKS, Hook, Setting};
 use crate::claude::{
-    BUILT_IN_FETCH, BUILT_IN_SEARCH, Claude, FETCH_TOOL, SEARCH_TOOL, SERVER_NAME, server_entry,
+    BUILT_IN_FETCH, BUILT_IN_SEARCH, Claude, FETCH_TOOL, JsonFile, SEARCH_TOOL, SERVER_NAME,
+    server_entry,
 };
-use crate::config::options;
 use crate::config::{Config, ExplicitOption, login_in, values};
 use crate::text::shell_line;
 
 /// The hook must outlast our own deadline, or the made-up text goes through.
 const HOOK_SLACK_SECONDS: u64 = 10;
 
-/// What to do about Claude Code's built-in WebSearch.
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Builtin {
-    Reroute,
-    Deny,
-    Keep,
-}
-
 #[derive(clap::Args)]
+#[command(after_help = "Options of an earlier run are kept. A blank value takes one back.")]
 pub struct Arguments {
     /// Make the built-in WebSearch return our results, remove it, or leave it [default: reroute]
-    #[arg(long, value_name = "reroute|deny|keep", value_parser = values::choice::<Builtin>)]
+    #[arg(long, value_name = "reroute|deny|keep", value_parser = builtin)]
     builtin: Option<Builtin>,
     /// Also let the model read pages with web_fetch without asking you
-    #[arg(long)]
-    allow_fetch: bool,
+    #[arg(long, value_name = "true|false", value_parser = allow_fetch)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    allow_fetch: Option<bool>,
     /// Show the changes without making them
     #[arg(long)]
     dry_run: bool,
     /// Remove what setup added
     #[arg(long, conflicts_with_all = ["builtin", "allow_fetch"])]
     undo: bool,
+    /// The options that were given a blank value, to take them back.
+    #[arg(skip)]
+    pub blank_options: Vec<String>,
+}
+
+fn builtin(text: &str) -> Result<Builtin, String> {
+    match text.trim() {
+        "" => Ok(Builtin::Reroute),
+        text => values::choice(text),
+    }
+}
+
+fn allow_fetch(text: &str) -> Result<bool, String> {
+    match text.trim() {
+        "" => Ok(false),
+        text => values::boolean(text),
+    }
+}
+
+/// What `setup` does in the settings: as given now, or else as in its last run.
+#[derive(Clone, Copy)]
+struct Choices {
+    builtin: Builtin,
+    allow_fetch: bool,
 }
 
 pub async fn run(arguments: Arguments, config: &Config) -> anyhow::Result<()> {
@@ -61,20 +79,19 @@ pub async fn run(arguments: Arguments, config: &Config) -> anyhow::Result<()> {
 async fn set_up(arguments: &Arguments, claude: &Claude, config: &Config) -> anyhow::Result<()> {
     refuse_passwords(&config.explicit_options)?;
     let own_path = server_entry::own_path()?;
-    let options: Vec<_> = config
-        .explicit_options
-        .iter()
-        .flat_map(ExplicitOption::words)
-        .collect();
-    let server = [vec![own_path.path.clone()], options.clone()].concat();
-    let registration = Registration::plan(claude, &server).map_err(nothing_changed);
+    let earlier = Registration::unchanged(claude).ok();
+    let earlier = earlier.as_ref().and_then(Registration::earlier);
+    let earlier = earlier
+        .filter(|entry| entry.is_ours())
+        .cloned()
+        .unwrap_or_default();
+    let mut command_line = vec![own_path.path.clone()];
+    command_line.extend(earlier.arguments_with(&config.explicit_options, &arguments.blank_options));
+    let registration = Registration::plan(claude, &command_line).map_err(nothing_changed);
 
     // The variables of the entry and of the settings apply too, and can name another engine.
-    let target = registration
-        .as_ref()
-        .ok()
-        .and_then(|plan| plan.target.as_ref());
-    let server_config = options::server_config(&options, &claude.server_variables(target));
+    let entry = earlier.with_command_line(&command_line);
+    let server_config = claude.server_config(&entry);
     let timeout = server_config
         .as_ref()
         .map_or(config.timeout, |config| config.timeout);
@@ -85,28 +102,29 @@ async fn set_up(arguments: &Arguments, claude: &Claude, config: &Config) -> anyh
         timeout: Some(timeout.as_secs() + HOOK_SLACK_SECONDS),
         status_message: "Searching with agy-search".into(),
     };
-    let wanted = arguments.wanted_settings(hook);
+    let choices = Choices::of(arguments, claude);
+    let wanted = choices.wanted_settings(hook);
     let edit = Edit::plan(claude, &wanted).map_err(|error| {
         let settings = Edit::example(&wanted);
-        let command = format!("claude mcp add {SERVER_NAME} -s user -- {}", shell_line(&server));
+        let command = format!("claude mcp add {SERVER_NAME} -s user -- {}", shell_line(&entry.command_line_without_logins()));
         anyhow!("{}\nMend that and run this again, or add this by hand:\n\n{settings}\nand run:\n\n  {command}", nothing_changed(error))
     })?;
     let registration = registration?;
-    let earlier_record = Record::load(claude)?;
 
     let mut backup = None;
     if !arguments.dry_run {
         registration.apply_and_record(claude).await?;
         // Planned again, since running claude can change its settings.
         backup = Edit::plan(claude, &wanted)?.save(claude)?;
+        let mut record = Record::load(claude)?;
+        record.note_builtin(choices.builtin);
+        record.save(claude)?;
     }
     print_changes(arguments, claude, &registration, &edit, backup);
     let advice = Advice {
-        arguments,
+        choices,
+        is_dry_run: arguments.dry_run,
         own_path: &own_path,
-        config,
-        earlier_entry: registration.earlier(),
-        earlier_record: &earlier_record,
         settings: edit.settings(),
         server_config,
     };
@@ -136,23 +154,20 @@ async fn undo(arguments: &Arguments, claude: &Claude) -> anyhow::Result<()> {
     Ok(())
 }
 
-impl Arguments {
-    fn builtin(&self) -> Builtin {
-        self.builtin.unwrap_or(Builtin::Reroute)
-    }
-
-    /// The command that repeats this run, with or without `--allow-fetch`.
-    fn command_line(&self, config: &Config, allow_fetch: bool) -> String {
-        let mut words = vec!["setup"];
-        if allow_fetch {
-            words.push("--allow-fetch");
+impl Choices {
+    /// A file that cannot be read counts as empty here, since planning the edit reports it.
+    fn of(arguments: &Arguments, claude: &Claude) -> Self {
+        let record = Record::load(claude).unwrap_or_default();
+        let settings = JsonFile::read(&claude.settings_path).and_then(|file| file.parse());
+        // A rule that the user has removed by hand does not come back.
+        let has_fetch_rule = Setting::new(ALLOW, FETCH_TOOL)
+            .find_in(&settings.unwrap_or_default())
+            .is_some();
+        let allowed_fetch = has_fetch_rule && record.has_rule(ALLOW, FETCH_TOOL);
+        Self {
+            builtin: arguments.builtin.unwrap_or(record.last_builtin()),
+            allow_fetch: arguments.allow_fetch.unwrap_or(allowed_fetch),
         }
-        match self.builtin() {
-            Builtin::Reroute => {}
-            Builtin::Deny => words.extend(["--builtin", "deny"]),
-            Builtin::Keep => words.extend(["--builtin", "keep"]),
-        }
-        config.command_line(&words)
     }
 
     fn wanted_settings(&self, hook: Hook) -> Vec<Setting> {
@@ -160,7 +175,7 @@ impl Arguments {
         if self.allow_fetch {
             wanted.push(Setting::new(ALLOW, FETCH_TOOL));
         }
-        match self.builtin() {
+        match self.builtin {
             Builtin::Reroute => {
                 wanted.push(Setting::new(ALLOW, BUILT_IN_SEARCH));
                 wanted.extend(HOOKS.map(|list| Setting::new(list, &hook)));

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::Agy;
 use super::errors::Classifier;
 use super::install::{self, EFFORT_SUFFIXES, Feature, Features, update_action};
+use super::{Agy, CommandOutput};
 use crate::answer::{Answer, Origin};
 use crate::engines::diagnosis::{Check, REPORT_IT, Status};
 use crate::error::{Failure, Kind};
@@ -16,6 +16,8 @@ type Version = [u32; 3];
 const OLDEST_SUPPORTED: Version = [1, 1, 8];
 /// An older agy takes `/usage` for a prompt, which spends quota.
 const FIRST_WITH_USAGE: Version = [1, 1, 11];
+/// How `/usage` exits when agy runs on an API key.
+const NO_USAGE_CODE: i32 = 2;
 
 impl Agy {
     pub async fn diagnose(&self, limit: Duration) -> Vec<Check> {
@@ -32,12 +34,7 @@ impl Agy {
             return checks;
         }
 
-        use Feature::*;
-        let offered = install.offered.unwrap_or_default();
-        let features = [Stream, Stdin, Effort, Model];
-        checks.push(check_offers("features", &features, &offered, &update));
-        let confinement = [Agent, AddDir, Settings, NoSlashCommands];
-        checks.push(check_offers("confinement", &confinement, &offered, &update));
+        checks.extend(check_help(install.offered.as_ref(), &update));
 
         let model = self.settings.model.as_deref();
         match self.stdout_of(program, &["models"], limit).await {
@@ -60,8 +57,16 @@ impl Agy {
             return checks;
         }
         let arguments = ["--prompt=/usage", "--output-format", "json"];
-        checks.push(match self.stdout_of(program, &arguments, limit).await {
-            Ok(usage) => check_quota(&usage, model),
+        let usage = self.run_command(program, &arguments, limit).await;
+        if usage
+            .as_ref()
+            .is_ok_and(|usage| usage.status.code() == Some(NO_USAGE_CODE))
+        {
+            checks.push(Check::ok("quota", "none is reported, as on an API key"));
+            return checks;
+        }
+        checks.push(match usage.and_then(|usage| usage.into_stdout(program)) {
+            Ok(usage) => check_quota(&usage),
             Err(failure) => failed_probe("quota", &failure),
         });
         checks
@@ -102,10 +107,16 @@ impl Agy {
         limit: Duration,
     ) -> Result<String, Failure> {
         let output = self.run_command(program, arguments, limit).await?;
-        if output.succeeded {
-            return Ok(output.stdout);
+        output.into_stdout(program)
+    }
+}
+
+impl CommandOutput {
+    fn into_stdout(self, program: &Path) -> Result<String, Failure> {
+        if self.status.success() {
+            return Ok(self.stdout);
         }
-        let error = format!("{} {}", output.stderr, output.stdout);
+        let error = format!("{} {}", self.stderr, self.stdout);
         Err(Classifier::new(program, "").classify(&error))
     }
 }
@@ -139,6 +150,23 @@ fn check_version(version: Option<Version>, program: &Path, update: &str) -> Chec
         );
     }
     Check::ok("agy", found)
+}
+
+fn check_help(offered: Option<&Features>, update: &str) -> Vec<Check> {
+    use Feature::*;
+    let Some(offered) = offered else {
+        let detail = "agy's help could not be read, so every option is tried";
+        return vec![Check::warn(
+            "features",
+            detail,
+            "Run `agy --help`, to see why.",
+        )];
+    };
+    let confinement = [Agent, AddDir, Settings, NoSlashCommands];
+    vec![
+        check_offers("features", &[Stream, Stdin, Effort, Model], offered, update),
+        check_offers("confinement", &confinement, offered, update),
+    ]
 }
 
 fn check_offers(name: &'static str, wanted: &[Feature], offered: &Features, update: &str) -> Check {
@@ -191,12 +219,11 @@ fn check_model(models: &str, pinned: Option<&str>) -> Check {
         .lines()
         .filter_map(|line| Some(line.split_once('\t')?.0))
         .collect();
-    let advice = match quickest(&slugs) {
-        Some(slug) => format!("The quickest, by its name: --model {slug}"),
-        None => "See `agy models`.".into(),
-    };
     let Some(pinned) = pinned else {
-        return Check::ok("model", format!("agy's own. {advice}"));
+        return Check::ok(
+            "model",
+            "agy's own. `agy models` lists the others for --model.",
+        );
     };
     // A slug's base, without the effort, is a valid model too.
     let is_pinned = |slug: &&str| {
@@ -204,47 +231,38 @@ fn check_model(models: &str, pinned: Option<&str>) -> Check {
         suffix.is_some_and(|suffix| suffix.is_empty() || EFFORT_SUFFIXES.contains(&suffix))
     };
     if slugs.iter().any(is_pinned) {
-        Check::ok("model", format!("{pinned}. {advice}"))
+        Check::ok("model", pinned)
     } else {
-        Check::warn("model", format!("agy does not list {pinned}"), advice)
+        Check::warn(
+            "model",
+            format!("agy does not list {pinned}"),
+            "See `agy models`.",
+        )
     }
 }
 
-fn quickest<'a>(slugs: &[&'a str]) -> Option<&'a str> {
-    let quick = slugs
-        .iter()
-        .copied()
-        .filter(|slug| speed(slug).contains(&true));
-    // Of equals, `max_by_key` takes the last, and agy lists its newest first.
-    quick.rev().max_by_key(speed)
-}
-
-fn check_quota(output: &str, model: Option<&str>) -> Check {
-    let buckets = group_of(output, model).unwrap_or_default().buckets;
-    let mut shares = Vec::new();
-    for bucket in buckets.iter().filter(|bucket| !bucket.disabled) {
-        let window = bucket.window.as_deref().unwrap_or("current");
-        let Some(remaining) = bucket.remaining_fraction else {
-            continue;
-        };
-        if remaining <= 0.0 {
-            let reset = bucket.reset_time.as_deref().unwrap_or("its reset");
-            return Check::fail(
-                "quota",
-                format!("the {window} limit is spent"),
-                format!("Wait until {reset}."),
-            );
-        }
-        shares.push(format!("{:.0}% of the {window} limit", remaining * 100.0));
-    }
-    if shares.is_empty() {
+/// Shows every group as agy names it, since the report does not say which one a search spends.
+fn check_quota(output: &str) -> Check {
+    let reports = output
+        .lines()
+        .filter_map(|line| json::parse::<UsageReport>(line).ok());
+    let mut groups: Vec<_> = reports
+        .flat_map(|report| report.command.data.groups.0)
+        .collect();
+    groups.retain(|group| group.limits().next().is_some());
+    if groups.is_empty() {
         return Check::warn(
             "quota",
-            "agy's report shows no limit for this model",
+            "agy's report shows no limit",
             "A search may still work.",
         );
     }
-    Check::ok("quota", format!("{} left", shares.join(" and ")))
+    let detail = Vec::from_iter(groups.iter().map(Group::describe)).join("; ");
+    if groups.iter().all(Group::is_spent) {
+        Check::fail("quota", detail, "Wait until a limit resets.")
+    } else {
+        Check::ok("quota", detail)
+    }
 }
 
 fn check_origin(answer: &Answer) -> Check {
@@ -271,8 +289,6 @@ lenient! {
     /// Models that share their limits.
     struct Group {
         name: String,
-        /// It lists the group's models.
-        description: String,
         buckets: List<Bucket>,
     }
 
@@ -285,63 +301,28 @@ lenient! {
     }
 }
 
-/// The group whose quota `model` spends. agy's own default is taken to be a Gemini.
-fn group_of(output: &str, model: Option<&str>) -> Option<Group> {
-    let mut reports = output
-        .lines()
-        .filter_map(|line| json::parse::<UsageReport>(line).ok());
-    let report = reports.find(|report| !report.command.data.groups.is_empty())?;
-    let slug = slug_of(model.unwrap_or("gemini"));
-    let groups = report.command.data.groups.0.into_iter();
-    let ranked = groups.filter_map(|group| Some((group.membership(&slug)?, group)));
-    ranked
-        .min_by_key(|(membership, _)| *membership)
-        .map(|(_, group)| group)
-}
-
-/// Why a model is taken to be in a group, the surest reason first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Membership {
-    OwnGroup,
-    Listed,
-    SameFamily,
-}
-
 impl Group {
-    fn membership(&self, slug: &str) -> Option<Membership> {
-        let is_this_model =
-            |name: &str| format!("{slug}-").starts_with(&format!("{}-", slug_of(name)));
-        let family = slug.split('-').next()?;
-        let name = slug_of(&self.name);
-        // "Gemini 4 Argon" is one model's group, and "Gemini Models" a family's.
-        let names_one_model = name.contains(|c: char| c.is_ascii_digit());
-        if is_this_model(&self.name) {
-            Some(Membership::OwnGroup)
-        } else if self.description.split([':', ',']).any(is_this_model) {
-            Some(Membership::Listed)
-        } else if name.contains(family) && !names_one_model {
-            Some(Membership::SameFamily)
-        } else {
-            None
-        }
+    /// Each limit in force, with the share of it that is left.
+    fn limits(&self) -> impl Iterator<Item = (&Bucket, f64)> {
+        let enabled = self.buckets.iter().filter(|bucket| !bucket.disabled);
+        enabled.filter_map(|bucket| Some((bucket, bucket.remaining_fraction?)))
     }
-}
 
-/// Turns "Gemini 3.8 Flash" into `gemini-3-8-flash`.
-fn slug_of(name: &str) -> String {
-    let words = name
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join("-").to_lowercase()
-}
+    fn is_spent(&self) -> bool {
+        self.limits().any(|(_, remaining)| remaining <= 0.0)
+    }
 
-/// The signs of a quick model, the strongest first.
-fn speed(slug: &&str) -> [bool; 3] {
-    [
-        slug.contains("lite"),
-        slug.contains("flash"),
-        slug.ends_with("-low"),
-    ]
+    fn describe(&self) -> String {
+        let limits = self.limits().map(|(bucket, remaining)| {
+            let window = bucket.window.as_deref().unwrap_or("current");
+            if remaining > 0.0 {
+                return format!("{:.0}% of the {window} limit left", remaining * 100.0);
+            }
+            let reset = bucket.reset_time.as_deref().unwrap_or("its reset");
+            format!("the {window} limit is spent until {reset}")
+        });
+        format!("{}: {}", self.name, Vec::from_iter(limits).join(", "))
+    }
 }
 
 #[cfg(test)]
@@ -351,24 +332,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn groups() {
-        let groups = json!([
-            {"name": "Gemini 9 Zinc"},
-            {"name": "Gemini Models", "description": "Members: Gemini 9 Zinc, Gemini 8.5 Flash"},
-            {"name": "Other models", "description": "Members: Swift 2"},
-            7,
-        ]);
-        let output = json!({"command": {"data": {"groups": groups}}}).to_string();
-        for (model, expected) in [
-            (None, Some("Gemini Models")),
-            (Some("gemini-9-zinc-low"), Some("Gemini 9 Zinc")),
-            (Some("gemini-8.5-flash"), Some("Gemini Models")),
-            (Some("gemini-10"), Some("Gemini Models")),
-            (Some("swift-2-high"), Some("Other models")),
-            (Some("unheard-of"), None),
-        ] {
-            let name = group_of(&output, model).map(|group| group.name);
-            assert_eq!(name.as_deref(), expected, "{model:?}");
-        }
+    fn quota_fails_only_when_every_group_is_spent() {
+        let check = |shares: [f64; 2]| {
+            let groups = json!([
+                {"name": "Quick", "buckets": [{"window": "weekly", "remaining_fraction": shares[0]}]},
+                {"name": "Slow", "buckets": [{"remaining_fraction": shares[1], "reset_time": "noon"}]},
+                7,
+            ]);
+            check_quota(&json!({"command": {"data": {"groups": groups}}}).to_string())
+        };
+        let partly_spent = check([0.25, 0.0]);
+        assert!(partly_spent.status == Status::Ok);
+        assert_eq!(
+            partly_spent.detail,
+            "Quick: 25% of the weekly limit left; Slow: the current limit is spent until noon"
+        );
+        assert!(check([0.0, 0.0]).status == Status::Fail);
     }
 }

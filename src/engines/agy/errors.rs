@@ -15,7 +15,8 @@ use crate::text::parse_duration;
 /// timeout can name the earlier, real cause. With an API key, the Gemini API's errors come through.
 #[rustfmt::skip]
 const WORDINGS: [(Kind, &[&str]); 14] = [
-    (Kind::AgyOutdated, &["antigravity cli is no longer supported"]),
+    (Kind::AgyOutdated, &["antigravity cli is no longer supported",
+        "antigravity is no longer supported"]),
     (Kind::Refused, &["blocked by gemini's filters"]),
     (Kind::Quota, &["quota reached", "you have exhausted your", "quota will reset",
         "upgrade your subscription", "perday", "limit: 0"]),
@@ -38,9 +39,10 @@ const WORDINGS: [(Kind, &[&str]); 14] = [
 
 /// Messages that agy prints as if they were the model's reply.
 #[rustfmt::skip]
-const BANNERS: [(Kind, &str); 2] = [
+const BANNERS: [(Kind, &str); 3] = [
     (Kind::Refused, "This request was blocked by Gemini's filters"),
     (Kind::AgyOutdated, "This version of Antigravity CLI is no longer supported"),
+    (Kind::AgyOutdated, "This version of Antigravity is no longer supported"),
 ];
 
 /// Makes failures of what one agy says about one query.
@@ -177,6 +179,21 @@ impl Classifier {
         };
         Failure::new(kind, cause, hint).with_wait(wait)
     }
+}
+
+/// agy waits for each of the user's own MCP servers before its model takes a step.
+pub fn stalled() -> Failure {
+    let cause = "agy started, but timed out before its model took a step. The likely cause is one \
+                 of agy's own MCP servers that is stuck.";
+    let action = "run `agy mcp list`, and remove the server that does not start from \
+                  ~/.gemini/config/mcp_config.json, since disabling it is not enough";
+    Failure::fix(Kind::Timeout, cause, action).without_retry()
+}
+
+pub fn unfit_processor() -> Failure {
+    let cause = "agy died of an illegal instruction (SIGILL), so it cannot run on this processor.";
+    let action = "choose another engine, as with `agy-search setup --engine free`";
+    Failure::fix(Kind::AgyMissing, cause, action)
 }
 
 fn kind_of(error: &ErrorText) -> Kind {

@@ -1,7 +1,8 @@
 //! One agy binary: where it is, which features it offers or rejects, and how it is updated.
 //!
 //! The baseline command is `agy --prompt TEXT --output-format json --print-timeout 90s`, which every
-//! supported agy knows. A feature is used only if `agy --help` lists it, and until agy rejects it.
+//! supported agy knows. A feature is used until agy rejects it, unless `agy --help` shows that it
+//! is missing.
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
@@ -65,11 +66,8 @@ impl Install {
         }
     }
 
-    /// Tells the reader of a result that agy was less confined than its help had promised.
+    /// Tells the reader of a result that agy rejected part of its confinement.
     pub fn confinement_note(&self) -> Option<String> {
-        if self.offered.is_none() {
-            return Some("agy's help could not be read, so it ran unconfined.".into());
-        }
         let lost: Features = self
             .rejected
             .iter()
@@ -160,6 +158,10 @@ const FLAGS: [(Feature, &str); 9] = [
 ];
 
 impl Feature {
+    pub fn all() -> Features {
+        FLAGS.iter().map(|(feature, _)| *feature).collect()
+    }
+
     pub fn flag(self) -> &'static str {
         let row = FLAGS.iter().find(|(feature, _)| *feature == self);
         row.map_or("", |(_, flag)| flag)

@@ -18,6 +18,7 @@ mod stream;
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 use std::time::Duration;
 
 use tokio::sync::Mutex;
@@ -52,8 +53,6 @@ key (--engine gemini, or agy set up with a key) and a Google Cloud sign-in.",
 
 /// `--help` takes well under a second, except at a new binary's first start.
 const HELP_LIMIT: Duration = Duration::from_secs(10);
-/// Without its help, agy runs unconfined, so one failure must not decide that.
-const HELP_ATTEMPTS: usize = 2;
 /// Across all of the user's servers. Each is reported to take about 250 MB.
 const MAX_SPARES: usize = 2;
 
@@ -78,7 +77,7 @@ pub struct Agy {
 
 /// What one of agy's short commands printed.
 struct CommandOutput {
-    succeeded: bool,
+    status: ExitStatus,
     stdout: String,
     stderr: String,
 }
@@ -197,27 +196,25 @@ impl Agy {
         if let Some(help) = self.read_help(&install.path).await {
             install.offered = Some(install::offered(&help));
             install.is_editor = install::is_editor_help(&help);
-            installs.retain(|known| known.path != install.path);
-            installs.push(install.clone());
+        } else {
+            tracing::warn!("agy --help listed no flags, so every option is tried");
         }
+        installs.retain(|known| known.path != install.path);
+        installs.push(install.clone());
         install
     }
 
     async fn read_help(&self, program: &Path) -> Option<String> {
-        for _ in 0..HELP_ATTEMPTS {
-            if let Ok(output) = self.run_command(program, &["--help"], HELP_LIMIT).await {
-                let help = output.stdout + &output.stderr;
-                if help.contains("-prompt") || install::is_editor_help(&help) {
-                    return Some(help);
-                }
-            }
-            tracing::warn!("agy --help listed no flags");
-        }
-        None
+        let output = self
+            .run_command(program, &["--help"], HELP_LIMIT)
+            .await
+            .ok()?;
+        let help = output.stdout + &output.stderr;
+        (help.contains("-prompt") || install::is_editor_help(&help)).then_some(help)
     }
 
     fn features(&self, install: &Install) -> Features {
-        let offered = install.offered.clone().unwrap_or_default();
+        let offered = install.offered.clone().unwrap_or_else(Feature::all);
         install::usable(&offered - &install.rejected, self.settings.model.as_deref())
     }
 
@@ -244,7 +241,7 @@ impl Agy {
         command.args(arguments);
         match process::output(command, limit).await {
             Ok(output) => Ok(CommandOutput {
-                succeeded: output.status.success(),
+                status: output.status,
                 stdout: scrub(output.stdout),
                 stderr: scrub(output.stderr),
             }),

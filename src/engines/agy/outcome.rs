@@ -10,7 +10,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::command::PRINT_TIMEOUT;
-use super::errors::Classifier;
+use super::errors::{Classifier, stalled, unfit_processor};
 use super::events::StepState;
 use super::history::History;
 use super::run::Run;
@@ -206,6 +206,9 @@ fn reply(
 }
 
 fn failure(stream: &Stream, results: &SearchResults, classifier: &Classifier) -> Failure {
+    if stream.errors.shows_illegal_instruction() {
+        return unfit_processor();
+    }
     let reported = classifier.most_telling(&stream.errors, results.failures.clone());
     let unexplained = match stream.errors.exit_status {
         _ if stream.has_result => {
@@ -214,7 +217,8 @@ fn failure(stream: &Stream, results: &SearchResults, classifier: &Classifier) ->
         Some(status) => {
             classifier.failure(Kind::Unknown, &format!("agy gave no answer ({status})."))
         }
-        None if stream.has_started => classifier.failure(Kind::Timeout, "agy timed out."),
+        None if stream.has_stepped => classifier.failure(Kind::Timeout, "agy timed out."),
+        None if stream.has_started => stalled(),
         None => classifier.failure(
             Kind::Timeout,
             "agy timed out in silence. It may need a sign-in.",

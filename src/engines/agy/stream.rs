@@ -4,6 +4,7 @@
 //! tool. `ErrorLog` has what agy itself said went wrong, and never the answer, which the web can steer.
 
 use std::collections::VecDeque;
+use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use super::events::{self, Decoder, Event, Step, StepState, TurnResult};
@@ -13,9 +14,11 @@ const SEARCH_TOOL: &str = "search_web";
 const PAGE_TOOL: &str = "read_url_content";
 /// Any other tool means that the confinement did not hold.
 #[rustfmt::skip]
-const HARMLESS_TOOLS: [&str; 5] = [
-    SEARCH_TOOL, PAGE_TOOL, "manage_task", "list_resources", "finish",
+const HARMLESS_TOOLS: [&str; 8] = [
+    SEARCH_TOOL, PAGE_TOOL, "manage_task", "list_resources", "finish", "update_steps",
+    "update_focus", "wait",
 ];
+const SIGILL: i32 = 4;
 // These bound what a flood can make us keep.
 const MAX_SEARCHES: usize = 16;
 const MAX_FIELD_CHARS: usize = 4000;
@@ -48,7 +51,7 @@ pub struct Stream {
     pub abort: Option<Abort>,
     /// agy has printed an event.
     pub has_started: bool,
-    /// agy has begun its turn. The baseline command never shows this.
+    /// agy's model has begun its turn. The baseline command never shows this.
     pub has_stepped: bool,
     pub has_result: bool,
     /// There will be no more output.
@@ -108,7 +111,7 @@ impl Stream {
     }
 
     fn read_step(&mut self, step: &Step) {
-        self.has_stepped = true;
+        self.has_stepped |= step.step_type != "user_input";
         if step.step_type == "agent_response" {
             self.reply.push(step);
         }
@@ -320,6 +323,14 @@ impl ErrorLog {
 
     pub fn is_usage_error(&self) -> bool {
         self.exit_status.and_then(|status| status.code()) == Some(USAGE_ERROR)
+    }
+
+    /// A shell that wraps agy turns the signal into an exit code, and Go's runtime into a report.
+    pub fn shows_illegal_instruction(&self) -> bool {
+        let was_killed = self.exit_status.is_some_and(|status| {
+            status.signal() == Some(SIGILL) || status.code() == Some(128 + SIGILL)
+        });
+        was_killed || self.lines().iter().any(|line| line.starts_with("SIGILL"))
     }
 
     pub fn names_unknown_flag(&self) -> bool {

@@ -102,6 +102,10 @@ pub fn classify(reply: &Reply, query: &str, key: &ApiKey) -> Failure {
             Hint::fix("enable billing for the key's project, which has no search quota without it"),
         ),
         429 | 500.. => return overloaded(status, &error),
+        _ if engines::refuses_query(status) => (
+            Kind::Refused,
+            Hint::text("Try a shorter query. If every query is refused, check --gemini-model."),
+        ),
         300.. => (
             Kind::ApiRejected,
             Hint::fix(
