@@ -137,6 +137,15 @@ fn is_public(ip: IpAddr) -> bool {
 mod tests {
     use super::*;
 
+    /// Only the hosts file is asked, and nothing is connected to.
+    #[tokio::test]
+    async fn behind_a_proxy_only_a_plain_http_name_is_looked_up() {
+        for (url, is_allowed) in [("http://localhost/", false), ("https://localhost/", true)] {
+            let outcome = check_lookup(&url.parse().unwrap()).await;
+            assert_eq!(outcome.is_ok(), is_allowed, "{url}");
+        }
+    }
+
     fn is_allowed(host: &str) -> bool {
         check(&format!("http://{host}/").parse().unwrap()).is_ok()
     }

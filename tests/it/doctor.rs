@@ -71,7 +71,8 @@ fn it_fails_only_when_a_search_cannot_work() {
             1,
             "account ***",
         ),
-        ("on.usage", &usage(0.0), 1, "Wait until Monday"),
+        ("on.usage", &usage(0.0), 1, "is spent until Monday"),
+        ("on.usage", "exit 2", 0, "ok    quota"),
         ("on.usage", "echo new form", 0, "warn  quota"),
         ("on.models", "hang", 0, "no reply in 3s"),
         (
@@ -167,14 +168,11 @@ fn it_checks_what_claude_code_will_run_unless_given_other_options() {
     let report = doctor(&world, &[], 0);
     assert_contains(
         &report,
-        &[
-            "agy does not list old",
-            "Run `agy-search setup --model old --timeout 50`",
-        ],
+        &["agy does not list old", "Run `agy-search setup`"],
     );
     assert_contains(
         &doctor(&world, &["--model=g-flash"], 0),
-        &["ok    model        g-flash."],
+        &["ok    model        g-flash\n"],
     );
 }
 

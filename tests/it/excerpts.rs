@@ -47,7 +47,24 @@ mod keenable {
         assert_contains(&request.head, &["x-keenable-title: agy-search"]);
         assert_eq!(
             request.body,
-            json!({"query": "ferries", "max_results": 6, "snippet_max_length": 800})
+            json!({"query": "ferries", "max_results": 6, "snippet_max_length": 800, "disable_cards": true})
+        );
+    }
+
+    #[test]
+    fn a_refused_request_is_sent_once_more_without_its_optional_fields() {
+        let world = World::new(&[]);
+        let refusal = Response::json(400, json!({"error": "invalid_filter"}));
+        let results = keenable_results(&["https://a.test/", "https://b.gov/"]);
+        world.web.route(KEENABLE, [refusal, results]);
+        let arguments = json!({"query": "q", "allowed_domains": [".gov"]});
+        let text = world.serve(ENGINE).answer(arguments);
+        assert!(text.starts_with("[1] https://b.gov/"), "{text}");
+        let requests = world.web.requests();
+        assert_eq!(requests[0].body["include_domains"], json!([".gov"]));
+        assert_eq!(
+            requests[1].body,
+            json!({"query": "q", "max_results": 30, "snippet_max_length": 800})
         );
     }
 
@@ -62,7 +79,7 @@ mod keenable {
                 "https://a.test/new",
             ])],
         );
-        let arguments = json!({"query": "q", "allowed_domains": "a.test", "blocked_domains": "a.test/old c.test", "recency": "past day"});
+        let arguments = json!({"query": "q", "allowed_domains": "a.test", "blocked_domains": "a.test/old c.test .cn", "recency": "past day"});
         let text = world.serve(ENGINE).answer(arguments);
         assert!(text.starts_with("[1] https://a.test/new\n"), "{text}");
         assert_contains(&text, &["Left out 2 results", "published since"]);
@@ -73,7 +90,7 @@ mod keenable {
             .unwrap()
             .yesterday()
             .unwrap();
-        assert_eq!(body["site"], "a.test");
+        assert_eq!(body["include_domains"], json!(["a.test"]));
         assert_eq!(body["exclude_domains"], json!(["c.test"]));
         assert_eq!(body["published_after"], yesterday.to_string());
         assert_eq!(body["max_results"], 30);

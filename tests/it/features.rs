@@ -12,20 +12,16 @@ fn flags(world: &World, n: usize) -> Vec<String> {
 }
 
 #[test]
-fn the_baseline_serves_when_help_lists_nothing_more_or_fails() {
-    for help in [BASELINE_HELP, "exit 1"] {
-        let world = World::new(&[REPLY]);
-        assert_contains(
-            &world.write("on.help", help).serve(&[]).answer("q"),
-            &["at nine"],
-        );
-        let arguments = world.read("starts/1/args");
-        assert!(arguments.starts_with("--prompt\nToday is"));
-        assert!(
-            arguments.ends_with(".\n--output-format\njson\n--print-timeout\n90s\n"),
-            "{arguments}"
-        );
-    }
+fn the_baseline_serves_when_help_lists_nothing_more() {
+    let world = World::new(&[REPLY]);
+    world.write("on.help", BASELINE_HELP);
+    assert_contains(&world.serve(&[]).answer("q"), &["at nine"]);
+    let arguments = world.read("starts/1/args");
+    assert!(arguments.starts_with("--prompt\nToday is"));
+    assert!(
+        arguments.ends_with(".\n--output-format\njson\n--print-timeout\n90s\n"),
+        "{arguments}"
+    );
 }
 
 #[test]

@@ -4,6 +4,12 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
+fn registered(turn: &str) -> World {
+    let world = World::new(&[turn]);
+    world.register(json!({"command": BINARY}));
+    world
+}
+
 fn event_with(key: &str, value: Value) -> Value {
     let mut event = made_up_search("ferries");
     event[key] = value;
@@ -12,7 +18,7 @@ fn event_with(key: &str, value: Value) -> Value {
 
 #[test]
 fn made_up_text_is_replaced_within_the_filters() {
-    let world = World::new(&[CITED]);
+    let world = registered(CITED);
     let event = event_with(
         "tool_input",
         json!({"query": "ferries", "blocked_domains": ["pier.test"]}),
@@ -30,14 +36,14 @@ fn made_up_text_is_replaced_within_the_filters() {
 #[test]
 fn a_failure_replaces_it_too() {
     assert_contains(
-        &World::new(&[FLAKY]).hook_text(&[], "q"),
+        &registered(FLAKY).hook_text(&[], "q"),
         &["Search failed: Eligibility"],
     );
 }
 
 #[test]
 fn only_a_link_shows_a_real_search() {
-    let world = World::new(&[CITED]);
+    let world = registered(CITED);
     for response in [
         json!({"searchCount": 1, "results": ["Made up."]}),
         json!({"searchCount": 1, "results": [{"content": []}, {"content": {"error_code": "unavailable"}}]}),
@@ -51,7 +57,7 @@ fn only_a_link_shows_a_real_search() {
 
 #[test]
 fn strange_input_lets_no_made_up_text_through() {
-    let world = World::new(&[CITED]);
+    let world = registered(CITED);
     let half_a_character = made_up_search("q")
         .to_string()
         .replace("Made up.", r"Made up \ud83c");
@@ -68,7 +74,7 @@ fn strange_input_lets_no_made_up_text_through() {
 
 #[test]
 fn a_wrong_option_or_variable_is_a_failed_search() {
-    let world = World::new(&[CITED]);
+    let world = registered(CITED);
     assert_contains(
         &world.hook_text(&["--timeout=soon"], "q"),
         &["Search failed: invalid value 'soon'"],
@@ -80,7 +86,7 @@ fn a_wrong_option_or_variable_is_a_failed_search() {
     world.register(json!({"command": BINARY, "env": {"AGY_SEARCH_ENGINE": "bing"}}));
     assert_contains(
         &world.hook_text(&[], "q"),
-        &["Search failed: invalid value 'bing'"],
+        &["Search failed:", "invalid value 'bing'"],
     );
     world.write(SERVERS, "{");
     assert_contains(
@@ -92,7 +98,7 @@ fn a_wrong_option_or_variable_is_a_failed_search() {
 
 #[test]
 fn it_runs_as_the_registered_server_unless_given_its_own_options() {
-    let world = World::new(&[CITED]);
+    let world = registered(CITED);
     world
         .web
         .route("/v1/search", [keenable_results(&["https://keyed.test/"])]);
@@ -108,14 +114,11 @@ fn it_runs_as_the_registered_server_unless_given_its_own_options() {
     assert_contains(&world.web.requests()[0].head, &["x-api-key: made-up-key"]);
     assert_eq!(world.count("starts"), 0);
     assert_contains(&world.hook_text(&["--engine=agy"], "q"), &["Out at nine."]);
-
-    world.register(json!({"command": "another-server", "env": variables}));
-    assert_contains(&world.hook_text(&[], "other"), &["Out at nine."]);
 }
 
 #[test]
 fn a_refused_side_request_gets_the_answer_beside_its_error() {
-    let output = World::new(&[CITED]).hook(
+    let output = registered(CITED).hook(
         &[],
         &event_with("hook_event_name", json!("PostToolUseFailure")),
     );
@@ -130,6 +133,18 @@ fn a_refused_side_request_gets_the_answer_beside_its_error() {
 }
 
 #[test]
+fn a_long_answer_beside_an_error_fits_and_keeps_its_sources() {
+    let world = registered(CITED);
+    let summary = format!("It sails.[1]\n{}", "At nine.\n".repeat(2000));
+    world.summary(&summary, &["https://ferry.test/out"]);
+    let event = event_with("hook_event_name", json!("PostToolUseFailure"));
+    let output = world.hook(&["--max-chars=30000"], &event);
+    let told = output["additionalContext"].as_str().unwrap();
+    assert!(told.chars().count() <= 10_000, "{}", told.len());
+    assert_contains(told, &["[1] https://ferry.test/out"]);
+}
+
+#[test]
 fn a_failed_built_in_fetch_points_to_ours_and_reads_nothing() {
     let world = World::new(&[]);
     let told = |event: &str, url: &str, option: &str| {
@@ -141,7 +156,7 @@ fn a_failed_built_in_fetch_points_to_ours_and_reads_nothing() {
     let page = "http://docs.test/page";
     assert_contains(
         &told(failure, page, "--fetch=public"),
-        &["mcp__agy__web_fetch", page],
+        &["mcp__agy__web_fetch", page, "If you have no tool"],
     );
     assert_lacks(
         &told(failure, "http://me:hunter2@docs.test/", "--fetch=any"),
@@ -155,7 +170,7 @@ fn a_failed_built_in_fetch_points_to_ours_and_reads_nothing() {
 
 #[test]
 fn it_steps_aside_for_a_real_search_and_for_what_is_no_search() {
-    let world = World::new(&[CITED]);
+    let world = registered(CITED);
     let real = json!({"results": ["Text.", {"content": [{"url": "https://a.test/"}]}]});
     for input in [
         event_with("tool_response", real).to_string(),

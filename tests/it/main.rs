@@ -3,6 +3,7 @@
 mod answers;
 mod arguments;
 mod chains;
+mod choice;
 mod cited;
 mod command_line;
 mod confinement;

@@ -167,28 +167,22 @@ fn a_search_from_the_shell_runs_as_the_registered_server_unless_it_names_an_engi
     );
     assert_eq!(output.stderr, "");
     world.write(SERVERS, "{");
-    assert_contains(&world.run(&["search", "q"]).stderr, &["Give --engine"]);
+    assert_contains(
+        &world.run(&["search", "q"]).stderr,
+        &["name an engine with --engine"],
+    );
     assert_eq!(world.count("prompts"), 2);
 }
 
 #[test]
-fn every_advised_command_has_the_users_options() {
+fn advice_needs_to_repeat_no_option() {
     let world = World::installed();
-    let advice = "agy-search setup --engine free --allow-fetch --builtin keep";
+    let advice = "agy-search setup --allow-fetch";
     assert_contains(
         &world.setup(&["--engine=free", "--builtin=keep"]),
         &[advice],
     );
-    let advice = "agy-search setup --engine free --builtin keep --allow-fetch";
     assert_contains(&world.run(&["doctor"]).stdout, &[advice]);
-    world.write("turn.1", "exit 5").write("turn", "exit 5");
-    let error = world
-        .run(&["search", "q", "--engine=agy", "--model=m"])
-        .stderr;
-    assert_contains(
-        &error,
-        &["`agy-search doctor --engine agy --model m --live`"],
-    );
 }
 
 #[test]
@@ -355,17 +349,28 @@ fn page_reading_is_allowed_only_when_asked_for() {
 }
 
 #[test]
-fn it_warns_of_dropped_options() {
+fn it_changes_only_what_it_is_given() {
     let world = World::installed();
-    world.setup(&[
-        "--engine=free",
-        "--timeout=50",
-        "--allow-fetch",
-        "--builtin=deny",
-    ]);
-    let warning = "Warning: this run drops --engine free --allow-fetch --builtin deny.";
-    assert_contains(&world.setup(&["--timeout=60"]), &[warning]);
-    assert_lacks(&world.setup(&["--timeout=60"]), &["Warning"]);
+    let options_after = |arguments: &[&str]| {
+        let output = world.setup(arguments);
+        let line = output
+            .lines()
+            .find_map(|line| line.strip_prefix("Options now: "));
+        line.unwrap().to_owned()
+    };
+    world.setup(&["--engine=free", "--timeout=50", "--builtin=deny"]);
+    assert_eq!(
+        options_after(&["--allow-fetch"]),
+        "--engine free --timeout 50 --builtin deny --allow-fetch"
+    );
+    assert_eq!(
+        options_after(&["--timeout=", "--allow-fetch=false"]),
+        "--engine free --builtin deny"
+    );
+    assert_eq!(
+        world.json(SERVERS)["mcpServers"]["agy"]["args"],
+        json!(["--engine", "free"])
+    );
 }
 
 #[test]

@@ -108,6 +108,7 @@ fn at_most_two_spares_wait() {
 #[test]
 fn servers_and_hooks_share_private_answers_but_a_command_asks_afresh() {
     let world = World::new(&[CITED]);
+    world.register(json!({"command": BINARY}));
     world.serve(&[]).answer("Next ferry");
     assert_contains(
         &world.hook_text(&["--max-chars=500"], " next  FERRY"),
@@ -189,7 +190,10 @@ fn a_suspension_is_remembered_by_all_until_a_search_by_hand_works() {
     let world = World::new(&["fail 'Verify your account to continue.'", REPLY]);
     let mut client = world.serve(&[]);
     client.error("one");
-    assert_contains(&world.hook_text(&[], "two"), &["Verify your account"]);
+    assert_contains(
+        &world.hook_text(&["--engine=agy"], "two"),
+        &["Verify your account"],
+    );
     assert_eq!(world.count("prompts"), 1);
 
     assert_eq!(world.run(&["search", "by hand"]).code, 0);

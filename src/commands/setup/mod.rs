@@ -56,7 +56,7 @@ fn builtin(text: &str) -> Result<Builtin, String> {
 fn allow_fetch(text: &str) -> Result<bool, String> {
     match text.trim() {
         "" => Ok(false),
-        text => values::boolean(text),
+        text => Ok(values::boolean(text)?),
     }
 }
 
