@@ -9,11 +9,13 @@ mod error;
 mod fetch;
 mod json;
 mod query;
+mod reader;
 mod search;
 mod system;
 #[cfg(test)]
 mod testing;
 mod text;
+mod web_url;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

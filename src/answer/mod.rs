@@ -19,7 +19,7 @@ use std::time::Duration;
 
 pub use excerpts::{Hit, MAX_RESULTS};
 use serde::{Deserialize, Serialize, Serializer};
-pub use source::{Source, Visibility, join_web_url, web_url};
+pub use source::{Source, Visibility};
 
 use crate::text::strip_controls;
 

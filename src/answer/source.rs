@@ -8,6 +8,7 @@ use url::Url;
 use super::Answer;
 use crate::query::{DomainFilter, Verdict, parse_domain};
 use crate::text::{clip, one_line, plural};
+use crate::web_url::web_url;
 
 /// Google hides each publisher's address behind a link to this host.
 const REDIRECT_HOST: &str = "vertexaisearch.cloud.google.com";
@@ -89,20 +90,6 @@ impl Source {
             self.url.host_str()
         }
     }
-}
-
-/// Parses an http or https address.
-pub fn web_url(address: &str) -> Option<Url> {
-    Url::parse(address).ok().filter(is_web)
-}
-
-/// Resolves a link against `base`, if it leads to an http or https address.
-pub fn join_web_url(base: &Url, link: &str) -> Option<Url> {
-    base.join(link).ok().filter(is_web)
-}
-
-fn is_web(url: &Url) -> bool {
-    matches!(url.scheme(), "http" | "https")
 }
 
 impl Answer {

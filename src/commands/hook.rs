@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::print_json;
-use crate::answer::{Answer, web_url};
+use crate::answer::Answer;
 use crate::claude::{BUILT_IN_FETCH, BUILT_IN_SEARCH, FETCH_TOOL};
 use crate::config::{Config, FetchPolicy};
 use crate::error::{CallError, Failure, Kind, Reader};
@@ -21,6 +21,7 @@ use crate::query::Query;
 use crate::search::SearchTool;
 use crate::system::http::host_and_port;
 use crate::text::{clip, quote, strip_controls};
+use crate::web_url::web_url;
 
 const MAX_INPUT_BYTES: u64 = 16 << 20;
 /// A longer URL is not worth repeating to the model that wrote it.

@@ -9,13 +9,14 @@ use tokio::time::Instant;
 use url::Host;
 
 use super::{Profile, Request, hosted_failure};
-use crate::answer::{Answer, Hit, MAX_RESULTS, web_url};
+use crate::answer::{Answer, Hit, MAX_RESULTS};
 use crate::config::KeenableSettings;
 use crate::error::{Failure, Kind};
 use crate::json::{List, lenient};
 use crate::query::Scope;
 use crate::system::http::{self, Http, Reply};
 use crate::text::one_line;
+use crate::web_url::web_url;
 
 pub const PROFILE: Profile = Profile::of_excerpts(
     "keenable",

@@ -9,12 +9,13 @@ use tokio::time::Instant;
 use url::Url;
 
 use super::{Profile, Request};
-use crate::answer::{Answer, Hit, web_url};
+use crate::answer::{Answer, Hit};
 use crate::error::{Failure, Hint, Kind};
 use crate::json::{List, lenient};
 use crate::query::Query;
 use crate::system::http::{Http, Reply, host_and_port};
 use crate::text::{one_line, strip_controls};
+use crate::web_url::web_url;
 
 pub const PROFILE: Profile = Profile::of_excerpts(
     "searxng",

@@ -2,8 +2,8 @@
 
 use url::Url;
 
-use crate::answer::web_url;
 use crate::error::{Failure, Hint, Kind};
+use crate::web_url::web_url;
 
 /// Servers refuse longer ones too.
 const MAX_ADDRESS_LEN: usize = 8000;

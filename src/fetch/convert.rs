@@ -14,10 +14,10 @@ use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use super::download::{Download, MAX_BODY_BYTES};
-use super::formats::{self, Converted, Provenance, opens_with};
-use super::page_failure;
 use crate::config::{Config, Secrets};
 use crate::error::{Failure, Kind};
+use crate::reader::formats::{self, Converted, Provenance, opens_with};
+use crate::reader::page_failure;
 use crate::system::call::time_left;
 use crate::system::process::{self, Limits, Waiting};
 

@@ -9,13 +9,14 @@ use reqwest::{Method, Response, StatusCode};
 use tokio::time::{Instant, timeout};
 use url::Url;
 
-use super::formats::{Provenance, unreadable_type};
-use super::{address, guard, page_failure};
-use crate::answer::join_web_url;
+use super::{address, guard};
 use crate::error::{Failure, Kind};
+use crate::reader::formats::{Provenance, unreadable_type};
+use crate::reader::page_failure;
 use crate::system::call::run_until;
 use crate::system::http::{self, Http};
 use crate::text::rough_duration;
+use crate::web_url::join_web_url;
 
 /// After decompression.
 pub const MAX_BODY_BYTES: usize = 16 << 20;

@@ -7,21 +7,12 @@
 mod address;
 pub mod convert;
 mod download;
-mod formats;
 mod guard;
-mod html;
-mod names;
-mod notebook;
-mod page;
-mod passages;
-mod piece;
-mod terms;
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use futures::FutureExt;
-pub use piece::Piece;
 use reqwest::dns::Resolve;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
@@ -29,13 +20,15 @@ use url::Url;
 
 use self::address::bad_address;
 use self::download::Visit;
-use self::formats::{Converted, Provenance};
 use self::guard::PublicResolver;
-use self::page::Page;
 use crate::config::{Config, FetchPolicy};
 use crate::error::{CallError, Failure, Kind};
 use crate::json::{single_item, strings_in};
 use crate::query::is_placeholder;
+use crate::reader::formats::{Converted, Provenance};
+use crate::reader::page::Page;
+pub use crate::reader::select::Piece;
+use crate::reader::select::Selection;
 use crate::system::cache::Cache;
 use crate::system::call::{Progress, SingleFlight, ToolCall, time_left};
 use crate::system::http::Http;
@@ -80,11 +73,9 @@ pub fn input_schema() -> Value {
 /// Which page to read, and which part of it.
 #[derive(Debug)]
 pub struct FetchRequest {
-    /// Its fragment names the place to start at.
+    /// Without its fragment.
     url: Url,
-    query: Option<String>,
-    /// In characters. Above 0, it wins over the query and the fragment.
-    offset: usize,
+    selection: Selection,
 }
 
 impl FetchRequest {
@@ -100,11 +91,14 @@ impl FetchRequest {
                 return Err(Failure::advise(Kind::BadQuery, cause, advice));
             }
         };
-        Ok(Self {
-            url: address::parse(address)?,
+        let mut url = address::parse(address)?;
+        let selection = Selection {
             query: (!is_placeholder(query)).then(|| one_line(query)),
+            fragment: url.fragment().map(String::from),
             offset,
-        })
+        };
+        url.set_fragment(None);
+        Ok(Self { url, selection })
     }
 
     /// Reads a model's call, which may bend the schema in every way.
@@ -159,7 +153,7 @@ impl FetchTool {
         show: impl FnMut(String) -> F,
     ) -> Result<Piece, CallError> {
         let request = request.map_err(CallError::of_fetch)?;
-        tracing::debug!(url = %request.url, query = request.query, offset = request.offset);
+        tracing::debug!(url = %request.url, selection = ?request.selection);
         let mut call = ToolCall::start("fetch");
         let outcome = call
             .run(self.piece(request, &call.progress), show, |failure| failure)
@@ -176,8 +170,7 @@ impl FetchTool {
         request: FetchRequest,
         progress: &Progress,
     ) -> Result<Piece, Failure> {
-        let mut url = request.url.clone();
-        url.set_fragment(None);
+        let url = request.url;
         let mut age = None;
         let page = match self.pages.get(&url) {
             Some((page, read)) => {
@@ -191,8 +184,10 @@ impl FetchTool {
         };
         // Ranking the sections of a huge page takes long enough to hold up other calls.
         let max_chars = self.config.max_chars;
-        let piece =
-            tokio::task::spawn_blocking(move || Piece::of(&page, age, &request, max_chars)).await;
+        let piece = tokio::task::spawn_blocking(move || {
+            Piece::of(&page, age, &request.selection, max_chars)
+        })
+        .await;
         piece.map_err(|_| Failure::internal("agy-search panicked."))?
     }
 
@@ -290,15 +285,6 @@ fn site_says(words: &str) -> String {
     format!(" The site says: “{}”", words.replace('”', "\""))
 }
 
-/// A failure of this one page, which another source may make up for.
-fn page_failure(kind: Kind, cause: impl AsRef<str>) -> Failure {
-    Failure::advise(
-        kind,
-        cause,
-        "Trying again will not help. Try another source.",
-    )
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -322,7 +308,7 @@ mod tests {
             let request = FetchRequest::from_arguments(&arguments).ok();
             let found = request
                 .as_ref()
-                .map(|request| (request.query.as_deref(), request.offset));
+                .map(|request| (request.selection.query.as_deref(), request.selection.offset));
             assert_eq!(found, expected, "{arguments}");
         }
     }

@@ -9,9 +9,10 @@ use reqwest::header::LOCATION;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
-use crate::answer::{Answer, web_url};
+use crate::answer::Answer;
 use crate::system::call::time_left;
 use crate::system::http::Http;
+use crate::web_url::web_url;
 
 /// For all links together. An answer with long links beats a late one.
 const MAX_TIME: Duration = Duration::from_secs(3);

@@ -14,12 +14,13 @@ use tokio::time::Instant;
 use url::Url;
 
 use super::{Profile, Request};
-use crate::answer::{Answer, Phase, web_url};
+use crate::answer::{Answer, Phase};
 use crate::config::{ApiKey, GeminiSettings};
 use crate::engines::diagnosis::Check;
 use crate::error::{Failure, Kind};
 use crate::system::http::{self, Http};
 use crate::system::lock;
+use crate::web_url::web_url;
 
 pub const PROFILE: Profile = Profile {
     name: "gemini",

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::page::Page;
-use super::{html, notebook, page_failure};
+use super::text::notebook;
+use super::{html, page_failure};
 use crate::config::Secrets;
 use crate::error::{Failure, Kind};
 use crate::json;

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::*;
-use crate::fetch::page::Page;
+use crate::reader::page::Page;
 use crate::testing::{seeded, soup_of};
 
 const PROSE: &str =

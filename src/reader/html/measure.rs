@@ -1,8 +1,8 @@
 //! How much prose and how many links each part of a page has.
 
-use super::markup::Markup;
+use super::meaning::Markup;
 use super::tree::Tree;
-use crate::fetch::terms::is_cjk;
+use crate::reader::select::terms::is_cjk;
 
 // Lengths are in Latin letters. CJK text is denser, so each character counts as several.
 const CJK_LENGTH: i32 = 3;

@@ -7,8 +7,8 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::page::Page;
 use super::{names, terms};
+use crate::reader::page::Page;
 use crate::text::{char_count, clip};
 
 /// Large enough for a paragraph with its example.

@@ -6,9 +6,9 @@ use std::time::Duration;
 use serde::Serialize;
 use url::Url;
 
-use super::page::Page;
-use super::{FetchRequest, passages};
+use super::passages;
 use crate::error::{Failure, Kind};
+use crate::reader::page::Page;
 use crate::text::{byte_offset, char_count, clip, rough_duration};
 
 const MAX_TITLE_CHARS: usize = 200;
@@ -18,6 +18,16 @@ const MAX_OUTLINE_CHARS: usize = 500;
 const MAX_HEADING_CHARS: usize = 50;
 const OUTLINE_LABEL: &str = "\nLater sections: ";
 const BLANK_LINE: &str = "\n\n";
+
+/// Which part of a page is wanted.
+#[derive(Debug, Default)]
+pub struct Selection {
+    pub query: Option<String>,
+    /// Names the place to start at.
+    pub fragment: Option<String>,
+    /// In characters. Above 0, it wins over the query and the fragment.
+    pub offset: usize,
+}
 
 /// The serialised fields are promised: `fetch --json` prints them.
 #[derive(Serialize)]
@@ -63,7 +73,7 @@ impl Piece {
     pub fn of(
         page: &Page,
         age: Option<Duration>,
-        request: &FetchRequest,
+        request: &Selection,
         max_chars: usize,
     ) -> Result<Self, Failure> {
         let total_chars = char_count(&page.text);
@@ -89,8 +99,8 @@ impl Piece {
 
         // A redirect can name a place too.
         let fragment = request
-            .url
-            .fragment()
+            .fragment
+            .as_deref()
             .or(page.url.fragment())
             .filter(|fragment| !fragment.is_empty());
         if request.offset > 0 {
@@ -273,7 +283,11 @@ mod tests {
         Piece::of(
             page,
             Some(Duration::from_secs(100)).filter(|_| cap.is_multiple_of(2)),
-            &FetchRequest::new("a.test", query, &offset.to_string()).unwrap(),
+            &Selection {
+                query: (!query.trim().is_empty()).then(|| query.into()),
+                fragment: None,
+                offset,
+            },
             cap,
         )
         .unwrap()

@@ -4,6 +4,7 @@
 //! programs that generate pages. `code`, `formula` and `panels` have those of their subjects.
 
 use super::element::Element;
+use super::meaning::{Context, Markup, Meaning, Numbering, Numerals, Span};
 use super::{code, formula};
 
 /// HTML's own limit.
@@ -40,112 +41,23 @@ const PERMALINKS: &[&str] = &["#", "§", "¶", "🔗", "◆", "⚓", "\u{200B}"]
 /// What comes before an icon's name in the classes of icon fonts.
 const ICON_PREFIXES: &[&str] = &["fa-", "bi-", "icon-", "glyphicon-", "octicon-", "lucide-"];
 
-/// The elements that are written differently from each other.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Markup {
-    Text,
-    #[default]
-    Inline,
-    Link {
-        href: String,
-    },
-    Code,
-    LineBreak,
-    Block,
-    Heading {
-        level: usize,
-    },
-    /// The name of an entry, and then its text.
-    Term,
-    Definition,
-    Quote,
-    List(Numbering),
-    Item {
-        value: Option<i64>,
-    },
-    Table,
-    Row,
-    Cell(Span),
-    Preformatted,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Numbering {
-    Bullets,
-    Numbers {
-        next: i64,
-        step: i64,
-        numerals: Numerals,
-    },
-}
-
-/// The text may refer to an item as "(b)" or "IV".
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Numerals {
-    Decimal,
-    LowerAlpha,
-    UpperAlpha,
-    LowerRoman,
-    UpperRoman,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Span {
-    pub columns: usize,
-    pub rows: usize,
-    pub is_header: bool,
-}
-
-/// What an element stands in, as far as that changes its meaning.
-#[derive(Clone, Copy, Default)]
-pub struct Context {
-    pub is_in_code_block: bool,
-    pub is_in_cell: bool,
-    pub is_in_heading: bool,
-    pub is_in_link: bool,
-    pub is_struck: bool,
-}
-
-pub enum Meaning {
-    /// Neither it nor anything in it is read.
-    Nothing,
-    /// This text is read in its place.
-    Text(String),
-    Element(Markup),
-    /// It is read between these two texts.
-    Enclosed(&'static str, Markup, String),
-}
-
-impl Markup {
-    /// Whether it begins a new line. A table's cells share their row's.
-    pub fn is_block(&self) -> bool {
-        use Markup::*;
-        !matches!(
-            self,
-            Text | Inline | Link { .. } | Code | LineBreak | Cell(_)
-        )
+/// The context of what is inside `element`.
+pub fn context_within(mut context: Context, element: &Element, kind: &Markup) -> Context {
+    match kind {
+        Markup::Preformatted => context.is_in_code_block = true,
+        Markup::Cell(_) => context.is_in_cell = true,
+        Markup::Heading { .. } | Markup::Term => context.is_in_heading = true,
+        Markup::Link { .. } => context.is_in_link = true,
+        // Signatures link every type, and are no navigation for that.
+        Markup::Code => context.is_in_link = false,
+        _ => {}
     }
-}
-
-impl Context {
-    /// The context of what is inside `element`.
-    pub fn within(mut self, element: &Element, kind: &Markup) -> Self {
-        match kind {
-            Markup::Preformatted => self.is_in_code_block = true,
-            Markup::Cell(_) => self.is_in_cell = true,
-            Markup::Heading { .. } | Markup::Term => self.is_in_heading = true,
-            Markup::Link { .. } => self.is_in_link = true,
-            // Signatures link every type, and are no navigation for that.
-            Markup::Code => self.is_in_link = false,
-            _ => {}
-        }
-        self.is_struck |= matches!(element.tag(), "del" | "s" | "strike")
-            || element.has_style("text-decoration", "line-through")
-            || element.has_style("text-decoration-line", "line-through")
-            || element.has_class(&["line-through", "strikethrough"])
-            || (self.is_in_code_block && code::is_removed_line(element));
-        self
-    }
+    context.is_struck |= matches!(element.tag(), "del" | "s" | "strike")
+        || element.has_style("text-decoration", "line-through")
+        || element.has_style("text-decoration-line", "line-through")
+        || element.has_class(&["line-through", "strikethrough"])
+        || (context.is_in_code_block && code::is_removed_line(element));
+    context
 }
 
 pub fn read(element: &Element, context: Context) -> Meaning {

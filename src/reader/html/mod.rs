@@ -11,6 +11,7 @@ mod element;
 mod formula;
 mod markdown;
 mod markup;
+mod meaning;
 mod measure;
 mod panels;
 mod signs;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::markup::{Markup, Span};
+use super::meaning::{Markup, Span};
 use super::tree::{NodeId, Tree};
 
 /// In a table without headers, a longer cell holds an article, and the table only lays out the page.

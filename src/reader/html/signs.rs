@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use super::element::{Element, has_word, words_in};
-use super::markup::Context;
+use super::meaning::Context;
 use super::panels::opens_panel;
 
 /// A longer id is made from a heading's words.

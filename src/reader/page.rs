@@ -7,8 +7,8 @@ use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::answer::join_web_url;
 use crate::text::{byte_offset, clip, one_line, strip_controls};
+use crate::web_url::join_web_url;
 
 /// The level of an entry's name, such as a `<dt>`, which counts as the lowest heading.
 pub const ENTRY_LEVEL: usize = 7;

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::content::Content;
-use super::markup::{Markup, Numbering, Numerals};
+use super::meaning::{Markup, Numbering, Numerals};
 use super::table::{Grid, Row};
 use super::tree::{NodeId, Tree};
 use super::writer::{Gap, STRUCK, Writer};
-use crate::fetch::page::{ENTRY_LEVEL, Page};
+use crate::reader::page::{ENTRY_LEVEL, Page};
 use crate::text::one_line;
 
 /// A highlighter names the language on the code, or on one of this many wrappers around it.

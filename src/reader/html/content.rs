@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use url::Url;
 
-use super::markup::Markup;
+use super::meaning::Markup;
 use super::measure::{self, Measure};
 use super::signs::Role;
 use super::table::Grid;

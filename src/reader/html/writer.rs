@@ -3,7 +3,7 @@
 //! White space and markers are written only when a word follows, so that an empty element leaves no
 //! trace. Prose is not escaped, because its reader is a model and not a renderer.
 
-use crate::fetch::page::{
+use crate::reader::page::{
     Anchor, ENTRY_LEVEL, Heading, Link, Page, Table, fenced, longest_backtick_run,
 };
 

@@ -3,7 +3,7 @@
 //! Pages give a formula in up to three ways at once: as TeX, as MathML, and drawn.
 
 use super::element::{Element, with_text};
-use super::markup::Meaning;
+use super::meaning::Meaning;
 use crate::text::one_line;
 
 /// A page chooses its own depth. Anything deeper gives only its text.

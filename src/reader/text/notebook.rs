@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::page::fenced;
 use crate::json::{self, List, lenient, strings_in};
+use crate::reader::page::fenced;
 
 /// The forms in which a result can be read, the plainest first. `text/plain` often only names the
 /// type of a richer one, so it comes after those that are text too.

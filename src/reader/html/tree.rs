@@ -6,7 +6,8 @@ use dom_query::{Document, NodeRef};
 
 use super::code;
 use super::element::{Element, with_text};
-use super::markup::{self, Context, Markup, Meaning};
+use super::markup;
+use super::meaning::{Context, Markup, Meaning};
 use super::panels::Panels;
 use super::signs::Signs;
 use crate::text::push_without_controls;
@@ -169,7 +170,7 @@ impl<'a> Builder<'a> {
 
         let id = self.add(kind, parent);
         let node = &mut self.tree.nodes[id];
-        node.context = context.within(element, &node.kind);
+        node.context = markup::context_within(context, element, &node.kind);
         node.has_code_block = node.kind == Markup::Preformatted;
         if element.has_attributes() {
             node.is_hidden = self.panels.is_hidden(element);

@@ -1,6 +1,6 @@
 //! Finds the entries of a reference that a query names, such as `Vec::retain` or `--first-parent`.
 
-use super::page::Page;
+use crate::reader::page::Page;
 
 /// Enough for a method's overloads. A name that more entries share is a word such as "Examples".
 const MAX_ENTRIES: usize = 10;

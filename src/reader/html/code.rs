@@ -1,7 +1,7 @@
 //! How highlighters mark code, its lines, their numbers and its language.
 
 use super::element::Element;
-use super::markup::{Context, Markup, Meaning};
+use super::meaning::{Context, Markup, Meaning};
 
 /// In the class of what holds the lines of code, or of its parent.
 #[rustfmt::skip]

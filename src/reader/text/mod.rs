@@ -1,0 +1,3 @@
+//! Reads what is not HTML.
+
+pub mod notebook;
