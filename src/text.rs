@@ -48,7 +48,20 @@ pub fn push_without_controls(target: &mut String, text: &str) {
     if !text.bytes().any(may_be_control) {
         return target.push_str(text);
     }
-    target.extend(text.split(|c: char| c.is_control() && c != '\n' && c != '\t'));
+    for c in text.replace("\r\n", "\n").chars() {
+        match c {
+            '\n' | '\t' => target.push(c),
+            // Such as a carriage return or a form feed, which still separates words.
+            _ if c.is_control() && c.is_whitespace() => target.push(' '),
+            _ if c.is_control() => {}
+            _ => target.push(c),
+        }
+    }
+}
+
+/// Chinese, Japanese and Korean, which say much in few characters.
+pub fn is_cjk(c: char) -> bool {
+    matches!(c, '\u{3040}'..='\u{9FFF}' | '\u{AC00}'..='\u{D7AF}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{3FFFF}')
 }
 
 /// Puts `> ` before each line that has text, so that none can pass for our own.

@@ -94,21 +94,6 @@ fn google_target(url: &Url) -> Option<Url> {
     targets.find_map(|(_, target)| web_url(&target))
 }
 
-/// GitHub's page for a file holds it only as data for a script.
-pub fn github_raw(url: &Url) -> Option<Url> {
-    if !matches!(url.host_str()?, "github.com" | "www.github.com") {
-        return None;
-    }
-    let segments: Vec<_> = url.path_segments()?.collect();
-    let [owner, repository, "blob", file @ ..] = segments.as_slice() else {
-        return None;
-    };
-    let file = file.join("/");
-    web_url(&format!(
-        "https://raw.githubusercontent.com/{owner}/{repository}/{file}"
-    ))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -126,6 +111,8 @@ mod tests {
             ),
             ("https:// a.test/x", Some("https://a.test/x")),
             ("http:/a.test", Some("http://a.test/")),
+            ("https://https://a.test", Some("https://a.test/")),
+            ("httpshttps://a.test", Some("https://a.test/")),
             ("localhost:3000", Some("http://localhost:3000/")),
             ("", None),
             ("tides", None),
@@ -148,14 +135,6 @@ mod tests {
     fn requests() {
         for (address, expected) in [
             (
-                "https://github.com/o/r/blob/v1/a/b.rs?plain=1",
-                "https://raw.githubusercontent.com/o/r/v1/a/b.rs",
-            ),
-            (
-                "https://github.com/o/blob/issues",
-                "https://github.com/o/blob/issues",
-            ),
-            (
                 "https://www.google.com/url?q=&url=https%3A%2F%2Fa.test%2Fx",
                 "https://a.test/x",
             ),
@@ -166,7 +145,7 @@ mod tests {
             ("https://me:secret@a.test/", "https://a.test/"),
         ] {
             let url = to_request(address.parse().unwrap());
-            assert_eq!(github_raw(&url).unwrap_or(url).as_str(), expected);
+            assert_eq!(url.as_str(), expected);
         }
     }
 }

@@ -3,21 +3,21 @@
 //! A hostile page can keep a parser busy for minutes, or make it take all memory. A child can be
 //! limited and cancelled, and it gives its memory back.
 
-use std::io::{self, Read, Write};
+use std::borrow::Cow;
+use std::io::{self, BufRead, Read, Write};
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
-use std::process::{ExitCode, Output};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use super::download::{Download, MAX_BODY_BYTES};
+use super::download::MAX_BODY_BYTES;
 use crate::config::{Config, Secrets};
 use crate::error::{Failure, Kind};
-use crate::reader::formats::{self, Converted, Provenance, opens_with};
-use crate::reader::page_failure;
+use crate::reader::{self, Converted, Provenance, page_failure, pdf};
 use crate::system::call::time_left;
 use crate::system::process::{self, Limits, Waiting};
 
@@ -32,8 +32,7 @@ const SECONDS_PER_MEBIBYTE: u64 = 2;
 const MEMORY_PER_BYTE: u64 = 200;
 const BASE_MEMORY: u64 = 128 << 20;
 
-/// The converter reads the body, a newline, and then this as one line of JSON. So the server, which
-/// keeps its memory, never copies a large body.
+/// The converter reads this as one line of JSON, and then the body.
 #[derive(Serialize, Deserialize)]
 struct Job {
     provenance: Provenance,
@@ -46,39 +45,43 @@ pub fn start_converter() -> Result<Waiting, Failure> {
 
 pub async fn to_page(
     converter: Waiting,
-    download: Download,
+    body: &[u8],
+    mut provenance: Provenance,
     config: &Config,
     deadline: Instant,
 ) -> Result<Converted, Failure> {
-    let Download {
-        mut provenance,
-        mut body,
-        ..
-    } = download;
-    if opens_with(&body, "%PDF-") || provenance.content_type.starts_with("application/pdf") {
-        body = pdf_to_text(body, &config.program_folders, deadline).await?;
-        provenance.content_type = "text/plain".into();
+    let mut body = Cow::Borrowed(body);
+    if body.trim_ascii_start().starts_with(b"%PDF-")
+        || provenance.content_type.starts_with(pdf::MEDIA_TYPE)
+    {
+        body = pdf_to_text(&body, &config.program_folders, deadline)
+            .await?
+            .into_bytes()
+            .into();
+        provenance.content_type = format!("{}; charset=utf-8", pdf::MEDIA_TYPE);
     }
-    let secrets = config.secrets.clone();
-    body.push(b'\n');
-    serde_json::to_writer(
-        &mut body,
-        &Job {
-            provenance,
-            secrets,
-        },
-    )
-    .map_err(|error| Failure::internal(error.to_string()))?;
-    let mut limits = limits(deadline);
-    limits.is_one_line = true;
+    let job = Job {
+        provenance,
+        secrets: config.secrets.clone(),
+    };
+    let job = serde_json::to_vec(&job).map_err(|error| Failure::internal(error.to_string()))?;
+    let input = [job.as_slice(), b"\n", &body].concat();
     let output = converter
-        .output(body, limits)
+        .output(input, limits(deadline))
         .await
         .map_err(child_failure)?;
     match output.status.signal().map(Signal::try_from) {
         Some(Ok(Signal::SIGXCPU)) => Err(too_complex("processor time")),
         // A program aborts when it is refused memory.
         Some(Ok(Signal::SIGABRT)) => Err(too_complex("memory")),
+        Some(Ok(signal @ (Signal::SIGKILL | Signal::SIGTERM))) => {
+            let cause = format!("the process that converts the page was killed ({signal}).");
+            Err(Failure::advise(
+                Kind::Unknown,
+                cause,
+                "The machine may be short of memory. Try again.",
+            ))
+        }
         _ => {
             let crashed = |_| Failure::internal("the page's conversion crashed.");
             serde_json::from_slice(&output.stdout).map_err(crashed)?
@@ -92,42 +95,53 @@ fn too_complex(resource: &str) -> Failure {
 }
 
 async fn pdf_to_text(
-    pdf: Vec<u8>,
+    pdf: &[u8],
     folders: &[PathBuf],
     deadline: Instant,
-) -> Result<Vec<u8>, Failure> {
-    const PAGE_BREAK: u8 = 12;
+) -> Result<String, Failure> {
     let Some(program) = process::find_programs("pdftotext", folders).next() else {
         let cause = "this is a PDF, and pdftotext was not found.";
         let action = "install pdftotext, which is in the package poppler or poppler-utils";
         return Err(Failure::fix(Kind::Unreadable, cause, action));
     };
-    let mut command = process::command(program);
-    command.args(["-q", "-enc", "UTF-8", "-", "-"]);
-    let child = Waiting::start(command).map_err(child_failure)?;
-    let output = child.output(pdf, limits(deadline)).await;
-    let Output {
-        status, mut stdout, ..
-    } = output.map_err(child_failure)?;
-    if !status.success() {
-        let cause = "pdftotext could not read the PDF. It may be damaged or locked.";
-        return Err(page_failure(Kind::Unreadable, cause));
-    }
-    if stdout.trim_ascii().is_empty() {
+    let (text, laid_out) = tokio::join!(
+        run_pdftotext(&program, &[], pdf, deadline),
+        run_pdftotext(&program, &["-layout"], pdf, deadline),
+    );
+    let text = text?;
+    if text.trim().is_empty() {
         let cause = "the PDF holds no text. It may be a scan.";
         return Err(page_failure(Kind::Unreadable, cause));
     }
-    for byte in stdout.iter_mut().filter(|byte| **byte == PAGE_BREAK) {
-        *byte = b'\n';
+    Ok(pdf::merge(&text, &laid_out.unwrap_or_default()))
+}
+
+async fn run_pdftotext(
+    program: &Path,
+    options: &[&str],
+    pdf: &[u8],
+    deadline: Instant,
+) -> Result<String, Failure> {
+    let mut command = process::command(program);
+    command
+        .args(options)
+        .args(["-q", "-enc", "UTF-8", "-", "-"]);
+    let child = Waiting::start(command).map_err(child_failure)?;
+    let output = child
+        .output(pdf.into(), limits(deadline))
+        .await
+        .map_err(child_failure)?;
+    if !output.status.success() {
+        let cause = "pdftotext could not read the PDF. It may be damaged or locked.";
+        return Err(page_failure(Kind::Unreadable, cause));
     }
-    Ok(stdout)
+    Ok(String::from_utf8_lossy(&output.stdout).into())
 }
 
 fn limits(deadline: Instant) -> Limits {
     Limits {
         time: time_left(deadline),
         bytes: MAX_OUTPUT_BYTES,
-        is_one_line: false,
     }
 }
 
@@ -143,7 +157,7 @@ fn child_failure(error: io::Error) -> Failure {
     }
 }
 
-/// The converter's whole life: a body and a job on stdin, and the outcome on stdout.
+/// The converter's whole life: a job and a body on stdin, and the outcome on stdout.
 pub fn converter_main() -> ExitCode {
     match convert_stdin() {
         Ok(()) => ExitCode::SUCCESS,
@@ -152,17 +166,17 @@ pub fn converter_main() -> ExitCode {
 }
 
 fn convert_stdin() -> io::Result<()> {
-    // Memory that is never touched costs nothing, and growing would copy.
-    let mut input = Vec::with_capacity(1 << 20);
-    io::stdin().read_to_end(&mut input)?;
-    let body_len = input.iter().rposition(|byte| *byte == b'\n').unwrap_or(0);
-    let (body, job) = input.split_at(body_len);
+    let mut stdin = io::stdin().lock();
+    let mut job = String::new();
+    stdin.read_line(&mut job)?;
+    let mut body = Vec::new();
+    stdin.read_to_end(&mut body)?;
+    limit_resources((job.len() + body.len()) as u64);
     let Job {
         provenance,
         secrets,
-    } = serde_json::from_slice(job)?;
-    limit_resources(body_len as u64);
-    let outcome = formats::read(body, provenance, &secrets);
+    } = serde_json::from_str(&job)?;
+    let outcome = reader::read(&body, provenance, &secrets);
     writeln!(io::stdout(), "{}", serde_json::to_string(&outcome)?)
 }
 
@@ -183,7 +197,7 @@ mod tests {
     /// A test over the wire would find the machine's own pdftotext, if it has one.
     #[tokio::test]
     async fn without_pdftotext_the_user_is_told_to_install_it() {
-        let failure = pdf_to_text(Vec::new(), &[], Instant::now()).await;
+        let failure = pdf_to_text(&[], &[], Instant::now()).await;
         assert!(
             failure
                 .unwrap_err()

@@ -4,16 +4,16 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use reqwest::cookie::{CookieStore, Jar};
-use reqwest::header::{ACCEPT, AsHeaderName, CONTENT_TYPE, COOKIE, LOCATION, SET_COOKIE};
+use reqwest::header::{ACCEPT, AsHeaderName, CONTENT_TYPE, COOKIE, LINK, LOCATION, SET_COOKIE};
 use reqwest::{Method, Response, StatusCode};
 use tokio::time::{Instant, timeout};
 use url::Url;
 
 use super::{address, guard};
+use crate::config::FetchPolicy;
 use crate::error::{Failure, Kind};
-use crate::reader::formats::{Provenance, unreadable_type};
-use crate::reader::page_failure;
-use crate::system::call::run_until;
+use crate::reader::{Provenance, github, page_failure, unreadable_type};
+use crate::system::call::{run_until, time_left};
 use crate::system::http::{self, Http};
 use crate::text::rough_duration;
 use crate::web_url::join_web_url;
@@ -25,6 +25,9 @@ const MAX_ERROR_BYTES: usize = 64 << 10;
 const ERROR_TIME_LIMIT: Duration = Duration::from_secs(2);
 const MAX_REDIRECTS: usize = 10;
 const TIME_LIMIT: Duration = Duration::from_secs(30);
+/// An IP address gets 60 requests an hour from GitHub's API.
+const MAX_API_PAGES: usize = 5;
+const API_TIME_LIMIT: Duration = Duration::from_secs(15);
 const ACCEPTED: &str = "text/html;q=0.9, text/plain;q=0.8, */*;q=0.5";
 const LIMITED: &str = "The site is limiting requests. Try again later, or try another source.";
 /// These are refused before their body is downloaded.
@@ -35,7 +38,7 @@ const TYPESCRIPT_TYPES: [&str; 2] = ["video/mp2t", "video/vnd.dlna.mpeg-tts"];
 pub struct Download {
     pub provenance: Provenance,
     pub body: Vec<u8>,
-    /// If so, the body is at most an explanation.
+    /// Set for an HTTP error, whose body may explain it.
     pub refusal: Option<Refusal>,
 }
 
@@ -50,38 +53,49 @@ pub struct Refusal {
 /// Which form of a page is asked for.
 #[derive(Clone, Copy, PartialEq)]
 enum Form {
-    /// The Markdown that some documentation sites offer, or the raw file behind GitHub's page.
+    /// The Markdown that some documentation sites offer, or the file or diff behind GitHub's page.
     Source,
     /// What a browser gets.
     Shown,
+    /// JSON from GitHub's API, with the comments as HTML.
+    GitHubApi,
 }
 
 /// The requests for one page. Its cookies end with it.
 pub struct Visit<'a> {
     http: &'a Http,
-    is_guarded: bool,
+    policy: FetchPolicy,
+    /// The present URL is one that we made, so it may lead only to GitHub's own hosts.
+    is_rewritten: bool,
     /// By host, so that not even a cookie for a whole domain reaches another.
     cookies: HashMap<String, Jar>,
 }
 
 impl<'a> Visit<'a> {
-    pub fn new(http: &'a Http, is_guarded: bool) -> Self {
+    pub fn new(http: &'a Http, policy: FetchPolicy) -> Self {
         Self {
             http,
-            is_guarded,
+            policy,
+            is_rewritten: false,
             cookies: HashMap::new(),
         }
     }
 
     pub async fn get(&mut self, url: Url, deadline: Instant) -> Result<Download, Failure> {
         let download = async {
-            let (mut last, mut response) = self.follow_redirects(url.clone(), Form::Source).await?;
-            if matches!(response.status().as_u16(), 404 | 406) {
-                // Not every page has a source. If this fails too, the first reply says why.
-                let shown = self.follow_redirects(url, Form::Shown).await;
-                (last, response) = shown.unwrap_or((last, response));
+            let source = self.download(url.clone(), Form::Source).await;
+            let has_no_source = match &source {
+                Ok(Download {
+                    refusal: Some(refusal),
+                    ..
+                }) => self.is_rewritten || matches!(refusal.status.as_u16(), 404 | 406),
+                Ok(download) => self.is_rewritten && download.body.is_empty(),
+                Err(failure) => self.is_rewritten && failure.kind != Kind::Unreadable,
+            };
+            if has_no_source && let Ok(shown) = self.download(url, Form::Shown).await {
+                return Ok(shown);
             }
-            read(last, response).await
+            source
         };
         let deadline = deadline.min(Instant::now() + TIME_LIMIT);
         run_until(deadline, download).await.unwrap_or_else(|| {
@@ -94,15 +108,59 @@ impl<'a> Visit<'a> {
         })
     }
 
+    /// The comments on an issue, as many as GitHub gives in time.
+    pub async fn comments(&mut self, issue: &Url, deadline: Instant) -> github::Comments {
+        let mut comments = github::Comments::default();
+        let read_all = async {
+            for url in (1..=MAX_API_PAGES).filter_map(|page| github::comments_url(issue, page)) {
+                let Ok((url, response)) = self.follow_redirects(url, Form::GitHubApi).await else {
+                    return;
+                };
+                let is_last = !header(&response, LINK).contains(r#"rel="next""#);
+                let Ok(Download {
+                    body,
+                    refusal: None,
+                    ..
+                }) = read(url, response).await
+                else {
+                    return;
+                };
+                comments.replies.push(String::from_utf8_lossy(&body).into());
+                comments.is_complete = is_last;
+                if is_last {
+                    return;
+                }
+            }
+        };
+        // The rest of the time is for converting them.
+        _ = timeout(API_TIME_LIMIT.min(time_left(deadline) / 2), read_all).await;
+        comments
+    }
+
+    async fn download(&mut self, url: Url, form: Form) -> Result<Download, Failure> {
+        let (url, response) = self.follow_redirects(url, form).await?;
+        read(url, response).await
+    }
+
     async fn follow_redirects(
         &mut self,
         mut url: Url,
         form: Form,
     ) -> Result<(Url, Response), Failure> {
+        self.is_rewritten = form == Form::GitHubApi;
         for _ in 0..=MAX_REDIRECTS {
             url = address::to_request(url);
-            if form == Form::Source {
-                url = address::github_raw(&url).unwrap_or(url);
+            if form == Form::Source
+                && let Some(source) = github::source_url(&url)
+            {
+                url = source;
+                self.is_rewritten = true;
+            }
+            if self.is_rewritten && !github::is_own_host(&url) {
+                return Err(page_failure(
+                    Kind::HttpError,
+                    "GitHub redirects to another site.",
+                ));
             }
             let response = self.send(&url, form).await?;
             let location = header(&response, LOCATION);
@@ -117,7 +175,7 @@ impl<'a> Visit<'a> {
     }
 
     async fn send(&mut self, url: &Url, form: Form) -> Result<Response, Failure> {
-        if self.is_guarded {
+        if self.policy == FetchPolicy::Public {
             guard::check(url)?;
             if self.http.proxy_for(url)?.is_some() {
                 guard::check_lookup(url).await?;
@@ -127,6 +185,7 @@ impl<'a> Visit<'a> {
         request = match form {
             Form::Source => request.header(ACCEPT, format!("text/markdown, {ACCEPTED}")),
             Form::Shown => request.header(ACCEPT, ACCEPTED),
+            Form::GitHubApi => request.header(ACCEPT, "application/vnd.github.html+json"),
         };
         let host = url.host_str().unwrap_or_default();
         let jar = self.cookies.entry(host.into()).or_default();
@@ -165,7 +224,11 @@ async fn read(url: Url, mut response: Response) -> Result<Download, Failure> {
         body.ok_or_else(too_large)?
     };
     Ok(Download {
-        provenance: Provenance { url, content_type },
+        provenance: Provenance {
+            url,
+            content_type,
+            later_comments: None,
+        },
         body,
         refusal,
     })
@@ -182,7 +245,12 @@ impl Refusal {
         let is_limit =
             self.has_spent_allowance || explanation.to_lowercase().contains("rate limit");
         let advice = match (self.status.as_u16(), self.wait) {
-            (404 | 410, _) => "The page is not there. Search for its current address.",
+            (404 | 410, _) => match github::folder_around(url) {
+                Some(folder) => {
+                    &format!("That path is not there. For the files that are, read {folder}")
+                }
+                None => "The page is not there. Search for its current URL.",
+            },
             (_, Some(wait)) => &format!(
                 "The site asks for a wait of {}. Until then, try another source.",
                 rough_duration(wait)

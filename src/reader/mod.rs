@@ -1,14 +1,61 @@
 //! Turns a body into a `Page`, and a `Page` into the `Piece` that one call returns.
 //!
-//! It is pure: it has no network, no clock and no runtime.
+//! `formats` decodes the body, and gives it to `html` or `text`. `github` first rewrites that site's
+//! pages, and `notices` then recognises what is not the page. `select` takes a piece of the result.
+//! All of it is pure: it has no network, no clock and no runtime.
 
-pub mod formats;
+mod formats;
+pub mod github;
 mod html;
-pub mod page;
-pub mod select;
+mod notices;
+mod page;
+mod releases;
+mod select;
 mod text;
 
+pub use formats::{read, unreadable_type};
+pub use page::Page;
+pub use select::{Piece, Selection};
+use serde::{Deserialize, Serialize};
+pub use text::pdf;
+use url::Url;
+
 use crate::error::{Failure, Kind};
+use crate::text::{clip, one_line};
+
+/// Of a site's own words in an error.
+const MAX_QUOTED_CHARS: usize = 240;
+
+/// What is known of a body.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Provenance {
+    /// The URL after all redirects.
+    pub url: Url,
+    /// The header, in lower case and with its parameters. Empty if there was none.
+    pub content_type: String,
+    /// What GitHub's API gave, after a first reading found a `PartOfThread`.
+    pub later_comments: Option<github::Comments>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Converted {
+    Page(Box<Page>),
+    /// An issue on GitHub whose later comments only the API has. Its warning says so.
+    PartOfThread(Box<Page>),
+    /// The page only says where its content has moved to.
+    Redirect(Url),
+    /// The words of a check for robots, which stands in place of the page.
+    RobotCheck(String),
+}
+
+/// A sentence that marks a site's words as its own. It is empty if there are none.
+pub fn site_says(words: &str) -> String {
+    let words = clip(&one_line(words.trim_start_matches('#')), MAX_QUOTED_CHARS);
+    if words.is_empty() {
+        return words;
+    }
+    format!(" The site says: “{}”", words.replace('”', "\""))
+}
 
 /// A failure of this one page, which another source may make up for.
 pub fn page_failure(kind: Kind, cause: impl AsRef<str>) -> Failure {

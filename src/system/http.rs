@@ -10,7 +10,7 @@ use std::io::Read;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 use hyper_util::client::proxy::matcher::Matcher;
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
@@ -279,6 +279,8 @@ pub async fn read_body(
     Ok((body.len() <= max_bytes).then_some(body))
 }
 
+const GZIP_MAGIC: [u8; 2] = [0x1F, 0x8B];
+
 /// reqwest could do this, but it would remove the length by which a cut body is known.
 fn decompress(body: Vec<u8>, headers: &HeaderMap, max_bytes: usize) -> Result<Vec<u8>, Failure> {
     let name = headers
@@ -296,11 +298,18 @@ fn decompress(body: Vec<u8>, headers: &HeaderMap, max_bytes: usize) -> Result<Ve
         return Ok(body);
     }
     let mut text = Vec::new();
-    let mut decoder = MultiGzDecoder::new(body.as_slice()).take(max_bytes as u64);
-    decoder
-        .read_to_end(&mut text)
-        .map_err(|_| unreadable("which is damaged or cut short"))?;
-    Ok(text)
+    let mut members = body.as_slice();
+    // As in browsers, what follows the last member is ignored.
+    loop {
+        let room = (max_bytes - text.len()) as u64;
+        GzDecoder::new(&mut members)
+            .take(room)
+            .read_to_end(&mut text)
+            .map_err(|_| unreadable("which is damaged or cut short"))?;
+        if text.len() == max_bytes || !members.starts_with(&GZIP_MAGIC) {
+            return Ok(text);
+        }
+    }
 }
 
 pub fn network_hint() -> Hint {

@@ -244,8 +244,6 @@ pub struct Limits {
     pub time: Duration,
     /// For both pipes together.
     pub bytes: usize,
-    /// If so, a whole line on stdout counts as success, without waiting for the exit.
-    pub is_one_line: bool,
 }
 
 /// The executable files of this name, in the order of `folders`.
@@ -281,12 +279,7 @@ impl Waiting {
         let _stop_on_drop = stop.clone().drop_guard();
         tokio::spawn(async move {
             let run = async {
-                let job = tokio::select! {
-                    biased;
-                    job = job_receiver => job.ok(),
-                    None = process.next_line() => None,
-                };
-                if let Some((input, limits)) = job {
+                if let Ok((input, limits)) = job_receiver.await {
                     stdin.send(input);
                     _ = output_sender.send(collect(&mut process, limits).await);
                 }
@@ -301,10 +294,6 @@ impl Waiting {
         })
     }
 
-    pub fn has_ended(&self) -> bool {
-        self.job.is_closed()
-    }
-
     pub async fn output(self, input: Vec<u8>, limits: Limits) -> io::Result<Output> {
         _ = self.job.send((input, limits));
         let output = self.output.await;
@@ -316,14 +305,7 @@ impl Waiting {
 pub async fn output(command: Command, time: Duration) -> io::Result<Output> {
     let bytes = MAX_BRIEF_OUTPUT_BYTES;
     Waiting::start(command)?
-        .output(
-            Vec::new(),
-            Limits {
-                time,
-                bytes,
-                is_one_line: false,
-            },
-        )
+        .output(Vec::new(), Limits { time, bytes })
         .await
 }
 
@@ -338,9 +320,6 @@ async fn collect(process: &mut Process, limits: Limits) -> io::Result<Output> {
             match line {
                 Line::Stdout(bytes) => output.stdout.extend(bytes),
                 Line::Stderr(bytes) => output.stderr.extend(bytes),
-            }
-            if limits.is_one_line && output.stdout.ends_with(b"\n") {
-                return Ok(output);
             }
             if output.stdout.len() + output.stderr.len() > limits.bytes {
                 return Err(io::Error::new(

@@ -28,7 +28,7 @@ fn only_the_page_is_cached_and_its_copy_says_so() {
 }
 
 #[test]
-fn a_page_without_a_markdown_twin_is_asked_for_again_from_the_start() {
+fn a_page_without_a_markdown_source_is_asked_for_again_from_the_start() {
     for status in [404, 406] {
         let world = world([Response::redirect("/twin.md"), ferries()]);
         world
@@ -100,6 +100,7 @@ fn a_notebook_is_its_prose_and_code() {
 #[cfg(target_os = "linux")]
 mod linux {
     use std::fs;
+    use std::time::Duration;
 
     use super::*;
 
@@ -142,33 +143,18 @@ mod linux {
         list.split_whitespace().map(String::from).collect()
     }
 
-    /// The converter of the last page may still be there too, but the server has closed its input.
-    fn spare_of(id: u32) -> Option<String> {
-        children_of(id).into_iter().find(|child| {
-            let Ok(input) = fs::read_link(format!("/proc/{child}/fd/0")) else {
-                return false;
-            };
-            let mut open = fs::read_dir(format!("/proc/{id}/fd")).unwrap().flatten();
-            open.any(|file| fs::read_link(file.path()).is_ok_and(|target| target == input))
-        })
-    }
-
     #[test]
-    fn a_spare_converter_may_die_and_leaves_with_the_server() {
-        let world = world([ferries()]);
+    fn a_converter_that_was_killed_is_reported_as_that() {
+        let world = world([ferries().after(Duration::from_secs(2))]);
         let mut client = world.serve(&[]);
-        let id = client.process.id();
-        let mut read_and_await_spare = |query: &str| {
-            client.fetch(format!("{PAGE}?{query}")).unwrap();
-            wait_until("a spare", || spare_of(id).is_some());
-            spare_of(id).unwrap()
-        };
-        let first = read_and_await_spare("one");
-        assert!(signal("KILL", &first));
-        wait_until("its end", || !children_of(id).contains(&first));
-        let spare = read_and_await_spare("two");
-        drop(client);
-        assert!(!is_alive(&spare));
+        let server = client.process.id();
+        let call = client.start_tool("web_fetch", json!({"url": PAGE}));
+        wait_until("the converter", || !children_of(server).is_empty());
+        assert!(signal("KILL", &children_of(server)[0]));
+        assert_contains(
+            &client.outcome(call).unwrap_err(),
+            &["was killed (SIGKILL)"],
+        );
     }
 
     #[test]

@@ -46,7 +46,8 @@ fn manual() -> Response {
 
 #[test]
 fn a_page_is_its_title_its_address_and_its_content() {
-    let html = "<title>Ferries</title><nav><a href=/>Home</a></nav><main><h1>Times</h1><p>At nine.\x1b made-up-key-0123456789</main>";
+    let html =
+        "<title>Ferries</title><main><h1>Times</h1><p>At nine.\x1b made-up-key-0123456789</main>";
     let world = world(Response::html(html));
     world.web.route("/old", [Response::redirect("/page")]);
     let mut command = world.command(&["--engine=gemini"]);
@@ -118,7 +119,9 @@ fn the_commands_pieces_rejoin() {
     let total_chars = text(&whole).chars().count();
     let expected = json!({
         "url": PAGE, "title": "Manual", "text": text(&rest),
-        "offset": first["next_offset"], "next_offset": null, "total_chars": total_chars,
+        "offset": first["next_offset"], "next_offset": null, "rest_offset": total_chars,
+        "total_chars": total_chars,
+        "notes": ["This is a new download, so the page may have changed.", "Under: Chapter 2"],
     });
     assert_eq!(rest, expected);
 }
@@ -302,7 +305,7 @@ fn a_pdf_goes_through_pdftotext_which_a_cancel_stops() {
     world.assert_nothing_left();
 
     let id = client.start_tool("web_fetch", json!({"url": "http://docs.test/slow"}));
-    wait_until("the conversion", || world.running() == 1);
+    wait_until("both readings", || world.running() == 2);
     client.cancel(id);
     world.assert_nothing_left();
     wait_until("the log line", || world.logs().contains("fetch cancelled"));

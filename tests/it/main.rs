@@ -13,7 +13,11 @@ mod excerpts;
 mod failures;
 mod features;
 mod fetch;
+mod files;
 mod gemini;
+// Its hosts are https, and only Linux can be given a test certificate.
+#[cfg(target_os = "linux")]
+mod github;
 mod history;
 mod hook;
 mod links;
@@ -23,6 +27,7 @@ mod packaging;
 mod processes;
 mod protocol;
 mod proxies;
+mod rest;
 mod reuse;
 mod settings_file;
 mod setup;

@@ -1,7 +1,7 @@
 //! How highlighters mark code, its lines, their numbers and its language.
 
 use super::element::Element;
-use super::meaning::{Context, Markup, Meaning};
+use super::meaning::{Context, Markup, Meaning, Rule};
 
 /// In the class of what holds the lines of code, or of its parent.
 #[rustfmt::skip]
@@ -24,15 +24,20 @@ pub fn read(element: &Element, context: Context) -> Option<Meaning> {
     if context.is_in_code_block {
         // What holds the code can be named for its numbers too.
         let is_all_code = matches!(element.tag(), "code" | "ol") && element.is_alone();
-        let is_number = is_line_number(element) && !is_all_code;
-        // Doxygen's `ttc` is a tooltip.
-        if is_number || element.tag() == "button" || element.has_class(&["ttc"]) {
-            return Some(Meaning::Nothing);
+        if is_line_number(element) && !is_all_code {
+            return Some(Meaning::Exempt);
+        }
+        if element.tag() == "button" && !element.is_alone() {
+            return Some(Meaning::Aside(Rule::Control));
+        }
+        // Doxygen's tooltip.
+        if element.has_class(&["ttc"]) {
+            return Some(Meaning::Aside(Rule::Decoration));
         }
         return is_inline_line(element).then_some(Meaning::Element(Markup::Block));
     }
     if is_beside_code(element) && is_line_number(element) {
-        return Some(Meaning::Nothing);
+        return Some(Meaning::Exempt);
     }
     is_block(element).then_some(Meaning::Element(Markup::Preformatted))
 }

@@ -52,8 +52,12 @@ impl<'a> Element<'a> {
         values.find(|value| !value.trim().is_empty())
     }
 
+    /// Browsers read the number that a value begins with, as in `2;` or `3px`.
     pub fn number(&self, attribute: &str) -> Option<i64> {
-        self.attribute(attribute)?.trim().parse().ok()
+        let value = self.attribute(attribute)?.trim();
+        let digits = value.trim_start_matches(['+', '-']);
+        let unit = digits.trim_start_matches(|c: char| c.is_ascii_digit());
+        value[..value.len() - unit.len()].parse().ok()
     }
 
     /// For the attributes that are asked for many times, since this compares no text.

@@ -29,15 +29,15 @@ pub fn read(element: &Element) -> Option<Meaning> {
             if element.has_attributes() =>
         {
             match element.any_attribute(TEX_ATTRIBUTES) {
-                Some(tex) => tex.into(),
-                None if element.has_class(WRAPPERS) => match from_wrapper(element) {
+                Some(tex) if repeats_text(tex, element) => tex.into(),
+                _ if is_wrapper(element) => match from_wrapper(element) {
                     Some(formula) => formula,
                     None if is_only_drawn(element) => {
                         return Some(Meaning::Text(DRAWN_FORMULA.into()));
                     }
                     None => return None,
                 },
-                None => return None,
+                _ => return None,
             }
         }
         _ => return None,
@@ -49,9 +49,31 @@ pub fn read(element: &Element) -> Option<Meaning> {
         .unwrap_or(&formula)
         .trim_matches(['$', ' ']);
     if tex.is_empty() {
-        return Some(Meaning::Nothing);
+        return Some(Meaning::Exempt);
     }
     Some(Meaning::Text(format!("${tex}$")))
+}
+
+/// Such an attribute can also be a flag on a whole article, as in `data-math="true"`.
+fn repeats_text(tex: &str, element: &Element) -> bool {
+    let text = element.text();
+    let is_drawn = element.tag() == "svg"
+        || element.children().all(|child| child.tag() == "svg")
+            && element.node.immediate_text().trim().is_empty();
+    let is_flag = matches!(tex, "true" | "false" | "inline" | "block" | "display");
+    !is_flag
+        && (is_drawn
+            || one_line(tex).contains(text.trim_matches(['$', '\\', '(', ')', '[', ']', ' '])))
+}
+
+/// Whether it holds the forms of one formula. A site can give the same class to what holds prose.
+fn is_wrapper(element: &Element) -> bool {
+    let is_prose = |inner: Element| matches!(inner.tag(), "p" | "li" | "pre" | "h1" | "h2" | "h3");
+    let formulas = || element.descendants().filter(|inner| inner.tag() == "math");
+    element.has_class(WRAPPERS)
+        && (element.tag() == "span" || element.node.immediate_text().trim().is_empty())
+        && !element.descendants().any(is_prose)
+        && formulas().count() <= 1
 }
 
 fn is_tex_script(element: &Element) -> bool {
@@ -117,9 +139,14 @@ fn plain_mathml(element: &Element, depth: usize) -> String {
             _ => element.text(),
         };
     }
+    let read_part = |node| match Element::of(node) {
+        Some(child) => Some(plain_mathml(&child, depth + 1)),
+        None => with_text(node, one_line).filter(|text| !text.is_empty()),
+    };
     let parts: Vec<_> = element
-        .children()
-        .map(|child| plain_mathml(&child, depth + 1))
+        .node
+        .children_it(false)
+        .filter_map(read_part)
         .collect();
     match (element.tag(), parts.as_slice()) {
         ("annotation-xml" | "mphantom", _) => String::new(),
@@ -149,6 +176,10 @@ fn plain_mathml(element: &Element, depth: usize) -> String {
 fn from_katex(element: &Element, depth: usize) -> String {
     if depth == MAX_DEPTH {
         return element.text();
+    }
+    // A sanitizer can leave the words of the MathML without their tags.
+    if element.has_class(&["katex-mathml"]) && element.next().is_some() {
+        return String::new();
     }
     let is_stack = element.has_class(&["mfrac", "msupsub"]);
     let stack = is_stack.then(|| {

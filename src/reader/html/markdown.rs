@@ -1,12 +1,12 @@
-//! Walks the chosen content, and tells the writer what each element means.
+//! Walks the content and then the rest, and tells the writer what each element means.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::content::Content;
-use super::meaning::{Markup, Numbering, Numerals};
+use super::meaning::{Markup, Numbering, Numerals, Rule};
+use super::sort::Sorted;
 use super::table::{Grid, Row};
-use super::tree::{NodeId, Tree};
+use super::tree::{NodeId, ROOT, Tree};
 use super::writer::{Gap, STRUCK, Writer};
 use crate::reader::page::{ENTRY_LEVEL, Page};
 use crate::text::one_line;
@@ -28,7 +28,10 @@ enum Descent {
 
 struct Walker<'a> {
     tree: &'a Tree,
-    is_removed: &'a [bool],
+    /// Each node that has a rule is written in a walk of its own, and skipped in the others.
+    rules: &'a [Option<Rule>],
+    /// Where the present walk began.
+    root: NodeId,
     writer: Writer,
     /// The first of the tree's targets that has no place in the text yet.
     next_target: usize,
@@ -63,32 +66,97 @@ struct Written {
 }
 
 /// Fills an empty page.
-pub fn write(tree: &Tree, content: &Content, page: Page) -> Page {
+pub fn write(tree: &Tree, sorted: &Sorted, page: Page) -> Page {
+    let rules = outermost(tree, &sorted.rules);
     let mut walker = Walker {
         tree,
-        is_removed: &content.is_removed,
-        writer: Writer::new(page, content.is_mostly_links),
-        next_target: tree
-            .targets
-            .partition_point(|target| target.node < content.root),
+        rules: &rules,
+        root: ROOT,
+        writer: Writer::new(page, sorted.is_mostly_links),
+        next_target: 0,
         lists: Vec::new(),
         entries: Vec::new(),
         flow: Flow::Free,
         deferred_code: Vec::new(),
     };
-    walker.walk(tree.subtree(content.root));
+    walker.walk_from(ROOT);
+    walker.writer.end_content();
+    for (id, rule) in rules.iter().enumerate() {
+        let Some(rule) = rule else { continue };
+        let previous = &tree.nodes[walker.root];
+        let is_same_line = previous.end == id && previous.parent == tree.nodes[id].parent;
+        if !is_same_line {
+            walker.writer.gap(Gap::Line);
+        }
+        let start = walker.writer.len();
+        walker.walk_from(id);
+        walker.writer.note_set_aside(*rule, start);
+    }
     walker.writer.finish()
 }
 
+/// Within the rest, text keeps the page's order. Only what would change the meaning of code or of a
+/// table there is still set apart.
+fn outermost(tree: &Tree, rules: &[Option<Rule>]) -> Vec<Option<Rule>> {
+    let mut outermost = rules.to_vec();
+    let mut rest_end = ROOT;
+    for (id, node) in tree
+        .nodes
+        .iter()
+        .enumerate()
+        .filter(|(id, _)| rules[*id].is_some())
+    {
+        let is_in_code = tree.nodes[node.parent].context.is_in_code_block;
+        if id < rest_end && !is_in_code && !matches!(node.kind, Markup::Cell(_)) {
+            outermost[id] = None;
+        }
+        rest_end = rest_end.max(node.end);
+    }
+    outermost
+}
+
 impl<'a> Walker<'a> {
+    fn walk_from(&mut self, root: NodeId) {
+        self.root = root;
+        self.next_target = self.first_target_from(root);
+        self.walk(self.tree.subtree(root));
+    }
+
+    fn first_target_from(&self, id: NodeId) -> usize {
+        self.tree.targets.partition_point(|target| target.node < id)
+    }
+
+    fn is_skipped(&self, id: NodeId) -> bool {
+        self.rules[id].is_some() && id != self.root
+    }
+
+    /// A fragment that names a skipped block leads to the rest. One that names a permalink or an
+    /// empty anchor leads here.
+    fn skip(&mut self, id: NodeId) {
+        let node = &self.tree.nodes[id];
+        if node.kind.is_block() && !self.tree.is_blank(id) {
+            self.place_targets(id - 1);
+            self.next_target = self.next_target.max(self.first_target_from(node.end));
+        }
+        if node.kind.is_block() && self.rules[id] != Some(Rule::Hidden) {
+            self.writer.gap(if self.flow == Flow::Free {
+                Gap::Line
+            } else {
+                Gap::Space
+            });
+        }
+    }
+
     /// A table, and a line within it, call this again. Nothing deeper does.
     fn walk(&mut self, nodes: Range<NodeId>) {
         let tree = self.tree;
         let mut open: Vec<NodeId> = Vec::new();
         let mut id = nodes.start;
         while id < nodes.end {
-            self.place_targets(id);
-            if !self.is_removed[id] && self.open(id) == Descent::Children {
+            if self.is_skipped(id) {
+                self.skip(id);
+                id = tree.nodes[id].end;
+            } else if self.open(id) == Descent::Children {
                 open.push(id);
                 id += 1;
             } else {
@@ -124,8 +192,12 @@ impl<'a> Walker<'a> {
 
     fn open(&mut self, id: NodeId) -> Descent {
         let node = &self.tree.nodes[id];
+        self.place_targets(id);
         self.writer.is_struck = node.context.is_struck;
         match &node.kind {
+            Markup::Text if node.context.keeps_lines && self.flow == Flow::Free => {
+                self.writer.lines(self.tree.text_of(id))
+            }
             Markup::Text => self.prose(self.tree.text_of(id)),
             Markup::Inline => {}
             Markup::Link { href } if href.starts_with('#') => {}
@@ -261,7 +333,7 @@ impl<'a> Walker<'a> {
 
     fn open_table(&mut self, table: NodeId) -> Descent {
         self.writer.gap(Gap::Paragraph);
-        let Some(grid) = Grid::of(self.tree, self.is_removed, table) else {
+        let Some(grid) = Grid::of(self.tree, self.rules, table) else {
             return Descent::Children;
         };
         // What stands outside the rows, such as the caption, comes first.
@@ -330,10 +402,9 @@ impl<'a> Walker<'a> {
                 } else if cell.columns.len() < width {
                     // Left empty, the place would say that it has no value.
                     let text = written.texts.get(&cell.node).map_or("", String::as_str);
-                    if let Some(rest) = written.allowance.checked_sub(text.len()) {
-                        written.allowance = rest;
-                        self.writer.prose(text);
-                    }
+                    let fits = text.len() <= written.allowance.max(SAME.len());
+                    written.allowance = written.allowance.saturating_sub(text.len());
+                    self.writer.prose(if fits { text } else { SAME });
                 }
                 self.writer.cell_border();
             }
@@ -400,11 +471,7 @@ impl<'a> Walker<'a> {
         let mut text = String::new();
         // The end of the last block, after which a new line begins.
         let mut line_end = None;
-        for id in tree
-            .subtree(code)
-            .skip(1)
-            .filter(|&id| !self.is_removed[id])
-        {
+        for id in tree.walk(code, |id| self.is_skipped(id)).skip(1) {
             let node = &tree.nodes[id];
             let follows_block = line_end.take_if(|end| *end <= id).is_some();
             let is_newline = node.kind == Markup::Text && tree.text_of(id).starts_with('\n');

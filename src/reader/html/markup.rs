@@ -4,7 +4,8 @@
 //! programs that generate pages. `code`, `formula` and `panels` have those of their subjects.
 
 use super::element::Element;
-use super::meaning::{Context, Markup, Meaning, Numbering, Numerals, Span};
+use super::meaning::{Context, Markup, Meaning, Numbering, Numerals, Rule, Span};
+use super::panels::opens_panel;
 use super::{code, formula};
 
 /// HTML's own limit.
@@ -15,18 +16,21 @@ const MAX_ICON_BYTES: usize = 120;
 const MAX_ICON_WRAPPERS: usize = 3;
 const MAX_FOOTNOTE_DIGITS: usize = 3;
 
-/// These hold nothing to read.
+/// A longer label of a button says something of its own.
+const MAX_COMMAND_WORDS: usize = 3;
+
+/// These hold a program, an inert template, or the fallback for media and frames.
 #[rustfmt::skip]
-const UNREAD_TAGS: &[&str] = &[
-    "head", "script", "style", "template", "title", "datalist", "rp",
-    "audio", "canvas", "video", "iframe", "noembed", "noframes",
+const EXEMPT_TAGS: &[&str] = &[
+    "script", "style", "template", "audio", "canvas", "video", "iframe", "noembed", "noframes",
 ];
 #[rustfmt::skip]
 const BLOCK_TAGS: &[&str] = &[
     "div", "p", "section", "html", "body", "main", "article", "header", "footer", "nav", "aside",
     "dl", "form", "fieldset", "legend", "figure", "figcaption", "caption", "details", "summary",
-    "dialog", "center", "hr", "address", "hgroup", "search", "noscript",
+    "dialog", "center", "hr", "address", "hgroup", "search", "noscript", "title",
 ];
+const CELL_ROLES: &[&str] = &["cell", "gridcell", "columnheader", "rowheader"];
 /// The classes of words that only a screen reader speaks. They have no space around them.
 const SPOKEN_CLASSES: &[&str] = &["visually-hidden", "visuallyhidden", "screen-reader-text"];
 /// A style sheet sets these apart from the word before them, as in "Deprecated".
@@ -52,6 +56,15 @@ pub fn context_within(mut context: Context, element: &Element, kind: &Markup) ->
         Markup::Code => context.is_in_link = false,
         _ => {}
     }
+    context.is_in_button |= element.tag() == "button";
+    context.keeps_lines |= ["pre-wrap", "pre-line", "break-spaces"]
+        .iter()
+        .any(|value| element.has_style("white-space", value))
+        || element.has_class(&[
+            "whitespace-pre",
+            "whitespace-pre-wrap",
+            "whitespace-pre-line",
+        ]);
     context.is_struck |= matches!(element.tag(), "del" | "s" | "strike")
         || element.has_style("text-decoration", "line-through")
         || element.has_style("text-decoration-line", "line-through")
@@ -68,6 +81,11 @@ pub fn read(element: &Element, context: Context) -> Meaning {
         return meaning;
     }
     let meaning = match element.tag() {
+        tag if EXEMPT_TAGS.contains(&tag) => Meaning::Exempt,
+        _ if matches!(element.role(), "dialog" | "alertdialog") => Meaning::Aside(Rule::Control),
+        "span" | "i" | "small" | "font" if CELL_ROLES.contains(&element.role()) => {
+            Meaning::Element(cell(element))
+        }
         "span" | "i" | "small" | "font" => span(element, context),
         "a" => link(element),
         "img" | "svg" => icon(element, context),
@@ -75,10 +93,17 @@ pub fn read(element: &Element, context: Context) -> Meaning {
         "sub" => subscript(element),
         "q" => enclosed("“", "”"),
         "rt" => enclosed("(", ")"),
+        "button" if is_bare_command(element, context) => Meaning::Aside(Rule::Control),
+        "select" if !element.is_among_words() && !context.is_in_cell => {
+            Meaning::Aside(Rule::Control)
+        }
+        "dialog" | "datalist" => Meaning::Aside(Rule::Control),
+        "title" | "rp" => Meaning::Aside(Rule::Hidden),
         "button" | "label" | "option" => enclosed(" ", " "),
-        "input" => input(element),
-        tag if UNREAD_TAGS.contains(&tag) => Meaning::Nothing,
+        "input" => input(element, context),
         "h3" | "h4" if element.has_class(&["code-header"]) => rustdoc_item(element),
+        // A button's parts are laid out side by side, as a status code is with its meaning.
+        "div" | "p" if context.is_in_button && !context.is_in_code_block => enclosed(" ", " "),
         _ => Meaning::Element(kind_of(element)),
     };
     match meaning {
@@ -91,14 +116,38 @@ pub fn read(element: &Element, context: Context) -> Meaning {
     }
 }
 
-/// The items of a flex or grid box need no space between them, and "4" and "128" are not 4128.
+/// A few plain words, such as "Copy link", that are no part of a sentence, a cell or a title.
+fn is_bare_command(button: &Element, context: Context) -> bool {
+    let label = button.text();
+    let is_plain = label
+        .chars()
+        .all(|c| c.is_alphabetic() || " !.…".contains(c));
+    let is_title = context.is_in_heading && button.previous().is_none();
+    let holds_text = |part: Element| !matches!(kind_of(&part), Markup::Inline | Markup::Block);
+    is_plain
+        && button.role() != "radio"
+        && label.split(' ').count() <= MAX_COMMAND_WORDS
+        && !(is_title || context.is_in_cell || button.is_among_words() || opens_panel(button))
+        && !button.descendants().any(holds_text)
+}
+
+/// Links side by side and the items of a flex or grid box need no space between them in the source,
+/// and "4" and "128" are not 4128.
 fn would_join_last_item(item: &Element) -> bool {
     let is_row = |row: Element| {
         let has_style = row.has_style("display", "flex") || row.has_style("display", "grid");
         (has_style || row.has_class(ROW_CLASSES)) && row.tag() != "code"
     };
+    let follows_other_link = || {
+        let before = item.node.prev_sibling().and_then(Element::of);
+        let hrefs = before
+            .as_ref()
+            .and_then(|link| link.attribute("href"))
+            .zip(item.attribute("href"));
+        hrefs.is_some_and(|(earlier, own)| earlier != own)
+    };
     item.char_before().is_some_and(char::is_alphanumeric)
-        && item.parent().is_some_and(is_row)
+        && (item.parent().is_some_and(is_row) || follows_other_link())
         && item.text().starts_with(char::is_alphanumeric)
 }
 
@@ -107,13 +156,14 @@ fn is_box(element: &Element) -> bool {
     element.has_class(BOX_CLASSES) || displays.any(|value| element.has_style("display", value))
 }
 
-fn kind_of(element: &Element) -> Markup {
+pub fn kind_of(element: &Element) -> Markup {
     let tag = element.tag();
     match (tag, element.role()) {
         ("table", "presentation" | "none") => Markup::Block,
         ("table", _) | (_, "table" | "grid") => Markup::Table,
         ("tr", _) | (_, "row") => Markup::Row,
-        ("td" | "th", _) | (_, "cell" | "gridcell" | "columnheader" | "rowheader") => cell(element),
+        ("td" | "th", _) => cell(element),
+        (_, role) if CELL_ROLES.contains(&role) => cell(element),
         ("h1" | "h2" | "h3" | "h4" | "h5" | "h6", _) => Markup::Heading {
             level: tag[1..].parse().unwrap_or(1),
         },
@@ -198,11 +248,11 @@ fn span(element: &Element, context: Context) -> Meaning {
     } else if element.node.first_child().is_none() {
         icon(element, context)
     } else if is_rustdoc_margin(element) || element.has_class(&["mw-editsection", "editsection"]) {
-        Meaning::Nothing
+        Meaning::Aside(Rule::Decoration)
     } else if is_rustdoc_version(element) {
         enclosed("Since ", "")
-    } else if is_drawn_twin(element) {
-        Meaning::Nothing
+    } else if is_repeated_in_speech(element) {
+        Meaning::Aside(Rule::Decoration)
     } else if is_spoken(element) || element.is_named(BADGE_NAMES) || is_box(element) {
         enclosed(" ", " ")
     } else {
@@ -214,10 +264,15 @@ fn is_spoken(element: &Element) -> bool {
     element.has_class(SPOKEN_CLASSES) || element.is_named(&["sr", "offscreen"])
 }
 
-/// Whether it shows what its neighbour says in words.
-fn is_drawn_twin(element: &Element) -> bool {
-    element.attribute("aria-hidden") == Some("true")
-        && element.neighbours().any(|twin| is_spoken(&twin))
+/// Whether the words for a screen reader beside it have all of its own.
+fn is_repeated_in_speech(element: &Element) -> bool {
+    let has_own_words = |spoken: Element| {
+        let speech = spoken.text();
+        let own = element.text();
+        let mut words = own.split(|c: char| !c.is_alphanumeric());
+        is_spoken(&spoken) && words.all(|word| speech.contains(word))
+    };
+    element.attribute("aria-hidden") == Some("true") && element.neighbours().any(has_own_words)
 }
 
 fn link(element: &Element) -> Meaning {
@@ -230,19 +285,19 @@ fn link(element: &Element) -> Meaning {
         let is_in_sentence = element.follows_words() && element.precedes_words();
         let is_sign = PERMALINKS.contains(&text.as_str()) && !is_in_sentence;
         if is_sign || is_spoken_permalink(element, href) {
-            return Meaning::Nothing;
+            return Meaning::Aside(Rule::Decoration);
         }
         let is_number = text.len() <= MAX_FOOTNOTE_DIGITS && text.parse::<u16>().is_ok();
         let follows_word = element
             .char_before()
-            .is_some_and(|c| !c.is_whitespace() && !"([§#-–".contains(c));
+            .is_some_and(|c| c.is_alphanumeric() || ".,;:!?)]\"'”’。，".contains(c));
         let is_raised = element.children().any(|child| child.tag() == "sup");
         if is_number && (follows_word || is_raised) {
             return Meaning::Text(format!("[^{text}]"));
         }
     }
     if is_rustdoc_margin(element) {
-        return Meaning::Nothing;
+        return Meaning::Aside(Rule::Decoration);
     }
     Meaning::Element(kind)
 }
@@ -304,7 +359,9 @@ fn icon_label(icon: &Element, context: Context) -> Option<String> {
     let mut whole = Element::of(icon.node)?;
     let mut holder = whole.parent()?;
     for _ in 0..MAX_ICON_WRAPPERS {
-        if !whole.is_alone() || !matches!(holder.tag(), "span" | "div" | "picture") {
+        let is_wrapper =
+            matches!(holder.tag(), "span" | "div" | "picture") && !is_data_cell(&holder);
+        if !is_wrapper || !whole.is_alone() {
             break;
         }
         whole = holder;
@@ -322,7 +379,7 @@ fn icon_label(icon: &Element, context: Context) -> Option<String> {
     if let Some(title) = icon.children().find(|child| child.tag() == "title") {
         return Some(title.text());
     }
-    if holder.tag() != "td" || is_beside_text(&whole) {
+    if !is_data_cell(&holder) || is_beside_text(&whole) {
         return None;
     }
     // Left empty, the cell would say that it has no value.
@@ -331,6 +388,10 @@ fn icon_label(icon: &Element, context: Context) -> Option<String> {
         None if icon.tag() == "svg" && whole.is_alone() => Some("(icon)".into()),
         None => None,
     }
+}
+
+fn is_data_cell(element: &Element) -> bool {
+    element.tag() == "td" || matches!(element.role(), "cell" | "gridcell")
 }
 
 fn is_beside_text(element: &Element) -> bool {
@@ -348,11 +409,16 @@ fn icon_name<'a>(element: &'a Element) -> Option<&'a str> {
     names.next()
 }
 
-/// A field that the reader cannot change states something, such as a finished task or a command.
-fn input(element: &Element) -> Meaning {
+/// A field can state something, such as a finished task or a command. A checkbox with no words
+/// beside it only works a menu.
+fn input(element: &Element, context: Context) -> Meaning {
     let has = |attribute| element.attribute(attribute).is_some();
+    let is_labelled = || {
+        let label = element.next().filter(|_| !element.is_named(&["toggle"]));
+        element.is_among_words() || label.is_some_and(|label| !label.text().is_empty())
+    };
     match (element.attribute("type"), element.attribute("value")) {
-        (Some("checkbox"), _) if has("disabled") => {
+        (Some("checkbox"), _) if has("disabled") || context.is_in_cell || is_labelled() => {
             Meaning::Text(if has("checked") { "[x] " } else { "[ ] " }.into())
         }
         (None | Some("text"), Some(value)) if has("readonly") => {

@@ -60,16 +60,36 @@ pub struct Span {
 #[derive(Clone, Copy, Default)]
 pub struct Context {
     pub is_in_code_block: bool,
+    pub is_in_button: bool,
     pub is_in_cell: bool,
     pub is_in_heading: bool,
     pub is_in_link: bool,
     pub is_struck: bool,
+    /// A style makes the newlines of its source line breaks.
+    pub keeps_lines: bool,
+}
+
+/// Why an element is in the rest, and not in the content. The debug log names it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Rule {
+    Hidden,
+    /// A button, a field's choices or a dialog.
+    Control,
+    /// A permalink, a link for editing, a tooltip, or a symbol that words beside it repeat.
+    Decoration,
+    OutsideMain,
+    Boilerplate,
+    LinksOrForm,
+    Comments,
 }
 
 pub enum Meaning {
-    /// Neither it nor anything in it is read.
-    Nothing,
-    /// This text is read in its place.
+    /// It is a script, a style, a template, a fallback, a formula's copy or a line's number.
+    /// Nothing else may be left unread.
+    Exempt,
+    /// It is read, but in the rest.
+    Aside(Rule),
+    /// This text is read in its place. It repeats all of its words, unless it is a formula or drawn.
     Text(String),
     Element(Markup),
     /// It is read between these two texts.

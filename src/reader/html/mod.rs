@@ -1,102 +1,107 @@
-//! Turns a web page into the Markdown of its main content.
+//! Turns a web page into Markdown: first its content, and then the rest of its text.
 //!
-//! `tree` flattens the parsed document. As it goes, `markup` reads what each `element` states, and
-//! `signs` what its names suggest. By those and each `measure`, `content` guesses what to keep.
-//! `markdown` walks that part and feeds a `writer`. No step recurses freely, because a page chooses
-//! its own depth.
+//! `assemble` puts the parts where a browser would. `tree` flattens the result, and as it goes
+//! `markup` reads the `meaning` of each `element`. `sort` guesses which nodes are not content, and
+//! `markdown` walks both parts and feeds one `writer`.
+//!
+//! Every text node is written in one of the two parts. Only `Meaning::Exempt` and the formulas and
+//! drawings that `Meaning::Text` replaces leave any out. No step recurses freely, because a page
+//! chooses its own depth.
 
+mod assemble;
 mod code;
-mod content;
 mod element;
 mod formula;
 mod markdown;
 mod markup;
 mod meaning;
-mod measure;
 mod panels;
-mod signs;
+#[cfg(test)]
+mod properties;
+mod role;
+mod sort;
 mod table;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod visibility;
 mod writer;
 
+pub use assemble::{declared_encodings, parse, parse_xhtml};
 use dom_query::Document;
 use url::Url;
-use xml5ever::tendril::TendrilSink;
 
 use self::element::Element;
+use self::sort::Sorted;
 use self::tree::Tree;
-use super::page::Page;
+use super::page::{MAX_TITLE_CHARS, Page};
+use crate::text::char_count;
+
+/// What a script that is only linked is taken to weigh.
+const LINKED_SCRIPT_BYTES: usize = 1000;
 
 pub struct WebPage {
     pub page: Page,
     /// The content of `<meta http-equiv="refresh">`.
     pub refresh: Option<String>,
-    pub has_scripts: bool,
+    /// `None` if it has no scripts.
+    pub script_bytes: Option<usize>,
 }
 
-pub fn parse(html: String) -> Document {
-    Document::from(html)
-}
-
-/// In XML, any element can close itself, as in `<script/>`.
-pub fn parse_xhtml(xhtml: String) -> Document {
-    xml5ever::driver::parse_document(Document::default(), Default::default()).one(xhtml)
-}
-
-/// What each `<meta>` says of the encoding, as in `charset=gbk`. One in a comment is no element.
-pub fn charset_declarations(html: &str) -> Vec<String> {
-    let document = parse(html.into());
-    let root = document.root();
-    let elements = root
-        .descendants_it()
-        .filter_map(Element::of)
-        .filter(|element| element.tag() == "meta");
-    let declaration = |meta: Element| match meta.attribute("charset") {
-        Some(label) => Some(format!("charset={label}")),
-        None => meta.attribute("content").map(str::to_lowercase),
-    };
-    elements.filter_map(declaration).collect()
-}
-
-pub fn convert(url: Url, document: Document) -> WebPage {
+pub fn convert(url: Url, document: &Document) -> WebPage {
     let mut page = Page::from_text(url, "");
+    let mut title = None;
     let mut base = None;
     let mut refresh = None;
-    let mut has_scripts = false;
+    let mut script_bytes = None;
     for element in document.root().descendants_it().filter_map(Element::of) {
         let is_refresh = |name: &str| name.eq_ignore_ascii_case("refresh");
         match element.tag() {
             // A drawing can have a title of its own.
             "title" if page.title.is_empty() && !element.is_in_drawing() => {
-                page.title = element.text()
+                page.title = element.text();
+                title = Some(element.node);
             }
             "base" if base.is_none() => {
-                base = element
-                    .attribute("href")
-                    .and_then(|href| page.address_of(href))
+                base = element.attribute("href").and_then(|href| page.url_of(href))
             }
             "meta" if element.attribute("http-equiv").is_some_and(is_refresh) => {
                 refresh = element.attribute("content").map(String::from);
             }
-            "script" => has_scripts = true,
+            "script" => {
+                let linked = element.attribute("src").map_or(0, |_| LINKED_SCRIPT_BYTES);
+                *script_bytes.get_or_insert(0) += linked + element.node.text().len();
+            }
             _ => {}
         }
     }
     page.base = base.unwrap_or(page.base);
+    // The title heads every piece. Only one that is cut there is also a part of the rest.
+    if let Some(title) = title
+        && char_count(&page.title) <= MAX_TITLE_CHARS
+    {
+        title.remove_from_parent();
+    }
 
-    let tree = Tree::of(&document);
-    // The converter is about to exit, which frees this faster.
-    std::mem::forget(document);
-    let content = content::choose(&tree, &page.url, &page.title);
-    let mut page = markdown::write(&tree, &content, page);
+    let tree = Tree::of(document);
+    let sorted = sort::sort(&tree, &page.title);
+    let mut page = markdown::write(&tree, &sorted, page);
     if page.title.is_empty() {
         page.use_first_heading_as_title();
     }
     WebPage {
         page,
         refresh,
-        has_scripts,
+        script_bytes,
     }
+}
+
+/// Converts HTML that stands in another document. It is all content, and shows its links' URLs.
+pub fn convert_fragment(url: Url, html: &str) -> Page {
+    let tree = Tree::of(&parse(html));
+    let unsorted = Sorted {
+        rules: vec![None; tree.nodes.len()],
+        is_mostly_links: true,
+    };
+    markdown::write(&tree, &unsorted, Page::from_text(url, ""))
 }

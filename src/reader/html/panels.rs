@@ -1,9 +1,9 @@
 //! Tabs and accordions, whose panels are hidden only until the reader opens them.
 //!
-//! A strip of tabs comes before its panels. So the strip is left out, and each tab's name is kept
-//! until its panel comes.
+//! A strip of tabs comes before its panels. So each tab's name is kept until its panel comes, and
+//! is written there.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use dom_query::NodeId;
 
@@ -25,44 +25,46 @@ const MAX_TABS: usize = 64;
 
 #[derive(Default)]
 pub struct Panels {
-    names: HashMap<NodeId, String>,
+    /// The names that wait for their panels.
+    names: BTreeMap<NodeId, String>,
     /// The ids of the elements that a control opens.
     opened: HashSet<String>,
 }
 
 impl Panels {
-    /// Notes what an element opens. Returns whether it is a strip whose names go to its panels.
-    pub fn take_names(&mut self, element: &Element) -> bool {
+    /// Notes what an element opens. If it is a strip, its names go to its panels, and the result is
+    /// those names that have no panel with text.
+    pub fn read_control(&mut self, element: &Element) -> Option<Vec<String>> {
         self.opened.extend(target_of(element).map(String::from));
-        let Some(tabs) = tabs_in(element) else {
-            return false;
-        };
-        let Some(panels) = panels_of(element, &tabs) else {
-            return false;
-        };
-        for (tab, panel) in tabs.iter().zip(panels) {
-            self.names.insert(panel.node.id, tab.text());
+        let tabs = tabs_in(element)?;
+        let mut without_text = Vec::new();
+        for (tab, panel) in tabs.iter().zip(panels_of(element, &tabs)?) {
+            match panel {
+                Some(panel)
+                    if !panel.text().is_empty() && !self.names.contains_key(&panel.node.id) =>
+                {
+                    self.names.insert(panel.node.id, tab.text());
+                }
+                _ => without_text.push(tab.text()),
+            }
         }
-        true
+        without_text.retain(|name| !name.is_empty());
+        Some(without_text)
     }
 
-    pub fn name_of(&self, panel: &Element) -> Option<&str> {
-        self.names.get(&panel.node.id).map(String::as_str)
+    pub fn take_name(&mut self, panel: &Element) -> Option<String> {
+        self.names.remove(&panel.node.id)
     }
 
-    /// Whether the page hides it, and offers no way to show it.
-    pub fn is_hidden(&self, element: &Element) -> bool {
-        let is_concealed = element
-            .attribute("hidden")
-            .is_some_and(|value| value != "until-found")
-            || element.has_style("display", "none");
-        is_concealed && !self.is_panel(element)
+    /// The names whose panels never came, since they were inside a formula or a drawing.
+    pub fn into_unused_names(self) -> impl Iterator<Item = String> {
+        self.names.into_values()
     }
 
-    fn is_panel(&self, element: &Element) -> bool {
+    /// Whether the page offers a way to show it.
+    pub fn can_open(&self, element: &Element) -> bool {
         let id = element.attribute("id");
         matches!(element.role(), "tabpanel" | "region")
-            || self.name_of(element).is_some()
             || id.is_some_and(|id| self.opened.contains(id))
             || element.is_named(PANEL_NAMES)
             || element
@@ -114,33 +116,42 @@ fn tab_in(child: Element) -> Option<Element> {
     (is_link || matches!(tab.tag(), "button" | "label")).then_some(tab)
 }
 
-/// The panels are the nearest group of elements after the strip that has one for each tab.
-fn panels_of<'a>(strip: &Element<'a>, tabs: &[Element]) -> Option<Vec<Element<'a>>> {
+/// The panel of each tab, from the nearest group of elements after the strip that has any.
+fn panels_of<'a>(strip: &Element<'a>, tabs: &[Element]) -> Option<Vec<Option<Element<'a>>>> {
     let around = std::iter::successors(Element::of(strip.node), Element::parent);
-    let first = around
+    let mut first = around
         .take(MAX_WRAPPERS)
         .find_map(|wrapper| wrapper.next())?;
-    let firsts = std::iter::successors(Some(first), |wrapper| wrapper.children().next());
-    firsts
-        .take(MAX_WRAPPERS)
-        .find_map(|first| match_up(first, tabs))
+    for _ in 0..MAX_WRAPPERS {
+        let siblings = std::iter::successors(Element::of(first.node), Element::next);
+        let mut group: Vec<_> = siblings.take(2 * MAX_TABS).collect();
+        let by_id: Vec<_> = tabs.iter().map(|tab| panel_named_by(tab, &group)).collect();
+        if by_id.iter().any(Option::is_some) {
+            return Some(by_id);
+        }
+        let has_roles = group.iter().any(|panel| panel.role() == "tabpanel");
+        group.retain(|panel| !has_roles || panel.role() == "tabpanel");
+        // Without roles, only boxes that look alike can be told from whatever else may follow.
+        let is_box = |panel: &Element| {
+            matches!(panel.tag(), "div" | "section")
+                && panel.classes().next() == first.classes().next()
+        };
+        if group.len() == tabs.len() && (has_roles || group.iter().all(is_box)) {
+            return Some(group.into_iter().map(Some).collect());
+        }
+        if has_roles {
+            return None;
+        }
+        first = first.children().next()?;
+    }
+    None
 }
 
-/// The panel of each tab, among `first` and the elements after it.
-fn match_up<'a>(first: Element<'a>, tabs: &[Element]) -> Option<Vec<Element<'a>>> {
-    let siblings = std::iter::successors(Some(first), Element::next);
-    let mut panels: Vec<_> = siblings.take(2 * MAX_TABS).collect();
-    let place_of = |panel: &Element| {
-        let id = panel.attribute("id")?;
-        tabs.iter().position(|tab| target_of(tab) == Some(id))
+fn panel_named_by<'a>(tab: &Element, group: &[Element<'a>]) -> Option<Element<'a>> {
+    let is_its_panel = |panel: &&Element| {
+        let is_target = target_of(tab).is_some_and(|id| panel.attribute("id") == Some(id));
+        let label = panel.attribute("aria-labelledby");
+        is_target || (label.is_some() && label == tab.attribute("id"))
     };
-    if panels.iter().any(|panel| place_of(panel).is_some()) {
-        panels.retain(|panel| place_of(panel).is_some());
-        panels.sort_unstable_by_key(place_of);
-    } else if panels.iter().any(|panel| panel.role() == "tabpanel") {
-        panels.retain(|panel| panel.role() == "tabpanel");
-    }
-    // Only panels that look alike can be told from whatever else may follow.
-    let are_alike = panels.iter().all(|panel| panel.tag() == panels[0].tag());
-    (panels.len() == tabs.len() && are_alike).then_some(panels)
+    Element::of(group.iter().find(is_its_panel)?.node)
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::meaning::{Markup, Span};
+use super::meaning::{Markup, Rule, Span};
 use super::tree::{NodeId, Tree};
 
 /// In a table without headers, a longer cell holds an article, and the table only lays out the page.
@@ -34,8 +34,8 @@ pub struct Cell {
 
 impl Grid {
     /// `None` for a table that only lays out the page, whose cells are better read as blocks.
-    pub fn of(tree: &Tree, is_removed: &[bool], table: NodeId) -> Option<Self> {
-        let rows = own_rows(tree, is_removed, table);
+    pub fn of(tree: &Tree, rules: &[Option<Rule>], table: NodeId) -> Option<Self> {
+        let rows = own_rows(tree, rules, table);
         let cell_count = rows.iter().map(|(_, cells)| cells.len()).sum();
         let max_places = cell_count * MAX_PLACES_PER_CELL;
         let mut grid = Self {
@@ -125,9 +125,13 @@ impl Grid {
         if self.rows.len() > 1 && self.rows.iter().any(|row| row.is_header) {
             return true;
         }
-        let is_example = self.rows.len() == 1 && tree.nodes[table].has_code_block;
+        // One row has nothing to line up with, so its paragraphs and code are better kept apart.
+        let has_blocks = inner
+            .iter()
+            .any(|node| matches!(node.kind, Markup::Block | Markup::Preformatted));
+        let is_one_post = self.rows.len() == 1 && has_blocks;
         let has_table = inner.iter().any(|node| node.kind == Markup::Table);
-        !is_example
+        !is_one_post
             && !has_heading(2)
             && !has_table
             && cells.all(|cell| tree.text_of(cell.node).len() <= MAX_CELL_BYTES)
@@ -135,19 +139,21 @@ impl Grid {
 }
 
 /// The rows that are not those of a table inside it, each with its cells.
-fn own_rows(tree: &Tree, is_removed: &[bool], table: NodeId) -> Vec<(NodeId, Vec<NodeId>)> {
+fn own_rows(tree: &Tree, rules: &[Option<Rule>], table: NodeId) -> Vec<(NodeId, Vec<NodeId>)> {
     let is_cell = |&id: &NodeId| {
-        !is_removed[id] && (matches!(tree.nodes[id].kind, Markup::Cell(_)) || !tree.is_blank(id))
+        rules[id].is_none()
+            && (matches!(tree.nodes[id].kind, Markup::Cell(_)) || !tree.is_blank(id))
     };
     let mut rows = Vec::new();
     let mut id = table + 1;
     while id < tree.nodes[table].end {
         let node = &tree.nodes[id];
-        if node.kind == Markup::Row && !is_removed[id] {
+        if node.kind == Markup::Row && rules[id].is_none() {
             rows.push((id, tree.children(id).filter(is_cell).collect()));
         }
         id = match node.kind {
             Markup::Row | Markup::Table => node.end,
+            _ if rules[id].is_some() => node.end,
             _ => id + 1,
         };
     }

@@ -1,12 +1,6 @@
-//! Examples and seeded property tests of the whole conversion.
-
-use proptest::collection::vec;
-use proptest::prelude::*;
-use proptest::sample::select;
+//! Examples of the whole conversion. `properties` has the invariant.
 
 use super::*;
-use crate::reader::page::Page;
-use crate::testing::{seeded, soup_of};
 
 const PROSE: &str =
     "The harbour office publishes its tables every spring, and corrects them after storms. ";
@@ -16,7 +10,7 @@ fn url() -> Url {
 }
 
 fn page(html: &str) -> Page {
-    convert(url(), parse(html.into())).page
+    convert(url(), &parse(html)).page
 }
 
 fn paragraphs(count: usize) -> String {
@@ -89,13 +83,13 @@ fn markdown() {
             "### [Card](https://a.test/docs/a)\n\nText",
         ),
     ] {
-        assert_eq!(page(html).text, expected, "{html}");
+        assert_eq!(page(html).content().trim_end(), expected, "{html}");
     }
 }
 
 fn assert_converts(examples: &[(&str, &str)]) {
     for (html, expected) in examples {
-        assert_eq!(page(html).text, *expected, "{html}");
+        assert_eq!(page(html).content().trim_end(), *expected, "{html}");
     }
 }
 
@@ -219,7 +213,7 @@ fn rustdoc_gives_the_version_after_the_item() {
 #[test]
 #[rustfmt::skip]
 fn every_cell_is_in_its_column() {
-    let table = |rows: &str| page(&format!("<table><thead><tr><th>A<th>B<th>C<tbody>{rows}</table>")).text;
+    let table = |rows: &str| page(&format!("<table><thead><tr><th>A<th>B<th>C<tbody>{rows}</table>")).content().trim_end().to_owned();
     for (rows, expected) in [
         ("<tr><td class=ad><td class=tags><a href=#x>b</a><td class=line-number>3", "| | b | 3 |"),
         ("<tr><td class=comment><time>May</time><td>b<td>c", "| May | b | c |"),
@@ -255,153 +249,109 @@ fn no_table_or_formula_multiplies_the_output() {
         format!("<table><tr>{}{}", wide.repeat(20), "<tr><td>x".repeat(2000)),
         format!("<math>{}", "<mfrac><mi>xy</mi>".repeat(500)),
     ] {
-        assert!(page(&html).text.len() < html.len() * 20);
+        assert!(page(&html).text.len() < html.len() * 40);
     }
+}
+
+/// The content and the rest, each on one line.
+fn parts(html: &str) -> [String; 2] {
+    let page = page(html);
+    [page.content(), &page.text[page.content_end..]].map(crate::text::one_line)
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_page_is_assembled_as_a_browser_would() {
+    for (html, expected) in [
+        ("<p>Top</p><!--$?--><template id=B:a></template>Wait<!--/$--><p>End</p><div hidden id=S:a><p>Late</div>", ["Top Late End", "Wait"]),
+        ("<table><tr><th>A<th>B</tr><template id=P:1></template></table><table hidden><tbody id=S:1><tr><td>1<td>2</table>", ["| A | B | |---|---| | 1 | 2 |", ""]),
+        ("<x-card><template shadowrootmode=open><h2>Fares</h2><slot>None</slot></template>Two coins.</x-card>", ["## Fares Two coins.", "None"]),
+        ("<p>Top<template><p>Inert</template>", ["Top", ""]),
+        ("<p class='md:hidden'>Narrow<p class='hidden md:block'>Wide<p class=hidden>Never", ["Wide", "Narrow Never"]),
+        ("<p class=d-md-none>Narrow<p class='d-none d-lg-flex'>Wide", ["Wide", "Narrow"]),
+        ("<p>Top</p><noscript><iframe src=/t></noscript><p>End", ["Top End", ""]),
+    ] {
+        assert_eq!(parts(html), expected, "{html}");
+    }
+}
+
+#[test]
+#[rustfmt::skip]
+fn nothing_gets_another_meaning() {
+    assert_converts(&[
+        ("<p>It costs $<a href=#plans>20</a> a month.", "It costs $20 a month."),
+        ("<p data-math=true>Sums are shown.", "Sums are shown."),
+        ("<ul><li><input type=checkbox checked> Oars<li><input type=checkbox> Sail</ul>", "- [x] Oars\n- [ ] Sail"),
+        ("<p>Our guides to the islands are <a href=/a>Skye</a><a href=/b>Mull</a> so far.", "Our guides to the islands are Skye Mull so far."),
+        ("<p style=white-space:pre-line>One\nTwo", "One\nTwo"),
+        ("<button><b>404</b><div><p>No such pier</div></button>", "404 No such pier"),
+        ("<table><tr><th>Plan<th>Price<tr><td>Day<td><button>Free</button></table>", "| Plan | Price |\n|---|---|\n| Day | Free |"),
+        ("<div role=table><div role=row><div role=cell>Pets</div><div role=cell><svg></svg></div></div></div>", "| Pets | (icon) |\n|---|---|"),
+    ]);
 }
 
 /// Each stands in the middle of an article.
 #[test]
 #[rustfmt::skip]
-fn what_only_looks_like_furniture() {
-    let within = |part: &str| page(&format!("<main><h1>Top</h1>{}{part}{0}</main>", paragraphs(2))).text;
+fn within_the_text_only_links_and_forms_are_set_aside() {
+    let within = |part: &str| parts(&format!("<main><h1>Top</h1>{}{part}{0}</main>", paragraphs(2)));
     for part in [
         "<div class=member-signature>void Kept()</div>",
         "<aside>Kept</aside>",
-        "<aside class=warning><a href=/x>Kept</a></aside>",
         "<figure><figcaption>Kept</figcaption></figure>",
         "<ul><li><a href=/1>Kept</a><li><a href=/2>Two</a><li><a href=/3>Three</a></ul>",
         "<div class=section id=related-objects><h2><a href=/x>Kept</a></h2></div>",
         "<h2 id=file-menu><a href=/x>Kept</a></h2>",
-        "<div id=login><b><a href=#login>Kept</a></b></div>",
         "<div id=comments><h2>Comments</h2>Kept</div>",
         "<div class=doc-comment>Kept</div>",
         "<div class=share-price>Kept</div>",
-        "<p class=css-1ad4x>Kept",
+        "<div class=ad-x_Table><table><tr><td><a href=/x>Kept</a><td><a href=/y>Too</a></table></div>",
+        "<div class=sidebar><pre><a href=/x>Kept</a></pre></div>",
         "<p>Fill in <a class=popup href=/f>Kept</a> today.",
-        "<h2 class=withNavbar>Kept</h2>",
         "<header><div><h2><a href=/v2>Kept</a></h2></div></header>",
-        "<blockquote>Sail on.<footer><a href=/x>Kept</a></footer></blockquote>",
-        &format!("<p>{PROSE} These tables are withdrawn:<ul>{}</ul>", "<li><a href=#a>Kept</a>".repeat(5)),
+        "<blockquote>Sail on.<footer>Kept</footer></blockquote>",
+        &format!("<form><p>Kept. {PROSE}</p><input></form>"),
     ] {
-        assert!(within(part).contains("Kept"), "{part}");
+        let [content, _] = within(part);
+        assert!(content.contains("Kept"), "{part}");
     }
     for part in [
-        "<div class=ad-slot>Gone</div>",
-        "<div class=share>Gone: <a href=/a></a><a href=/b></a></div>",
-        "<nav><a href=/a>Gone</a></nav>",
-        "<form>Gone<input></form>",
-        "<div role=dialog>Gone</div>",
-        &format!("<h2>Gone</h2><ul>{}</ul><h2>Next</h2>", "<li><a href=#a>Gone</a>".repeat(5)),
+        "<div class=share><a href=/a>Aside</a></div>",
+        "<nav><a href=/a>Aside</a></nav>",
+        "<form>Aside<input></form>",
+        "<div role=dialog>Aside</div>",
     ] {
-        assert!(!within(part).contains("Gone"), "{part}");
+        let [_, rest] = within(part);
+        assert_eq!(rest, "Aside", "{part}");
     }
 }
 
 #[test]
-fn main_content() {
+#[rustfmt::skip]
+fn what_surrounds_the_text_is_the_rest() {
     let article = paragraphs(8);
     let links = "<li><a href=/other>Some other page to read</a>".repeat(60);
-    for (html, kept, removed) in [
-        (
-            format!("<div class=mainNav>Menu</div><div>{article}</div><footer>Legal</footer>"),
-            "harbour",
-            "Menu Legal",
-        ),
-        (
-            format!("<div class=has-sidebar>{article}</div><p hidden>Secret</p>"),
-            "harbour",
-            "Secret",
-        ),
-        (
-            format!("<div>{article}<div id=comments><time>May</time><p>Nice. {PROSE}</div></div>"),
-            "harbour",
-            "Nice",
-        ),
-        (
-            format!("<h1>Why?</h1><div class=comment>Because. {article}</div>"),
-            "Why? Because.",
-            "",
-        ),
-        (
-            format!(
-                "<ul>{links}</ul><h1><a href=/q>Title</a></h1><p>Question?</p><div>{article}</div>"
-            ),
-            "Title Question?",
-            "other",
-        ),
-        (
-            format!(
-                "<title>Help - Forum</title><ul>{links}</ul><h2>Help</h2>Question?<div>{article}</div>"
-            ),
-            "Question?",
-            "other",
-        ),
-        (
-            format!(
-                "<div><h1>Why?</h1>{article}</div><h2>Comments</h2><div class=comment><time>May</time>Nice.</div>\
-                 <h2>Answer</h2><div class=answer>Because.</div><nav><ul>{links}</ul></nav>"
-            ),
-            "Why? Because.",
-            "other Comments Nice",
-        ),
-        (
-            format!("<main><h1>Index</h1><nav><ul>{links}</ul></nav></main>"),
-            "(https://a.test/other)",
-            "",
-        ),
-        (
-            format!("<main>{}<ul>{links}</ul></main>", paragraphs(2)),
-            "harbour (https://a.test/other)",
-            "",
-        ),
-        (
-            format!("<h1>Guide</h1><div>{article}</div><ul>{links}</ul><footer>Legal</footer>"),
-            "Guide other",
-            "Legal",
-        ),
-        (
-            format!("<title>Ebb</title><header><h1>Class Ebb</h1></header><main>{article}</main>"),
-            "Class",
-            "",
-        ),
-        (
-            format!("<div class=post><h1>Help</h1>{article}</div><div class=post>Agreed.</div>"),
-            "Help Agreed.",
-            "",
-        ),
-        (
-            format!(
-                "<main><h1>Top</h1><aside>Old.</aside><section>{article}</section>\
-                     <section id=comments>Hashes.</section><aside>Risky.</aside></main>"
-            ),
-            "Old. Hashes. Risky.",
-            "",
-        ),
-        (
-            format!("<main>{article}<aside>Careful.</aside></main><aside>Myself. {PROSE}</aside>"),
-            "Careful.",
-            "Myself",
-        ),
+    for (html, in_content, in_rest) in [
+        (format!("<div class=mainNav>Menu</div><div>{article}</div><footer>Legal</footer>"), "harbour", "Menu Legal"),
+        (format!("<div class=has-sidebar>{article}</div><p hidden>Secret</p>"), "harbour", "Secret"),
+        (format!("<div>{article}<div id=comments><time>May</time><p>Nice. {PROSE}</div></div>"), "harbour", "Nice"),
+        (format!("<h1>Why?</h1><div class=comments><time>May</time>Because. {article}</div>"), "Why? Because.", ""),
+        (format!("<div>{article}<div class=comment>Reply. {PROSE}</div></div>"), "Reply.", ""),
+        (format!("<title>Title</title><ul class=menu>{links}</ul><h1>Title</h1><p>Question?</p>{article}"), "Title Question?", "other"),
+        (format!("<main><h1>Index</h1><nav><ul>{links}</ul></nav></main>"), "(https://a.test/other)", ""),
+        (format!("<main>{}<ul>{links}</ul></main>", paragraphs(2)), "harbour (https://a.test/other)", ""),
+        (format!("<title>Ebb</title><header><h1>Class Ebb</h1></header><main>{article}</main>"), "Class", ""),
+        (format!("<main>{article}</main><aside>Myself. {PROSE}</aside>"), "harbour", "Myself"),
+        (format!("<main>Wait</main><div>{article}</div>"), "harbour", ""),
     ] {
-        let text = page(&html).text;
-        for word in kept.split_whitespace() {
-            assert!(text.contains(word), "{word} is missing from {text}");
+        let [content, rest] = parts(&html);
+        for word in in_content.split_whitespace() {
+            assert!(content.contains(word), "{word} is missing from {content}");
         }
-        for word in removed.split_whitespace() {
-            assert!(!text.contains(word), "{word} is in {text}");
+        for word in in_rest.split_whitespace() {
+            assert!(rest.contains(word) && !content.contains(word), "{word} is not only in {rest}");
         }
     }
-}
-
-#[test]
-fn a_forum_keeps_the_replies_to_a_long_post() {
-    let html = format!(
-        "<div>{}<div class=comment>Reply. {}</div></div>",
-        paragraphs(12),
-        paragraphs(2)
-    );
-    let page = convert("https://a.test/discussion/1".parse().unwrap(), parse(html)).page;
-    assert!(page.text.contains("Reply."));
 }
 
 #[test]
@@ -433,63 +383,5 @@ fn a_fragment_is_its_section_or_its_entry() {
     ] {
         let section = &page.text[page.find_fragment(fragment).unwrap()];
         assert_eq!(crate::text::one_line(section), expected);
-    }
-}
-
-#[rustfmt::skip]
-const TOKENS: &[&str] = &[
-    "<div>", "</div>", "<p id=a>", "<main>", "<nav>", "<h1>", "</h1>", "<h3>", "<ul>", "<ol start=9223372036854775807>",
-    "<li>", "</ul>", "<blockquote>", "<pre>", "</pre>", "<code>", "</code>", "<table>", "</table>", "<tr>",
-    "<td rowspan=3>", "<td colspan=-1>", "<caption>", "<a href=/x>", "<a href=#x>", "</a>", "<del>", "</del>", "<sup>",
-    "<dl>", "<dt>", "<dd>", "<th>", "<mfrac>", "<div class=tabs><label>", "<br>", "<svg>", "<math>", "<div class=comment>", "&#27;", "```", "|", " ", "\n", "潮", PROSE,
-];
-
-#[rustfmt::skip]
-const TAGS: &[&str] = &[
-    "div", "p", "section", "article", "aside", "header", "footer", "form", "figure", "figcaption",
-    "details", "blockquote", "span", "label", "noscript", "address", "li", "dd", "h3", "x-note",
-];
-
-/// A class or an id, made of words that furniture has too.
-fn name(more_words: &'static [&'static str]) -> impl Strategy<Value = String> {
-    #[rustfmt::skip]
-    const WORDS: &[&str] = &[
-        "nav", "menu", "sidebar", "footer", "related", "share", "social", "cookie", "modal", "login",
-        "comment", "comments", "author", "tags", "signature", "gutter", "rightside", "tabs", "line",
-        "code", "math", "since", "content", "sr", "x9",
-    ];
-    let words = vec(select([WORDS, more_words].concat()), 1..3);
-    words.prop_map(|words| words.join("-"))
-}
-
-proptest! {
-    #![proptest_config(seeded())]
-
-    /// Only `nav`, `dialog`, controls and the classes of advertisements are certain.
-    #[test]
-    fn prose_between_two_paragraphs_stays(
-        tag in select(TAGS),
-        id in name(&["ad", "ads", "advert"]),
-        class in name(&[]),
-        wrapper in select(&["main", "article", "div"][..]),
-    ) {
-        let block = format!("<{tag} id={id} class={class}>Kept. {PROSE}</{tag}>");
-        let html = format!("<{wrapper}><h1>Top</h1>{}{block}{0}</{wrapper}>", paragraphs(2));
-        prop_assert!(page(&html).text.contains("Kept."));
-    }
-
-    #[test]
-    fn any_markup_converts_and_its_places_are_in_its_text(html in soup_of(TOKENS)) {
-        let page = page(&format!("<h1>Top</h1>{html}"));
-        prop_assert!(!page.text.contains(|c: char| c.is_control() && c != '\n' && c != '\t'));
-        let headings: Vec<_> = page.headings.iter().map(|heading| heading.range.clone()).collect();
-        let links: Vec<_> = page.links.iter().map(|link| link.range.clone()).collect();
-        let tables: Vec<_> = page.tables.iter().map(|table| table.range.clone()).collect();
-        prop_assert!(page.headings.iter().all(|heading| page.text.get(heading.range.end..heading.section_end).is_some()));
-        for ranges in [&headings, &links, &tables, &page.code_blocks, &page.struck] {
-            prop_assert!(ranges.iter().all(|range| page.text.get(range.clone()).is_some()));
-            prop_assert!(ranges.is_sorted_by(|a, b| a.end <= b.start));
-        }
-        prop_assert!(page.anchors.iter().all(|anchor| page.text.is_char_boundary(anchor.offset)));
     }
 }

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use dom_query::{Document, NodeRef};
 
-use super::code;
 use super::element::{Element, with_text};
 use super::markup;
-use super::meaning::{Context, Markup, Meaning};
+use super::meaning::{Context, Markup, Meaning, Rule};
 use super::panels::Panels;
-use super::signs::Signs;
+use super::role::{self, Role};
+use super::{code, visibility};
 use crate::text::push_without_controls;
 
 /// An index into `Tree::nodes`.
@@ -19,10 +19,11 @@ pub const ROOT: NodeId = 0;
 #[derive(Default)]
 pub struct Node {
     pub kind: Markup,
-    /// Of what is inside it.
+    /// The context of its children.
     pub context: Context,
-    pub signs: Signs,
-    pub is_hidden: bool,
+    pub role: Role,
+    /// Why its markup alone shows that it is not content.
+    pub aside: Option<Rule>,
     pub parent: NodeId,
     /// The first node after its subtree.
     pub end: NodeId,
@@ -45,7 +46,7 @@ pub struct Target {
 pub struct Tree {
     pub nodes: Vec<Node>,
     pub targets: Vec<Target>,
-    /// That of all text nodes.
+    /// The text of all text nodes, joined.
     text: String,
 }
 
@@ -84,14 +85,41 @@ impl Tree {
                 },
             }
         }
+        for name in std::mem::take(&mut builder.panels).into_unused_names() {
+            builder.add_line(&name, ROOT);
+        }
         let mut tree = builder.tree;
         tree.summarize_subtrees();
+        // The other forms of an example are often hidden by a script's own means.
+        for node in tree.nodes.iter_mut().filter(|node| node.has_code_block) {
+            node.aside.take_if(|rule| *rule == Rule::Hidden);
+        }
         tree
     }
 
     /// A node and all its descendants.
     pub fn subtree(&self, id: NodeId) -> Range<NodeId> {
         id..self.nodes[id].end
+    }
+
+    pub fn holds(&self, outer: NodeId, inner: NodeId) -> bool {
+        self.subtree(outer).contains(&inner)
+    }
+
+    /// A node and its descendants, without the subtree of any descendant that is skipped.
+    pub fn walk(
+        &self,
+        root: NodeId,
+        is_skipped: impl Fn(NodeId) -> bool,
+    ) -> impl Iterator<Item = NodeId> {
+        let end = self.nodes[root].end;
+        std::iter::successors(Some(root), move |&id| {
+            let mut next = id + 1;
+            while next < end && is_skipped(next) {
+                next = self.nodes[next].end;
+            }
+            (next < end).then_some(next)
+        })
     }
 
     /// A node and the siblings after it.
@@ -135,58 +163,87 @@ impl Tree {
 }
 
 impl<'a> Builder<'a> {
-    fn add_element(&mut self, element: &Element<'a>, parent: NodeId) {
+    fn add_element(&mut self, element: &Element<'a>, mut parent: NodeId) {
         let context = self.tree.nodes[parent].context;
         // The classes in a code block name tokens, such as `comment`.
         let is_token = context.is_in_code_block;
         if element.has_attributes() {
             self.add_target(element);
-            if !is_token && self.panels.take_names(element) {
-                return;
-            }
         }
-        let meaning = markup::read(element, context);
-        let mut is_read = true;
-        let kind = match meaning {
-            Meaning::Nothing => return,
+        let tab_name = self.panels.take_name(element);
+        if let Some(name) = &tab_name {
+            parent = self.add(Markup::Block, parent);
+            self.add_line(&format!("{name}:"), parent);
+        }
+        if element.has_attributes()
+            && !is_token
+            && let Some(names) = self.panels.read_control(element)
+        {
+            if !names.is_empty() {
+                let names = names.join(", ");
+                self.add_line(
+                    &format!("(Tabs whose text is not in this page: {names})"),
+                    parent,
+                );
+            }
+            return;
+        }
+
+        let mut aside = None;
+        let mut replacement = None;
+        let kind = match markup::read(element, context) {
+            Meaning::Exempt => return,
+            Meaning::Aside(rule) => {
+                aside = Some(rule);
+                markup::kind_of(element)
+            }
             Meaning::Text(text) => {
-                is_read = false;
-                self.pending
-                    .push((Pending::Text(text), self.tree.nodes.len()));
+                replacement = Some(text);
                 Markup::Inline
             }
             Meaning::Element(kind) => kind,
             Meaning::Enclosed(before, kind, after) => {
+                // One node holds all three, so that they are sorted together.
+                parent = self.add(Markup::Inline, parent);
+                self.tree.nodes[parent].aside = self.hiding_of(element);
                 self.add_text(before, parent);
                 self.pending.push((Pending::Text(after), parent));
                 kind
             }
         };
-        if let Some(name) = self.panels.name_of(element) {
-            let label = format!("{name}:");
-            let paragraph = self.add(Markup::Block, parent);
-            self.add_text(&label, paragraph);
+        if tab_name.is_none() {
+            aside = aside.or_else(|| self.hiding_of(element));
         }
 
         let id = self.add(kind, parent);
         let node = &mut self.tree.nodes[id];
+        node.aside = aside;
         node.context = markup::context_within(context, element, &node.kind);
         node.has_code_block = node.kind == Markup::Preformatted;
-        if element.has_attributes() {
-            node.is_hidden = self.panels.is_hidden(element);
-            if matches!(
-                node.kind,
-                Markup::Preformatted | Markup::Code | Markup::Block
-            ) {
-                node.language = code::language(element).map(Box::from);
-            }
+        let can_name_language = matches!(
+            node.kind,
+            Markup::Preformatted | Markup::Code | Markup::Block
+        );
+        if element.has_attributes() && can_name_language {
+            node.language = code::language(element).map(Box::from);
         }
         if !is_token {
-            node.signs = Signs::of(element, context, !node.kind.is_block());
+            node.role = role::of(element, node.kind.is_block());
         }
-        if is_read {
-            self.queue_children(element.node, id);
+        match replacement {
+            Some(text) => self.add_text(&text, id),
+            None => self.queue_children(element.node, id),
         }
+    }
+
+    fn hiding_of(&self, element: &Element) -> Option<Rule> {
+        let is_hidden = element.has_attributes() && visibility::is_hidden(element);
+        (is_hidden && !self.panels.can_open(element)).then_some(Rule::Hidden)
+    }
+
+    fn add_line(&mut self, text: &str, parent: NodeId) {
+        let paragraph = self.add(Markup::Block, parent);
+        self.add_text(text, paragraph);
     }
 
     fn add_target(&mut self, element: &Element) {
@@ -225,7 +282,13 @@ impl<'a> Builder<'a> {
     }
 
     fn queue_children(&mut self, node: NodeRef<'a>, parent: NodeId) {
-        let children = node.children_it(true);
+        // Between rows and cells, white space only lays out the source, even in code.
+        let holds_cells = ["table", "tbody", "tr"]
+            .iter()
+            .any(|tag| node.has_name(tag));
+        let is_read =
+            |child: &NodeRef| !holds_cells || child.is_element() || child.is_nonempty_text();
+        let children = node.children_it(true).filter(is_read);
         self.pending
             .extend(children.map(|child| (Pending::Source(child), parent)));
     }

@@ -3,13 +3,14 @@
 //! White space and markers are written only when a word follows, so that an empty element leaves no
 //! trace. Prose is not escaped, because its reader is a model and not a renderer.
 
+use super::meaning::Rule;
 use crate::reader::page::{
-    Anchor, ENTRY_LEVEL, Heading, Link, Page, Table, fenced, longest_backtick_run,
+    Anchor, ENTRY_LEVEL, Heading, Link, Page, SetAside, Table, fenced, longest_backtick_run,
 };
 
 /// Deeper lists and quotes are not indented further.
 const MAX_INDENTS: usize = 8;
-const FENCE: &str = "```";
+const FENCES: [&str; 2] = ["```", "~~~"];
 pub const STRUCK: &str = "~~";
 
 /// The white space that is owed before the next word. The greatest request wins.
@@ -45,12 +46,12 @@ pub struct Writer {
     /// Where the open stretch of struck words begins.
     struck_start: Option<usize>,
     link: Option<OpenLink>,
-    /// Whether a link's address is written into the text, and not just noted.
-    shows_addresses: bool,
+    /// Whether a link's URL is written into the text, and not just noted.
+    shows_urls: bool,
 }
 
 impl Writer {
-    pub fn new(page: Page, shows_addresses: bool) -> Self {
+    pub fn new(page: Page, shows_urls: bool) -> Self {
         Self {
             page,
             gap: Gap::Line,
@@ -59,14 +60,37 @@ impl Writer {
             is_struck: false,
             struck_start: None,
             link: None,
-            shows_addresses,
+            shows_urls,
         }
     }
 
     pub fn finish(mut self) -> Page {
-        self.close_struck();
-        self.page.nest_sections();
+        self.close_spans();
+        self.page.finish_outline();
         self.page
+    }
+
+    /// All that is written from now on is the rest.
+    pub fn end_content(&mut self) {
+        self.close_spans();
+        self.page.content_end = self.len();
+        self.shows_urls = false;
+        self.gap(Gap::Paragraph);
+    }
+
+    /// Notes the rule that set aside what was written since `start`.
+    pub fn note_set_aside(&mut self, rule: Rule, start: usize) {
+        self.close_spans();
+        let end = self.len();
+        let rule = format!("{rule:?}");
+        match self.page.set_aside.last_mut() {
+            Some(last) if last.rule == rule => last.range.end = end,
+            _ if start < end => self.page.set_aside.push(SetAside {
+                rule,
+                range: start..end,
+            }),
+            _ => {}
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -85,12 +109,26 @@ impl Writer {
             if index > 0 {
                 self.gap(Gap::Space);
             }
-            if word.starts_with(FENCE) && self.gap >= Gap::Line {
+            if self.gap >= Gap::Line && FENCES.iter().any(|fence| word.starts_with(fence)) {
                 self.word("\\"); // It would turn all that follows into code.
             }
             if !word.is_empty() {
                 self.word(word);
             }
+        }
+    }
+
+    /// Writes prose whose newlines are line breaks.
+    pub fn lines(&mut self, text: &str) {
+        for (index, line) in text.split('\n').enumerate() {
+            if index > 0 {
+                self.gap(if self.gap >= Gap::Line {
+                    Gap::Paragraph
+                } else {
+                    Gap::Line
+                });
+            }
+            self.prose(line);
         }
     }
 
@@ -109,7 +147,7 @@ impl Writer {
             && link.start.is_none()
         {
             link.start = Some(self.page.text.len());
-            if self.shows_addresses {
+            if self.shows_urls {
                 self.page.text.push('[');
             }
         }
@@ -171,7 +209,7 @@ impl Writer {
     }
 
     pub fn end_section(&mut self, heading: usize) {
-        self.close_struck();
+        self.close_spans();
         self.page.headings[heading].section_end = self.len();
     }
 
@@ -236,9 +274,9 @@ impl Writer {
 
     pub fn open_link(&mut self, href: &str) {
         self.close_link();
-        // Addresses are worked out only where they are shown, since most never are.
-        let href = if self.shows_addresses {
-            self.page.address_of(href).map(String::from)
+        // URLs are worked out only where they are shown, since most never are.
+        let href = if self.shows_urls {
+            self.page.url_of(href).map(String::from)
         } else {
             Some(href.into())
         };
@@ -253,7 +291,7 @@ impl Writer {
         else {
             return;
         };
-        if self.shows_addresses {
+        if self.shows_urls {
             self.page.text += &format!("]({href})");
         } else {
             let range = start..self.len();

@@ -1,8 +1,17 @@
 //! Selects the part of a page that a call asks for.
+//!
+//! A `piece` is a stretch of the text between two `cuts`, the section that a `fragment` names, or
+//! the `passages` that match a query. The query is read as a `prompt`, whose `terms` and `names`
+//! decide the `ranking`, and `packing` fits the best into the cap.
 
+mod cuts;
+mod fragment;
 mod names;
+mod packing;
 mod passages;
 mod piece;
-pub mod terms;
+mod prompt;
+mod ranking;
+mod terms;
 
 pub use piece::{Piece, Selection};

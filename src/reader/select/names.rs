@@ -1,6 +1,6 @@
 //! Finds the entries of a reference that a query names, such as `Vec::retain` or `--first-parent`.
 
-use crate::reader::page::Page;
+use crate::reader::page::{ENTRY_LEVEL, Page};
 
 /// Enough for a method's overloads. A name that more entries share is a word such as "Examples".
 const MAX_ENTRIES: usize = 10;
@@ -10,7 +10,8 @@ const MAX_HEADING_BYTES: usize = 2000;
 #[rustfmt::skip]
 const KEYWORDS: &[&str] = &[
     "pub", "const", "static", "type", "struct", "enum", "class", "interface", "exception",
-    "property", "abstract", "readonly", "Class:", "Event:",
+    "property", "abstract", "readonly", "Class:", "Event:", "export", "default", "let", "var", "trait",
+    "impl", "mod", "module",
 ];
 
 /// How a name can match, the closest first.
@@ -43,8 +44,11 @@ pub fn entries_named(page: &Page, query: &str) -> Vec<usize> {
     for (index, heading) in page.headings.iter().enumerate() {
         // The headline's section is the whole page.
         let is_entry = heading.level > 1 && heading.range.len() <= MAX_HEADING_BYTES;
-        let text = page.heading_text(index);
-        if is_entry && text.to_lowercase().contains(last_part) {
+        let text = &heading.title;
+        if is_entry
+            && heading.range.start < page.content_end
+            && text.to_lowercase().contains(last_part)
+        {
             candidates.extend(names_in(text).into_iter().map(|name| (index, name)));
         }
     }
@@ -53,6 +57,7 @@ pub fn entries_named(page: &Page, query: &str) -> Vec<usize> {
             let named = candidates.iter().filter(|(_, name)| matches(name, query));
             let mut entries: Vec<_> = named.map(|(index, _)| *index).collect();
             entries.dedup();
+            narrow_to_owner(page, &mut entries, &lower_query);
             match entries.len() {
                 0 => {}
                 1..=MAX_ENTRIES => return entries,
@@ -66,6 +71,29 @@ pub fn entries_named(page: &Page, query: &str) -> Vec<usize> {
     Vec::new()
 }
 
+/// Of the methods called `sail`, `Boat.sail` names those under `Boat`, if there are any.
+fn narrow_to_owner(page: &Page, entries: &mut Vec<usize>, query: &str) {
+    let Some(owner) = query.rsplit('.').nth(1) else {
+        return;
+    };
+    let has_owner = |&entry: &usize| {
+        let above = page.headings_above(page.headings[entry].range.start);
+        let mut owners = above
+            .map(|outer| &page.headings[outer])
+            .filter(|outer| outer.level == ENTRY_LEVEL);
+        let is_owner = |word: &str| word.eq_ignore_ascii_case(owner);
+        owners.any(|outer| {
+            outer
+                .title
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .any(is_owner)
+        })
+    };
+    if entries.iter().any(has_owner) {
+        entries.retain(has_owner);
+    }
+}
+
 fn ends_with_part(whole: &str, part: &str) -> bool {
     whole
         .strip_suffix(part)
@@ -76,19 +104,26 @@ fn ends_with_part(whole: &str, part: &str) -> bool {
 fn names_in(heading: &str) -> Vec<String> {
     let text = heading.replace('`', "").replace("::", ".");
     let text = text.trim_start_matches(['#', ' ']);
-    if text.starts_with('-') {
+    if text.starts_with('-') && !text.starts_with("- ") {
         return options_in(text);
     }
-    let text = without_generics(text);
+    let text = without_generics(without_prefix_in_brackets(text.trim_start_matches("- ")));
+    let text = text.trim_end_matches(['{', '[', ' ']);
+    // In `name = call(`, the name is not the call's.
+    let assigned = text
+        .split_once(" = ")
+        .filter(|(name, _)| !name.contains('('));
+    let text = assigned.map_or(text, |(name, _)| name);
     let (before, has_bracket) = match text.split_once('(') {
         Some((before, _)) => (before, true),
-        None => (text.split(" = ").next().unwrap_or_default(), false),
+        None => (text, false),
     };
     let words: Vec<_> = before.split_whitespace().skip_while(is_filler).collect();
     let is_signature = has_bracket && (!before.ends_with(' ') || before.contains('_'));
     let names = match words.as_slice() {
         [.., last] if is_signature => std::slice::from_ref(last),
         [_] => &words[..],
+        [_, "extends" | "implements", ..] => &words[..1],
         // A type follows.
         [first, ..] if first.ends_with(':') && first.contains(['_', '.']) => &words[..1],
         [listed @ .., _] if listed.iter().all(|word| word.ends_with(',')) => &words[..],
@@ -99,6 +134,15 @@ fn names_in(heading: &str) -> Vec<String> {
         .map(bare)
         .filter(|name| !name.is_empty())
         .collect()
+}
+
+/// Drops Go's `func (s *Server)` and Rust's `pub(crate)`, whose brackets hold no arguments.
+fn without_prefix_in_brackets(signature: &str) -> &str {
+    let prefix = ["func (", "pub("]
+        .iter()
+        .find_map(|start| signature.strip_prefix(start));
+    let rest = prefix.and_then(|prefix| prefix.split_once(") "));
+    rest.map_or(signature, |(_, rest)| rest)
 }
 
 fn options_in(list: &str) -> Vec<String> {
@@ -135,7 +179,7 @@ fn is_filler(word: &&str) -> bool {
 }
 
 fn bare(name: &&str) -> String {
-    name.trim_matches(['*', '&', ',', ':', '\'', '"', '?', '['])
+    name.trim_matches(['*', '&', ',', ':', '\'', '"', '?', '[', '/', '='])
         .to_owned()
 }
 
@@ -156,6 +200,11 @@ mod tests {
                 "-q, --[no-]quiet, --deck=<n>",
                 "-q --quiet --no-quiet --deck",
             ),
+            ("func (b *Boat) Sail(to Port) error {", "Sail"),
+            ("pub(crate) struct Raft {", "Raft"),
+            ("const moor = async (rope) => {", "moor"),
+            ("class Punt extends Boat {", "Punt"),
+            ("\"/berths\":{", "berths"),
             ("port, starboard", "port starboard"),
             ("## Spring tides (overview)", ""),
         ] {
@@ -167,7 +216,7 @@ mod tests {
     fn queries() {
         let text =
             "# Boat\n## Boat.sail()\n## Raft.sail()\n## moor()\n## -d\n## -D\n## Row\n## row";
-        let page = Page::from_markdown("https://a.test/".parse().unwrap(), text);
+        let page = crate::reader::text::markdown::read("https://a.test/".parse().unwrap(), text);
         for (query, expected) in [
             ("Boat::sail", &[1][..]),
             ("sail", &[1, 2]),

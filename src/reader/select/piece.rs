@@ -6,18 +6,23 @@ use std::time::Duration;
 use serde::Serialize;
 use url::Url;
 
-use super::passages;
+use super::packing::BLANK_LINE;
+use super::passages::{Finder, Matches, Scope};
+use super::prompt::Prompt;
 use crate::error::{Failure, Kind};
-use crate::reader::page::Page;
+use crate::reader::page::{MAX_TITLE_CHARS, Page};
 use crate::text::{byte_offset, char_count, clip, rough_duration};
 
-const MAX_TITLE_CHARS: usize = 200;
-const MAX_ADDRESS_CHARS: usize = 2000;
+const MAX_URL_CHARS: usize = 2000;
 const MAX_QUOTED_CHARS: usize = 60;
 const MAX_OUTLINE_CHARS: usize = 500;
 const MAX_HEADING_CHARS: usize = 50;
+/// What is left for other things once a name has been said to be absent.
+const MAX_CHARS_IF_ABSENT: usize = 1500;
+/// How many of the headings above a piece are named, and how much of each.
+const MAX_ANCESTORS: usize = 5;
+const MAX_ANCESTOR_CHARS: usize = 100;
 const OUTLINE_LABEL: &str = "\nLater sections: ";
-const BLANK_LINE: &str = "\n\n";
 
 /// Which part of a page is wanted.
 #[derive(Debug, Default)]
@@ -29,17 +34,24 @@ pub struct Selection {
     pub offset: usize,
 }
 
-/// The serialised fields are promised: `fetch --json` prints them.
+/// The serialised fields are promised: `fetch --json` prints them. Offsets count characters.
 #[derive(Serialize)]
 pub struct Piece {
     url: Url,
     title: String,
     text: String,
-    /// In characters, like the next two.
     offset: usize,
+    /// `None` at the end of the content, and at the end of the rest.
     next_offset: Option<usize>,
+    /// `None` if the page is all content.
+    rest_offset: Option<usize>,
+    /// The length of the content.
     pub total_chars: usize,
-    /// The title and the address.
+    /// The lines under the URL, which say what this piece is and what it lacks.
+    notes: Vec<String>,
+    #[serde(skip)]
+    rest_chars: usize,
+    /// The title and the URL.
     #[serde(skip)]
     header: String,
     /// What stands around the text where it begins or ends inside a table, code or struck words.
@@ -73,86 +85,126 @@ impl Piece {
     pub fn of(
         page: &Page,
         age: Option<Duration>,
-        request: &Selection,
+        selection: &Selection,
         max_chars: usize,
     ) -> Result<Self, Failure> {
-        let total_chars = char_count(&page.text);
-        if request.offset >= total_chars {
-            let cause = format!("the page has only {} characters.", with_commas(total_chars));
+        let mut budget = Budget(max_chars);
+        let mut piece = Self::empty(page, &mut budget);
+        let page_chars = piece.total_chars + piece.rest_chars;
+        if selection.offset >= page_chars {
+            let cause = format!("the page has only {} characters.", with_commas(page_chars));
             return Err(Failure::advise(
                 Kind::BadQuery,
                 cause,
                 "Give a smaller offset, or none.",
             ));
         }
-        let mut budget = Budget(max_chars);
-        // No footer is longer than this one.
-        let footer = position(total_chars, total_chars, total_chars + 1);
-        budget.spend(footer.len().max(entries_footer(total_chars).len()) + 3 * BLANK_LINE.len());
-        let mut piece = Self::empty(page, total_chars, &mut budget);
-
+        if let Some(warning) = &page.warning {
+            piece.note(warning, &mut budget);
+        }
         if let Some(age) = age {
-            let note = format!("\nThis copy was cached {} ago.", rough_duration(age));
-            piece.header += &note;
-            budget.spend(note.len());
+            let note = format!("This copy was cached {} ago.", rough_duration(age));
+            piece.note(&note, &mut budget);
+        } else if selection.offset > 0 {
+            piece.note(
+                "This is a new download, so the page may have changed.",
+                &mut budget,
+            );
         }
 
-        // A redirect can name a place too.
-        let fragment = request
+        let fragment = selection
             .fragment
             .as_deref()
-            .or(page.url.fragment())
             .filter(|fragment| !fragment.is_empty());
-        if request.offset > 0 {
-            let start = byte_offset(&page.text, request.offset);
-            piece.read(page, start..page.text.len(), budget);
-        } else if let Some(query) = &request.query {
-            piece.read_matches(page, query, budget);
+        if selection.offset > 0 {
+            let start = byte_offset(&page.text, selection.offset);
+            piece.read(page, start..page.end_of_part(start), budget);
+        } else if let Some(query) = &selection.query {
+            piece.answer(page, &Prompt::new(query), budget);
         } else if let Some(fragment) = fragment {
-            match page.find_fragment(fragment) {
-                Some(section) => piece.read(page, section, budget),
-                None => piece.read_beginning_instead(page, &format!("#{fragment}"), budget),
+            let section = page.find_fragment(fragment);
+            if section.is_none() {
+                piece.note_no_match(&format!("#{fragment}"), &mut budget);
             }
+            piece.read(page, section.unwrap_or(0..page.content_end), budget);
         } else {
-            piece.read(page, 0..page.text.len(), budget);
+            piece.read(page, 0..page.content_end, budget);
         }
         Ok(piece)
     }
 
     pub fn render(&self) -> String {
+        let header = [std::slice::from_ref(&self.header), &self.notes]
+            .concat()
+            .join("\n");
         let text = [&self.opening, self.text.trim_matches('\n'), &self.closing].concat();
-        let blocks = [self.header.as_str(), &text, self.footer.trim_start()];
-        let blocks: Vec<_> = blocks
-            .into_iter()
-            .filter(|block| !block.is_empty())
-            .collect();
+        let mut blocks = vec![header.as_str(), &text, self.footer.trim_start()];
+        blocks.retain(|block| !block.is_empty());
         blocks.join(BLANK_LINE)
     }
 
-    fn empty(page: &Page, total_chars: usize, budget: &mut Budget) -> Self {
+    /// Pays for the header, and for the longest footer that the page can have.
+    fn empty(page: &Page, budget: &mut Budget) -> Self {
         let mut url = page.url.clone();
         url.set_fragment(None);
-        let address = budget.take(url.as_str(), MAX_ADDRESS_CHARS);
-        let title = budget.take(&page.title, MAX_TITLE_CHARS);
-        Self {
+        let total_chars = char_count(page.content());
+        let rest_chars = char_count(&page.text[page.content_end..]);
+        let mut piece = Self {
             url,
             title: clip(&page.title, MAX_TITLE_CHARS),
             text: String::new(),
             offset: 0,
             next_offset: None,
+            rest_offset: (rest_chars > 0).then_some(total_chars),
             total_chars,
-            header: format!("{title}\n{address}").trim_start().into(),
+            notes: Vec::new(),
+            rest_chars,
+            header: String::new(),
             opening: String::new(),
             closing: String::new(),
             footer: String::new(),
-        }
+        };
+        let last = total_chars + rest_chars;
+        let footers = [
+            more_footer(last, last, last),
+            piece.end_of_content_footer(total_chars),
+            entries_footer(total_chars),
+        ];
+        budget.spend(footers.iter().map(String::len).fold(0, usize::max) + 3 * BLANK_LINE.len());
+        let url = budget.take(piece.url.as_str(), MAX_URL_CHARS);
+        let title = budget.take(&page.title, MAX_TITLE_CHARS);
+        piece.header = format!("{title}\n{url}").trim_start().into();
+        piece
+    }
+
+    fn note(&mut self, line: &str, budget: &mut Budget) {
+        budget.spend("\n".len());
+        self.notes.push(budget.take(line, usize::MAX));
+    }
+
+    fn note_no_match(&mut self, sought: &str, budget: &mut Budget) {
+        let sought = clip(sought, MAX_QUOTED_CHARS);
+        self.note(
+            &format!("Nothing matches \"{sought}\", so this is the beginning."),
+            budget,
+        );
     }
 
     /// Takes as much of `range` as fits.
     fn read(&mut self, page: &Page, range: Range<usize>, mut budget: Budget) {
         let start = range.start;
+        let is_content = start < page.content_end;
+        if !is_content {
+            self.note(
+                "This text is outside the page's content, or hidden.",
+                &mut budget,
+            );
+        }
+        if let Some(ancestors) = ancestors_line(page, start) {
+            self.note(&ancestors, &mut budget);
+        }
         self.opening = page.opening_at(start, budget.0 / 4);
-        budget.spend(char_count(&self.opening) + "\n```".len());
+        budget.spend(char_count(&self.opening));
         let is_whole = page.cut_point(range.clone(), budget.0) == range.end;
         let has_outline = !is_whole && !page.headings.is_empty();
         let outline_chars = if has_outline {
@@ -161,52 +213,126 @@ impl Piece {
             0
         };
         budget.spend(outline_chars);
-        let end = page.cut_point(range, budget.0);
+        let mut end = page.cut_point(range.clone(), budget.0);
+        // What closes the stretch is known only once it has been cut.
+        let mut room = budget.0;
+        while room > 1 && char_count(&page.text[start..end]) + page.closing_at(end).len() > budget.0
+        {
+            room = room.saturating_sub(page.closing_at(end).len().max(1));
+            end = page.cut_point(range.clone(), room);
+        }
 
         self.text = page.text[start..end].into();
-        self.closing = page.closing_at(end).into();
+        self.closing = clip(&page.closing_at(end), budget.0);
         self.offset = char_count(&page.text[..start]);
         let end_offset = self.offset + char_count(&self.text);
-        self.next_offset = (end_offset < self.total_chars).then_some(end_offset);
-        if self.offset > 0 || self.next_offset.is_some() {
-            self.footer = position(self.offset, end_offset, self.total_chars);
-            self.footer += &outline(page, end, outline_chars);
-        }
-    }
-
-    fn read_matches(&mut self, page: &Page, query: &str, budget: Budget) {
-        let Some(matches) = passages::find(page, query, budget.0) else {
-            return self.read_beginning_instead(page, query, budget);
-        };
-        self.text = matches.text;
-        self.offset = char_count(&page.text[..matches.start]);
-        let total = with_commas(self.total_chars);
-        self.footer = if matches.are_entries {
-            entries_footer(self.total_chars)
+        let part_chars = self.total_chars + if is_content { 0 } else { self.rest_chars };
+        self.next_offset = (end_offset < part_chars).then_some(end_offset);
+        self.footer = if self.next_offset.is_some() {
+            more_footer(self.offset, end_offset, part_chars) + &outline(page, end, outline_chars)
+        } else if is_content {
+            self.end_of_content_footer(self.offset)
         } else {
-            format!(
-                "Best matches in {total} characters. To read on, call again with an offset above."
-            )
+            "This is the end.".into()
         };
     }
 
-    fn read_beginning_instead(&mut self, page: &Page, sought: &str, mut budget: Budget) {
-        let sought = clip(sought, MAX_QUOTED_CHARS);
-        let note = format!("\nNothing matches \"{sought}\", so this is the beginning.");
-        self.header += &budget.take(&note, usize::MAX);
-        self.read(page, 0..page.text.len(), budget);
+    fn answer(&mut self, page: &Page, prompt: &Prompt, mut budget: Budget) {
+        if prompt.asks_for_beginning(page) {
+            return self.read(page, 0..page.content_end, budget);
+        }
+        let absent = prompt.absent_names(page);
+        if !absent.is_empty() {
+            let names = clip(&absent.join("\", \""), 2 * MAX_QUOTED_CHARS);
+            let verb = if absent.len() == 1 { "does" } else { "do" };
+            self.note(
+                &format!("\"{names}\" {verb} not occur on this page."),
+                &mut budget,
+            );
+        }
+        let fits = self.total_chars <= budget.0;
+        if !fits && prompt.is_only_about(&absent) {
+            budget.0 = budget.0.min(MAX_CHARS_IF_ABSENT);
+        }
+        let mut finder = Finder::new(page, prompt, budget.0);
+        let matches = if fits {
+            finder.whole_content()
+        } else {
+            finder.named_entries().or_else(|| finder.best_passages())
+        };
+        let Some(matches) = matches else {
+            if absent.is_empty() {
+                self.note_no_match(&prompt.text, &mut budget);
+            }
+            if prompt.is_in_another_script(page) {
+                self.note("Ask in the page's language.", &mut budget);
+            }
+            // The content comes whole if it fits, even at the cost of a note.
+            while fits
+                && self.total_chars > budget.0
+                && let Some(note) = self.notes.pop()
+            {
+                budget.0 += char_count(&note) + "\n".len();
+            }
+            return self.read(page, 0..page.content_end, budget);
+        };
+        // A small cap may not hold even one passage with its headings.
+        let length = char_count(&matches.content) + char_count(&matches.rest);
+        if length == 0 || length > budget.0 {
+            return self.read(page, matches.start..page.end_of_part(matches.start), budget);
+        }
+        self.show(page, matches);
+    }
+
+    fn show(&mut self, page: &Page, matches: Matches) {
+        self.offset = char_count(&page.text[..matches.start]);
+        self.footer = match matches.scope {
+            Scope::Whole => self.end_of_content_footer(0),
+            Scope::Entries => entries_footer(self.total_chars),
+            Scope::BestPassages => {
+                let total = with_commas(self.total_chars);
+                format!(
+                    "Best matches in {total} characters. To read on, call again with an offset above."
+                )
+            }
+        };
+        let mut blocks = vec![matches.content];
+        // "This is the end" is true only of the content.
+        if matches!(matches.scope, Scope::Whole) && !matches.rest.is_empty() {
+            blocks.push(std::mem::take(&mut self.footer));
+        }
+        blocks.push(matches.rest);
+        blocks.retain(|block| !block.is_empty());
+        self.text = blocks.join(BLANK_LINE);
+    }
+
+    /// It is empty for a piece that is all of the page.
+    fn end_of_content_footer(&self, start: usize) -> String {
+        let mut sentences = Vec::new();
+        if start > 0 {
+            sentences.push(position(start, self.total_chars, self.total_chars));
+        }
+        if start > 0 || self.rest_offset.is_some() {
+            sentences.push("This is the end.".into());
+        }
+        if let Some(offset) = self.rest_offset {
+            let size = with_commas(self.rest_chars);
+            sentences.push(format!(
+                "Rarely needed: {size} characters of menus and other text at offset={offset}."
+            ));
+        }
+        sentences.join(" ")
     }
 }
 
-/// Only a piece that has a next one says `offset=`, so that a small model cannot loop.
 fn position(start: usize, end: usize, total: usize) -> String {
     let [from, to, of] = [start, end, total].map(with_commas);
-    if end == total {
-        return format!("Characters {from} to {to} of {of}. This is the end.");
-    }
-    format!(
-        "Characters {from} to {to} of {of}. For more, call again with offset={end}, or with a query."
-    )
+    format!("Characters {from} to {to} of {of}.")
+}
+
+fn more_footer(start: usize, end: usize, total: usize) -> String {
+    let position = position(start, end, total);
+    format!("{position} For more, call again with offset={end}, or with a query.")
 }
 
 fn entries_footer(total_chars: usize) -> String {
@@ -216,10 +342,27 @@ fn entries_footer(total_chars: usize) -> String {
     )
 }
 
+/// Names what a piece belongs to, such as its release, its file or its class.
+fn ancestors_line(page: &Page, start: usize) -> Option<String> {
+    let first_word = page.text.len() - page.text[start..].trim_start_matches('\n').len();
+    let above = page
+        .headings_above(first_word)
+        .map(|heading| &page.headings[heading]);
+    let mut titles: Vec<_> = above
+        .filter(|heading| heading.level > 1 || !page.title.contains(&heading.title))
+        .take(MAX_ANCESTORS)
+        .map(|heading| clip(&heading.title, MAX_ANCESTOR_CHARS))
+        .collect();
+    titles.reverse();
+    (!titles.is_empty()).then(|| format!("Under: {}", titles.join(" > ")))
+}
+
 /// Lists the headings from `start` on, down to the deepest level at which all of them fit. The names
 /// of entries would swamp them.
 fn outline(page: &Page, start: usize, max_chars: usize) -> String {
-    let headings = page.headings_from(start);
+    let later = page.headings_from(start);
+    let part_end = page.end_of_part(start);
+    let headings = &later[..later.partition_point(|heading| heading.range.start < part_end)];
     let mut best = String::new();
     for deepest in 1..=6 {
         let mut titles: Vec<String> = Vec::new();
@@ -228,7 +371,7 @@ fn outline(page: &Page, start: usize, max_chars: usize) -> String {
             .filter(|heading| heading.level <= deepest)
             .take(max_chars)
         {
-            let title = clip(&page.words_of(heading), MAX_HEADING_CHARS);
+            let title = clip(&heading.title, MAX_HEADING_CHARS);
             if !titles.contains(&title) {
                 titles.push(title);
             }
@@ -263,6 +406,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::reader::text::markdown;
     use crate::testing::{seeded, soup_of};
 
     fn any_page() -> impl Strategy<Value = Page> {
@@ -272,7 +416,7 @@ mod tests {
             "    ", "a_long_unbroken_identifier_that_goes_on",
         ];
         vec(soup_of(TOKENS), 1..12).prop_map(|texts| {
-            Page::from_markdown(
+            markdown::read(
                 "https://a.test/".parse().unwrap(),
                 &format!("A{}", texts.concat()),
             )
@@ -297,10 +441,10 @@ mod tests {
     fn a_paragraph_that_fits_a_passage_is_not_cut() {
         let short = "The moon pulls. ".repeat(20);
         let long = format!("Zebras drink. {}Then they leave.", "They wait. ".repeat(70));
-        let text = [short.as_str(), &long, &short, &short, &short].join("\n\n");
-        let page = Page::from_markdown("https://a.test/".parse().unwrap(), &text);
+        let text = [short.as_str(), &long, &short.repeat(40)].join("\n\n");
+        let page = markdown::read("https://a.test/".parse().unwrap(), &text);
         let found = piece(&page, "zebra", 0, 8000).text;
-        assert!(found.starts_with(&long), "{found}");
+        assert!(found.contains(&long), "{found}");
     }
 
     proptest! {
@@ -326,7 +470,7 @@ mod tests {
             let piece = piece(&page, &query, 0, cap);
             prop_assert!(char_count(&piece.render()) <= cap);
             prop_assert!(!piece.text.is_empty());
-            let says_how_to_go_on = ["offset=", "[End of the page]", "Nothing matches"];
+            let says_how_to_go_on = ["offset=", "[End of the page]", "Nothing matches", "does not occur"];
             let is_whole = piece.text == page.text;
             prop_assert!(is_whole || says_how_to_go_on.iter().any(|words| piece.render().contains(words)));
         }

@@ -1,5 +1,10 @@
 //! Splits text into words. A query is matched by its *terms*, which are the stems of its words.
 
+use unicode_normalization::UnicodeNormalization;
+
+use crate::reader::releases::version_of;
+use crate::text::is_cjk;
+
 /// They occur everywhere, so a section must not count as a match for them alone.
 const STOP_WORDS: &str = "a an and are as at be by can do does for from how i in is it of on or that \
                           the this to was what when where which who why with 什么 怎么 如何";
@@ -7,24 +12,32 @@ const MIN_STEM_LEN: usize = 3;
 /// A query with more is a pasted text, and the rest adds nothing.
 const MAX_QUERY_TERMS: usize = 64;
 
-/// Chinese, Japanese and Korean, whose words are not parted by spaces or say much in few characters.
-pub fn is_cjk(c: char) -> bool {
-    matches!(c, '\u{3040}'..='\u{9FFF}' | '\u{AC00}'..='\u{D7AF}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{3FFFF}')
+/// CJK, Thai, Lao, Burmese and Khmer, whose words are not separated by spaces.
+fn is_unspaced(c: char) -> bool {
+    is_cjk(c)
+        || matches!(c, '\u{E00}'..='\u{EFF}' | '\u{1000}'..='\u{109F}' | '\u{1780}'..='\u{17FF}')
 }
 
-/// Visits each word in lower case: each compound such as `--a-b`, `a.b` or `aB` both whole and in
-/// parts, and CJK text singly and in pairs.
+fn is_accent(c: char) -> bool {
+    matches!(c, '\u{300}'..='\u{36F}')
+}
+
+/// Visits each word in lower case and without accents: each compound such as `--a-b`, `a.b` or `aB` both whole and in
+/// parts, and text without spaces singly and in pairs.
 pub fn for_each_word(text: &str, visit: &mut dyn FnMut(&str)) {
     let mut token_start = 0;
     let mut is_plain = true;
-    let mut previous_cjk = None;
+    let mut previous_unspaced = None;
     for (offset, c) in text.char_indices().chain([(text.len(), ' ')]) {
         if c.is_ascii_lowercase() {
-            previous_cjk = None;
+            previous_unspaced = None;
             continue;
         }
-        if matches!(c, '_' | '-' | '.' | ':') || (c.is_alphanumeric() && !is_cjk(c)) {
-            previous_cjk = None;
+        if matches!(c, '_' | '-' | '.' | ':')
+            || (c.is_alphanumeric() && !is_unspaced(c))
+            || is_accent(c)
+        {
+            previous_unspaced = None;
             is_plain = false;
             continue;
         }
@@ -36,12 +49,12 @@ pub fn for_each_word(text: &str, visit: &mut dyn FnMut(&str)) {
         }
         token_start = offset + c.len_utf8();
         is_plain = true;
-        if !is_cjk(c) {
-            previous_cjk = None;
+        if !is_unspaced(c) {
+            previous_unspaced = None;
             continue;
         }
         visit(&text[offset..token_start]);
-        if let Some(pair_start) = previous_cjk.replace(offset) {
+        if let Some(pair_start) = previous_unspaced.replace(offset) {
             visit(&text[pair_start..token_start]);
         }
     }
@@ -49,6 +62,17 @@ pub fn for_each_word(text: &str, visit: &mut dyn FnMut(&str)) {
 
 fn visit_token(token: &str, visit: &mut dyn FnMut(&str)) {
     let token = token.trim_end_matches(['.', ':', '-']);
+    // The digits of a version stand everywhere, so only `2.7.4` and `2.7` count.
+    if let Some(version) = version_of(token) {
+        visit(version);
+        if let Some((series, _)) = version
+            .rsplit_once('.')
+            .filter(|(series, _)| series.contains('.'))
+        {
+            visit(series);
+        }
+        return;
+    }
     let mut words = 0;
     for identifier in token.split(['-', '.', ':']).filter(|part| !part.is_empty()) {
         words += 1;
@@ -76,8 +100,11 @@ fn visit_token(token: &str, visit: &mut dyn FnMut(&str)) {
 }
 
 fn visit_word(word: &str, visit: &mut dyn FnMut(&str)) {
-    if !word.is_empty() {
-        visit(&word.to_lowercase());
+    if !word.is_ascii() {
+        let plain: String = word.nfd().filter(|c| !is_accent(*c)).collect();
+        visit(&plain.to_lowercase());
+    } else if !word.is_empty() {
+        visit(&word.to_ascii_lowercase());
     }
 }
 
@@ -103,9 +130,13 @@ pub fn is_form_of(word: &str, term: &str) -> bool {
     begins_alike && word.starts_with(term) && stem(word) == term
 }
 
-fn is_weak(term: &str) -> bool {
-    let is_one_cjk_char = term.parse().is_ok_and(is_cjk);
-    is_one_cjk_char || STOP_WORDS.split(' ').any(|word| is_form_of(word, term))
+pub fn is_weak(term: &str) -> bool {
+    let is_one_character = term.parse().is_ok_and(is_unspaced);
+    is_one_character || STOP_WORDS.split(' ').any(|word| is_form_of(word, term))
+}
+
+pub fn is_stop_word(word: &str) -> bool {
+    STOP_WORDS.split(' ').any(|stop_word| stop_word == word)
 }
 
 /// Makes "remove", "removes", "removed" and "removing" equal, and "entry" and "entries".
@@ -154,7 +185,9 @@ mod tests {
             ("Vec::with_cap", "vec cap with_cap vec.with_cap"),
             ("--dry-run", "dry run dry-run --dry-run"),
             ("--tags", "tag --tags"),
-            ("v1.2.3.", "v1 2 3 v1.2.3"),
+            ("v1.2.3.", "1.2.3 1.2"),
+            ("Café cafe\u{301}s", "caf"),
+            ("เรือ", "เร รื ือ"),
             ("readAll() readall", "read all readall"),
             ("Rust的所有权", "rust 的所 所有 有权"),
             ("潮", "潮"),

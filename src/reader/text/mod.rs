@@ -1,3 +1,139 @@
-//! Reads what is not HTML.
+//! Reads what is not HTML. Every kind of file gets an outline, so that a passage of it can say what
+//! it belongs to.
 
-pub mod notebook;
+mod indentation;
+mod json;
+pub mod markdown;
+mod notebook;
+mod patch;
+pub mod pdf;
+mod titles;
+
+use url::Url;
+
+use super::page::{Page, Table};
+
+/// Shorter data may be an example that the text explains.
+const MIN_PICTURE_BYTES: usize = 200;
+/// A file with another extension is code or data, in which a row of dashes underlines no title.
+#[rustfmt::skip]
+const PROSE_EXTENSIONS: &[&str] = &["", "txt", "text", "rst", "rest", "adoc", "pdf", "in"];
+
+/// Servers often give no type, or a general one, so the name of the file counts too.
+pub fn read(url: Url, media_type: &str, text: &str) -> Page {
+    let name = url
+        .path()
+        .rsplit('/')
+        .next()
+        .unwrap_or_default()
+        .to_lowercase();
+    // The last part of `rfc.2616` or `1706.03762v7` is no extension.
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let extension = if extension.starts_with(char::is_alphabetic) {
+        extension
+    } else {
+        ""
+    };
+    if let Some(markdown) = notebook::to_markdown(text) {
+        return markdown::read(url, &without_pictures(&markdown));
+    }
+    let text = without_pictures(text);
+    if media_type.ends_with("markdown")
+        || matches!(extension, "md" | "mdx" | "markdown")
+        || (name.starts_with("llms") && extension == "txt")
+    {
+        return markdown::read(url, &text);
+    }
+
+    let json = json::readable(&text, media_type);
+    let mut page = Page::from_text(url, json.as_ref().unwrap_or(&text));
+    if matches!(extension, "csv" | "tsv")
+        || matches!(media_type, "text/csv" | "text/tab-separated-values")
+    {
+        page.tables.push(Table {
+            range: 0..page.text.len(),
+            header_end: page.text.find('\n').unwrap_or(page.text.len()),
+        });
+        return page;
+    }
+    if matches!(extension, "diff" | "patch") || patch::opens(&page.text) {
+        page.headings = patch::headings(&page.text);
+    } else if PROSE_EXTENSIONS.contains(&extension) && json.is_none() {
+        page.headings = titles::headings(&page.text);
+    }
+    if page.headings.is_empty() && media_type != pdf::MEDIA_TYPE {
+        page.headings = indentation::entries(&page.text);
+        page.is_outlined_by_indentation = true;
+    }
+    page.finish_outline();
+    page
+}
+
+/// Each line without its newline, and the offset at which it starts.
+fn lines_with_offsets(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    text.split('\n').scan(0, |next, line| {
+        let start = *next;
+        *next += line.len() + 1;
+        Some((start, line))
+    })
+}
+
+/// Puts a short mark in place of the data of each `data:image/png;base64,…`.
+fn without_pictures(text: &str) -> String {
+    const BEFORE_DATA: &str = ";base64,";
+    let mut parts = text.split(BEFORE_DATA);
+    let mut kept = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let rest =
+            part.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "+/=".contains(c));
+        let length = part.len() - rest.len();
+        kept += BEFORE_DATA;
+        if length < MIN_PICTURE_BYTES {
+            kept += part;
+        } else {
+            kept += &format!("[{length} characters of picture or other data left out]{rest}");
+        }
+    }
+    kept
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each heading's title, after a dot for each heading above it.
+    fn outline(name: &str, text: &str) -> String {
+        let page = read(
+            format!("https://a.test/{name}").parse().unwrap(),
+            "text/plain",
+            text,
+        );
+        let lines = page.headings.iter().map(|heading| {
+            let depth = page.headings_above(heading.range.start).count();
+            ".".repeat(depth) + &heading.title
+        });
+        Vec::from_iter(lines).join(" | ")
+    }
+
+    #[test]
+    #[rustfmt::skip]
+    fn every_kind_of_file_has_an_outline() {
+        let long = "        wait()\n".repeat(80);
+        let fields = Vec::from_iter((0..300).map(|number| format!("\"k{number}\":1"))).join(",");
+        for (name, text, expected) in [
+            ("a.mdx", "# Top\n## [Tides](https://a.test/x)", "Top | .Tides"),
+            ("llms-full.txt", "# Top\n## Tides", "Top | .Tides"),
+            ("a.rst", "====\nTop\n====\n\nOne\n---\n\ntext\n\nTwo\n---\n\nIn\n~~~", "Top | .One | .Two | ..In"),
+            ("rfc1.txt", "1.  Aims\n\n   1. Sail.\n\n1.1.  Scope\n\n2.  Terms\n", "1. Aims | .1.1. Scope | 2. Terms"),
+            ("tide.1", "NAME\n    tide\n\nOPTIONS\n    -q\n", "NAME | OPTIONS"),
+            ("a.py", &format!("Doc\n---\nclass A:\n    def f(\n        self,\n    ):\n        if x:\n            y\n\n    def g():\n# note\n{long}"), "class A: | .def f( | .def g():"),
+            ("a.c", "int\nmain(void)\n{\n\treturn 0;\n}\n", "main(void)"),
+            ("a.yml", "jobs:\n- one\n- two\nname: x\n", "jobs:"),
+            ("a.json", &format!("{{\"a\":{{{fields}}},\"b\":[1,2]}}"), "\"a\":{"),
+            ("1", "diff --git a/x.rs b/x.rs\n--- a/x.rs\n+++ b/x.rs\n@@ -1 +1 @@ fn f\n-a\n+b\n", "x.rs | .@@ -1 +1 @@ fn f"),
+            ("a.diff", "--- old/y\t2026\n+++ new/y\t2026\n@@ -1 +1 @@\n", "new/y | .@@ -1 +1 @@"),
+        ] {
+            assert_eq!(outline(name, text), expected, "{name}");
+        }
+    }
+}

@@ -17,10 +17,13 @@ use serde_json::{Value, json};
 
 /// Leads to the address that follows it. `stall` never answers, and anything else is a 404.
 pub const REDIRECT: &str = "https://vertexaisearch.cloud.google.com/grounding-api-redirect/";
-const TLS_HOSTS: [&str; 3] = [
+const TLS_HOSTS: [&str; 6] = [
     "vertexaisearch.cloud.google.com",
     "search.parallel.ai",
     "raw.githubusercontent.com",
+    "github.com",
+    "api.github.com",
+    "gist.github.com",
 ];
 const SOCKS_VERSION: u8 = 5;
 const TLS_HANDSHAKE: u8 = 22;

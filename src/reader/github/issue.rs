@@ -1,0 +1,202 @@
+//! An issue's thread, from the data in its page and from the REST API.
+
+use std::collections::HashSet;
+
+use dom_query::Document;
+use serde::{Deserialize, Serialize};
+
+use super::escape;
+use crate::json::{self, List, lenient};
+
+const DATE_LEN: usize = "2026-01-31".len();
+
+/// The API's replies, which are parsed only in the converter.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Comments {
+    pub replies: Vec<String>,
+    /// The last reply said that there is no further one.
+    pub is_complete: bool,
+}
+
+/// Without any of these required fields, the form is not the one that we know.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Issue {
+    title: String,
+    state: String,
+    state_reason: Option<String>,
+    front_timeline_items: Timeline,
+    back_timeline_items: Option<Timeline>,
+    #[serde(rename = "bodyHTML")]
+    body_html: Option<String>,
+    body: Option<String>,
+    author: Option<Author>,
+    created_at: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Timeline {
+    edges: List<Edge>,
+    #[serde(default)]
+    page_info: PageInfo,
+}
+
+lenient! {
+    struct PageInfo {
+        #[serde(rename = "hasNextPage")]
+        has_next_page: Option<bool>,
+    }
+
+    struct Edge {
+        node: Post,
+    }
+
+    /// A comment, by its names in the page and in the API. In the page, other events have this type too.
+    #[derive(Clone)]
+    struct Post {
+        #[serde(rename = "__typename")]
+        kind: String,
+        #[serde(rename = "databaseId")]
+        database_id: Option<u64>,
+        id: Option<u64>,
+        #[serde(alias = "user")]
+        author: Option<Author>,
+        #[serde(alias = "authorAssociation")]
+        author_association: String,
+        #[serde(alias = "createdAt")]
+        created_at: String,
+        body: Option<String>,
+        #[serde(alias = "bodyHTML")]
+        body_html: Option<String>,
+        #[serde(rename = "isHidden")]
+        is_hidden: bool,
+    }
+
+    #[derive(Clone)]
+    struct Author {
+        login: String,
+    }
+}
+
+pub struct Thread {
+    pub html: String,
+    pub is_cut_short: bool,
+}
+
+impl Issue {
+    pub fn to_thread(&self, later: Option<&Comments>) -> Thread {
+        let comments_in = |timeline: &Timeline| {
+            let events = timeline.edges.iter().map(|edge| edge.node.clone());
+            Vec::from_iter(events.filter(|event| event.kind == "IssueComment" || event.has_body()))
+        };
+        let mut comments = comments_in(&self.front_timeline_items);
+        let mut is_cut_short = self.front_timeline_items.page_info.has_next_page != Some(false);
+        if let Some(later) = later {
+            let replies = later
+                .replies
+                .iter()
+                .map(|reply| json::parse::<Vec<Post>>(reply).ok());
+            let replies: Vec<_> = replies.map_while(|reply| reply).collect();
+            let has_all_replies = later.is_complete && replies.len() == later.replies.len();
+            let from_api = replies.concat();
+            is_cut_short = !has_all_replies || from_api.len() < comments.len();
+            comments.extend(from_api);
+        }
+        comments.extend(self.back_timeline_items.iter().flat_map(comments_in));
+        is_cut_short |= !comments.iter().all(Post::has_body);
+        let mut seen = HashSet::new();
+        comments.retain(|comment| {
+            comment.has_body() && comment.number().is_none_or(|number| seen.insert(number))
+        });
+
+        let mut html = self.opening_html();
+        html.extend(comments.iter().map(Post::comment_html));
+        Thread { html, is_cut_short }
+    }
+
+    fn opening_html(&self) -> String {
+        let post = Post {
+            author: self.author.clone(),
+            created_at: self.created_at.clone().unwrap_or_default(),
+            body: self.body.clone(),
+            body_html: self.body_html.clone(),
+            ..Post::default()
+        };
+        let mut state = in_words(&self.state);
+        if let Some(reason) = &self.state_reason {
+            state += &format!(" ({})", in_words(reason));
+        }
+        let title = escape(&self.title);
+        let state = escape(&state);
+        format!(
+            "<h1>{title}</h1><p>State: {state}. Opened by {}.</p>{}",
+            post.byline(),
+            post.text_html()
+        )
+    }
+}
+
+impl Post {
+    fn number(&self) -> Option<u64> {
+        self.database_id.or(self.id)
+    }
+
+    fn has_body(&self) -> bool {
+        self.body.is_some() || self.body_html.is_some()
+    }
+
+    fn comment_html(&self) -> String {
+        let number = self.number().unwrap_or_default();
+        let mark = if self.is_hidden {
+            " (hidden by a maintainer)"
+        } else {
+            ""
+        };
+        format!(
+            "<h2 id=issuecomment-{number}>Comment by {}{mark}</h2>{}",
+            self.byline(),
+            self.text_html()
+        )
+    }
+
+    fn byline(&self) -> String {
+        // GitHub's own name for a deleted account.
+        let mut byline = self
+            .author
+            .as_ref()
+            .map_or("ghost", |author| &author.login)
+            .to_owned();
+        if !matches!(self.author_association.as_str(), "" | "NONE") {
+            byline += &format!(" ({})", in_words(&self.author_association));
+        }
+        if let Some(date) = self.created_at.get(..DATE_LEN) {
+            byline += &format!(" on {date}");
+        }
+        escape(&byline)
+    }
+
+    fn text_html(&self) -> String {
+        let as_written = || {
+            let markdown = escape(self.body.as_deref().unwrap_or_default());
+            format!("<pre data-lang=markdown>{markdown}</pre>")
+        };
+        format!(
+            "<div class=post>{}</div>",
+            self.body_html.clone().unwrap_or_else(as_written)
+        )
+    }
+}
+
+/// Turns `NOT_PLANNED` into "not planned".
+fn in_words(constant: &str) -> String {
+    constant.to_lowercase().replace('_', " ")
+}
+
+/// Keeps a post's own headings from ending its section.
+pub fn demote_headings(document: &Document) {
+    for level in (1..=4).rev() {
+        let headings = document.select(&format!("#subject > .post h{level}"));
+        headings.rename(&format!("h{}", level + 2));
+    }
+}

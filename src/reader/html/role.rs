@@ -1,0 +1,67 @@
+//! What an element's tag, role and names suggest about its part in the page.
+
+use super::element::{Element, has_word, words_in};
+
+/// A word is here only if sorting is measurably worse without it.
+#[rustfmt::skip]
+const BOILERPLATE_NAMES: &[&str] = &[
+    "nav", "navbar", "navheader", "navfooter", "menu", "dropdown", "toolbar", "breadcrumb",
+    "breadcrumbs", "pagination", "pager", "skip", "toc", "sidebar", "footer", "bio", "related",
+    "recommend", "recommended", "share", "sharing", "feedback", "cookie", "modal", "popup",
+];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Role {
+    #[default]
+    Unknown,
+    Main,
+    /// The page declares it to be navigation.
+    Navigation,
+    /// A header, a footer or an aside, which the text can have too.
+    Landmark,
+    /// Some sites put each post, or the whole page, in a form.
+    Form,
+    /// Its class or id is one that boilerplate often has, but content too.
+    Named,
+    /// It is named "comments", and may hold readers' comments or a part of the documentation.
+    Comments,
+    /// It takes input.
+    Field,
+    /// It dates a post.
+    Time,
+}
+
+pub fn of(element: &Element, is_block: bool) -> Role {
+    match (element.tag(), element.role()) {
+        ("main", _) | (_, "main") => Role::Main,
+        ("nav", _) | (_, "navigation" | "menu" | "menubar" | "search") => Role::Navigation,
+        ("input", _) if element.attribute("type") == Some("hidden") => Role::Unknown,
+        ("input" | "select" | "textarea", _) => Role::Field,
+        ("form", _) => Role::Form,
+        ("time", _) => Role::Time,
+        ("header" | "footer" | "aside" | "noscript", _)
+        | (_, "banner" | "contentinfo" | "complementary") => Role::Landmark,
+        ("html" | "body" | "article", _) => Role::Unknown,
+        // No name takes words out of a line. A custom element is often a block by its style.
+        (tag, _) if !is_block && !tag.contains('-') => Role::Unknown,
+        _ => by_name(element),
+    }
+}
+
+fn by_name(element: &Element) -> Role {
+    // The id of a section or of an entry is made of its title.
+    let is_titled = |element: &Element| {
+        !matches!(element.tag(), "div" | "ul" | "ol") || element.class().starts_with("sect")
+    };
+    let id = element.attribute("id").filter(|_| !is_titled(element));
+    let id = id.unwrap_or_default();
+    let id_words = words_in(id);
+    let is_named = |names| element.is_named(names) || has_word(id, &id_words, names);
+    if is_named(&["comments"]) {
+        Role::Comments
+    } else if is_named(BOILERPLATE_NAMES) {
+        Role::Named
+    } else {
+        Role::Unknown
+    }
+}

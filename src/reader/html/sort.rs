@@ -1,0 +1,259 @@
+//! Sorts a page's nodes into its content and the rest. A wrong guess moves text, and loses none.
+//!
+//! The content is in the page's *main* element, if it has one. Its *text* runs from the headline to
+//! the last prose. Outside the text, one sign of boilerplate sets an element aside. Within it, only
+//! a list of links or a form is set aside, and only if it has no prose, code, table or heading.
+
+use std::ops::{AddAssign, Range};
+
+use super::meaning::{Markup, Rule};
+use super::role::Role;
+use super::tree::{NodeId, ROOT, Tree};
+use crate::text::{char_count, one_line};
+
+/// A line with this many characters outside its links is prose.
+const PROSE_LENGTH: usize = 40;
+/// Content without prose is a mistake if the page has this many times as much prose elsewhere.
+const MAX_SHRINKAGE: usize = 20;
+
+pub struct Sorted {
+    /// For each node, the rule that sets it aside with its subtree.
+    pub rules: Vec<Option<Rule>>,
+    /// The content is an index, so its links are written with their URLs.
+    pub is_mostly_links: bool,
+}
+
+/// The sums over one subtree. Lengths are in characters, without white space.
+#[derive(Clone, Copy, Default)]
+struct Measure {
+    length: usize,
+    link_length: usize,
+    /// The length of the lines that are prose or code.
+    prose: usize,
+    headings_and_tables: usize,
+    fields: usize,
+    /// Dates, fields and list items, which readers' comments have.
+    signs_of_posts: usize,
+}
+
+/// Where the page's text is.
+struct Layout {
+    main: NodeId,
+    headline: Option<NodeId>,
+    /// From the first line of prose to the last.
+    prose: Range<NodeId>,
+    measures: Vec<Measure>,
+}
+
+struct Sorter<'a> {
+    tree: &'a Tree,
+    /// What each node adds by itself.
+    own: Vec<Measure>,
+    rules: Vec<Option<Rule>>,
+}
+
+pub fn sort(tree: &Tree, title: &str) -> Sorted {
+    let mut sorter = Sorter {
+        tree,
+        own: measure_nodes(tree),
+        rules: tree.nodes.iter().map(|node| node.aside).collect(),
+    };
+    let main = sorter.main();
+    sorter.set_aside_comments(main);
+    sorter.set_aside_boilerplate(&sorter.layout(main, title));
+
+    // Rules that leave next to none of a page's prose were wrong about it.
+    let mut content = sorter.measure_subtrees()[ROOT];
+    let whole = sorter.measure_without(|_| false)[ROOT];
+    if content.length == 0 || (content.prose == 0 && content.length * MAX_SHRINKAGE < whole.prose) {
+        sorter.rules.fill(None);
+        content = whole;
+    }
+    Sorted {
+        rules: sorter.rules,
+        is_mostly_links: content.is_mostly_links(),
+    }
+}
+
+impl Sorter<'_> {
+    /// The measure of each subtree, without what is set aside within it.
+    fn measure_subtrees(&self) -> Vec<Measure> {
+        self.measure_without(|id| self.rules[id].is_some())
+    }
+
+    fn measure_without(&self, is_left_out: impl Fn(NodeId) -> bool) -> Vec<Measure> {
+        let mut measures = self.own.clone();
+        for id in (1..measures.len()).rev().filter(|&id| !is_left_out(id)) {
+            let measure = measures[id];
+            measures[self.tree.nodes[id].parent] += measure;
+        }
+        measures
+    }
+
+    fn main(&self) -> NodeId {
+        let measures = self.measure_subtrees();
+        let shown = self.tree.walk(ROOT, |id| self.rules[id].is_some());
+        let marked = shown.filter(|&id| self.tree.nodes[id].role == Role::Main);
+        marked.max_by_key(|&id| measures[id].length).unwrap_or(ROOT)
+    }
+
+    /// Readers' comments follow an article. If they are most of the page, they are a discussion.
+    fn set_aside_comments(&mut self, main: NodeId) {
+        let tree = self.tree;
+        let measures = self.measure_subtrees();
+        let is_comments = |id: NodeId| {
+            let node = &tree.nodes[id];
+            node.role == Role::Comments && measures[id].signs_of_posts > 0 && !node.has_code_block
+        };
+        let article = self.measure_without(|id| self.rules[id].is_some() || is_comments(id))[main];
+        if article.prose * 2 >= measures[main].prose {
+            for id in tree.subtree(main).filter(|&id| is_comments(id)) {
+                self.rules[id].get_or_insert(Rule::Comments);
+            }
+        }
+    }
+
+    fn layout(&self, main: NodeId, title: &str) -> Layout {
+        let tree = self.tree;
+        let mut layout = Layout {
+            main,
+            headline: None,
+            prose: tree.subtree(main),
+            measures: self.measure_subtrees(),
+        };
+        let is_doubtful = |id: NodeId| self.rules[id].is_some() || layout.is_suspect(tree, id);
+        let prose = tree
+            .walk(main, is_doubtful)
+            .filter(|&id| self.own[id].prose > 0);
+        layout.prose = span(prose, tree).unwrap_or(tree.subtree(main));
+        layout.headline = self.headline(title, layout.prose.end);
+        layout
+    }
+
+    /// The last `<h1>` before `end` that the title repeats. An earlier one may name the site.
+    fn headline(&self, title: &str, end: NodeId) -> Option<NodeId> {
+        let tree = self.tree;
+        let subject = title.split(['|', '(', '–', '—']).next()?.trim();
+        let is_headline = |&id: &NodeId| {
+            if tree.nodes[id].kind != (Markup::Heading { level: 1 }) || tree.is_blank(id) {
+                return false;
+            }
+            let words = one_line(tree.text_of(id));
+            title.contains(&words) || (!subject.is_empty() && words.contains(subject))
+        };
+        let shown = tree.walk(ROOT, |id| self.rules[id].is_some());
+        shown.take_while(|&id| id < end).filter(is_headline).last()
+    }
+
+    fn set_aside_boilerplate(&mut self, layout: &Layout) {
+        let mut id = ROOT + 1;
+        while let Some(node) = self.tree.nodes.get(id) {
+            self.rules[id] = self.rules[id].or_else(|| layout.rule_for(self.tree, id));
+            let is_one_line = matches!(
+                node.kind,
+                Markup::Heading { .. } | Markup::Term | Markup::Preformatted
+            );
+            id = if self.rules[id].is_some() || is_one_line {
+                node.end
+            } else {
+                id + 1
+            };
+        }
+    }
+}
+
+impl Layout {
+    /// Whether an element has a sign of boilerplate.
+    fn is_suspect(&self, tree: &Tree, id: NodeId) -> bool {
+        let measure = self.measures[id];
+        let has_sign = match tree.nodes[id].role {
+            Role::Navigation | Role::Landmark => true,
+            Role::Named => tree.nodes[id].kind != Markup::Table && !tree.nodes[id].has_code_block,
+            Role::Form => measure.fields > 0,
+            _ => false,
+        };
+        // Sites also give names like `has-sidebar` to the wrapper of the text.
+        let has_most_prose = measure.prose * 2 > self.measures[self.main].prose;
+        let is_wrapper = tree.holds(id, self.main) || (tree.holds(self.main, id) && has_most_prose);
+        has_sign && !is_wrapper
+    }
+
+    fn rule_for(&self, tree: &Tree, id: NodeId) -> Option<Rule> {
+        let node = &tree.nodes[id];
+        let headline = self.headline.unwrap_or(self.main);
+        if tree.holds(id, self.main) || tree.holds(id, headline) {
+            return None;
+        }
+        if node.end <= headline.min(self.main) || id >= tree.nodes[self.main].end {
+            return Some(Rule::OutsideMain);
+        }
+        if !self.is_suspect(tree, id) {
+            return None;
+        }
+        let text_start = self
+            .headline
+            .unwrap_or(self.prose.start)
+            .min(self.prose.start);
+        if node.end <= text_start || id >= self.prose.end {
+            return Some(Rule::Boilerplate);
+        }
+        // A table of contents has a heading too, and stands before the prose or in a `<nav>`.
+        let measure = self.measures[id];
+        let may_be_contents = node.end <= self.prose.start || node.role == Role::Navigation;
+        let has_text = measure.prose > 0 || (measure.headings_and_tables > 0 && !may_be_contents);
+        let is_links_or_form = measure.is_mostly_links() || measure.fields > 0;
+        (is_links_or_form && !has_text).then_some(Rule::LinksOrForm)
+    }
+}
+
+/// From the first of these nodes to the end of the last.
+fn span(nodes: impl Iterator<Item = NodeId>, tree: &Tree) -> Option<Range<NodeId>> {
+    let subtrees = nodes.map(|id| tree.subtree(id));
+    subtrees.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+}
+
+impl Measure {
+    fn is_mostly_links(self) -> bool {
+        self.link_length * 2 > self.length
+    }
+}
+
+impl AddAssign for Measure {
+    fn add_assign(&mut self, other: Self) {
+        self.length += other.length;
+        self.link_length += other.link_length;
+        self.prose += other.prose;
+        self.headings_and_tables += other.headings_and_tables;
+        self.fields += other.fields;
+        self.signs_of_posts += other.signs_of_posts;
+    }
+}
+
+fn measure_nodes(tree: &Tree) -> Vec<Measure> {
+    let mut measures = vec![Measure::default(); tree.nodes.len()];
+    // The text on each block's own line, without that of the blocks in it.
+    let mut lines = measures.clone();
+    for (id, node) in tree.nodes.iter().enumerate() {
+        let own = &mut measures[id];
+        own.fields = usize::from(node.role == Role::Field);
+        let is_item = matches!(node.kind, Markup::Item { .. });
+        own.signs_of_posts = own.fields + usize::from(is_item || node.role == Role::Time);
+        own.headings_and_tables =
+            usize::from(matches!(node.kind, Markup::Heading { .. } | Markup::Table));
+        if node.kind == Markup::Text {
+            own.length = tree.text_of(id).split_whitespace().map(char_count).sum();
+            if node.context.is_in_link && !node.context.is_in_code_block {
+                own.link_length = own.length;
+            }
+            lines[node.block] += *own;
+        }
+    }
+    for (own, node) in measures.iter_mut().zip(&tree.nodes) {
+        let line = lines[node.block];
+        let is_prose = line.length - line.link_length >= PROSE_LENGTH && !line.is_mostly_links();
+        if is_prose || node.context.is_in_code_block {
+            own.prose = own.length;
+        }
+    }
+    measures
+}

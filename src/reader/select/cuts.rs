@@ -1,0 +1,180 @@
+//! Where a page may be cut, and what a stretch of it needs around it to keep its meaning.
+
+use std::ops::Range;
+
+use crate::reader::page::Page;
+use crate::text::{byte_offset, clip, is_cjk};
+
+/// How many headings can open one passage.
+const MAX_HEADINGS_IN_A_ROW: usize = 4;
+/// Where a piece may end, the best first. The piece ends after the separator.
+const SEPARATORS: [&str; 6] = ["\n\n", "\n", "。", ". ", "，", " "];
+
+impl Page {
+    /// The best place to end the first stretch of `range` that has at most `max_chars`. It is after
+    /// the start, so that reading on always gets further.
+    pub fn cut_point(&self, range: Range<usize>, max_chars: usize) -> usize {
+        let start = range.start;
+        let limit = start + byte_offset(&self.text[range.clone()], max_chars.max(1));
+        if limit == range.end {
+            return limit;
+        }
+        // A good place is not worth a stretch of less than half the size.
+        let earliest = self
+            .text
+            .ceil_char_boundary(start.midpoint(limit) + 1)
+            .min(limit);
+        let headings = self
+            .headings_from(earliest)
+            .iter()
+            .map(|heading| heading.range.start);
+        if let Some(heading) = headings.take_while(|heading| *heading <= limit).last() {
+            return heading;
+        }
+        if let Some(block) = self.code_block_around(limit)
+            && block.start > start + (limit - start) / 4
+        {
+            return block.start;
+        }
+        // A blank line inside a code block that fits is no place to cut.
+        let whole_blocks =
+            &self.code_blocks[..self.code_blocks.partition_point(|block| block.end <= limit)];
+        if let Some(block) = whole_blocks.last().filter(|block| block.end > earliest) {
+            return self.last_separator(block.end..limit).unwrap_or(block.end);
+        }
+        let between_words = || self.last_word_end(start..limit);
+        self.last_separator(earliest..limit)
+            .or_else(between_words)
+            .unwrap_or(limit)
+    }
+
+    /// For text without spaces, such as minified code. Only a word that nearly fills the range is cut.
+    fn last_word_end(&self, range: Range<usize>) -> Option<usize> {
+        let is_in_word = |c: char| (c.is_alphanumeric() && !is_cjk(c)) || c == '_';
+        let kept = self.text[range.clone()].trim_end_matches(is_in_word);
+        (kept.len() * 8 > range.len()).then_some(range.start + kept.len())
+    }
+
+    fn last_separator(&self, range: Range<usize>) -> Option<usize> {
+        let window = &self.text[range.clone()];
+        let end_of_last =
+            |separator: &&str| Some(range.start + window.rfind(separator)? + separator.len());
+        SEPARATORS.iter().find_map(end_of_last)
+    }
+
+    /// Where the text goes on after the heading at `offset`, and after those that open its section.
+    pub fn skip_headings(&self, mut offset: usize) -> usize {
+        for heading in self
+            .headings_from(offset)
+            .iter()
+            .take(MAX_HEADINGS_IN_A_ROW)
+        {
+            if !self.text[offset..heading.range.start]
+                .trim_start()
+                .is_empty()
+            {
+                break;
+            }
+            let rest = &self.text[heading.range.end..heading.section_end];
+            if rest.trim_start().is_empty() {
+                return heading.range.start;
+            }
+            offset = heading.section_end - rest.trim_start_matches('\n').len();
+        }
+        offset
+    }
+
+    pub fn ends_line(&self, offset: usize) -> bool {
+        self.text[..offset].ends_with('\n') || self.text[offset..].starts_with('\n')
+    }
+
+    /// The code block that a cut at `offset` would split.
+    pub fn code_block_around(&self, offset: usize) -> Option<&Range<usize>> {
+        around(&self.code_blocks, offset, |block| block)
+    }
+
+    /// What must come before a stretch that begins at `offset`, so that it means what it does in
+    /// the page: a table's header, a code block's fence, or the mark of struck words.
+    pub fn opening_at(&self, offset: usize, max_chars: usize) -> String {
+        let mut opening = String::new();
+        if let Some(table) = around(&self.tables, offset, |table| &table.range) {
+            let header = &self.text[table.range.start..table.header_end.min(offset)];
+            opening += &format!("{}\n", clip(header.trim_end(), max_chars));
+        }
+        if let Some(fence) = self.fence_around(offset) {
+            opening += &format!("{}\n", clip(fence, max_chars));
+        }
+        opening + self.struck_mark_at(offset)
+    }
+
+    /// What must follow a stretch that ends at `offset`, so that nothing swallows the text after it.
+    pub fn closing_at(&self, offset: usize) -> String {
+        match self.fence_around(offset) {
+            Some(line) => format!("\n{}", fence_of(line)),
+            None => self.struck_mark_at(offset).into(),
+        }
+    }
+
+    /// The first line of the fenced block that a cut at `offset` splits.
+    fn fence_around(&self, offset: usize) -> Option<&str> {
+        let block = self.code_block_around(offset)?;
+        let first_line = self.text[block.clone()].lines().next()?;
+        (first_line.starts_with("```") || first_line.starts_with("~~~")).then_some(first_line)
+    }
+
+    fn struck_mark_at(&self, offset: usize) -> &str {
+        around(&self.struck, offset, |range| range).map_or("", |_| "~~")
+    }
+}
+
+/// The backticks or tildes that begin a line. A fence is closed only by as many of the same.
+fn fence_of(line: &str) -> &str {
+    let mark = if line.starts_with('~') { '~' } else { '`' };
+    &line[..line.len() - line.trim_start_matches(mark).len()]
+}
+
+/// The item whose range a cut at `offset` would split.
+fn around<T>(items: &[T], offset: usize, range_of: fn(&T) -> &Range<usize>) -> Option<&T> {
+    let next = items.partition_point(|item| range_of(item).end <= offset);
+    items.get(next).filter(|item| range_of(item).start < offset)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::reader::text::markdown;
+
+    fn page(text: &str) -> Page {
+        markdown::read("https://a.test/".parse().unwrap(), text)
+    }
+
+    /// `^` shows the expected cut, and `|` the limit.
+    #[test]
+    fn cuts() {
+        for example in [
+            "One two three four five.\n\n^## Next\n\nSix.\n\nSe|ven",
+            "One two three.\n\n^Four.\nFi|ve",
+            "One two. Three four. ^Five s|ix",
+            "一二三四。^五六|七",
+            "One two three.\n\n^```\nlet a;\n\nlet b;\n|let c;\n```",
+            "```\nlet a = 1;\n\nb\n```\n^word|s",
+            "unbrokenunbroken^|unbroken",
+            "a=one(two,^thr|ee)",
+        ] {
+            let limit = example
+                .replace('^', "")
+                .split('|')
+                .next()
+                .unwrap()
+                .chars()
+                .count();
+            let expected = example.find('^').unwrap();
+            let page = page(&example.replace(['^', '|'], ""));
+            assert_eq!(
+                page.cut_point(0..page.text.len(), limit),
+                expected,
+                "{example}"
+            );
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! What a query asks for, whether it is a name, some keywords or a prompt of several sentences.
+
+use super::{names, terms};
+use crate::reader::page::Page;
+use crate::reader::releases::version_of;
+use crate::text::is_cjk;
+
+/// A prompt with more is a pasted text.
+const MAX_NAMES: usize = 8;
+/// How many other words "Does `x` exist?" can have.
+const MAX_WORDS_AROUND_NAME: usize = 4;
+/// How much of a page shows its script.
+const SCRIPT_SAMPLE_CHARS: usize = 4000;
+
+/// An instruction has one of these, one word for the document, and otherwise only `FILLERS`.
+const DETERMINERS: &str = "the this full complete entire whole all everything summarize summarise";
+const DOCUMENT_WORDS: &str = "page webpage article content contents document documentation docs file text readme \
+    pdf post paper code source everything summary summarize summarise";
+const FILLERS: &str = "extract return give get show read fetch provide output print list tell describe explain \
+    me please main key points information details about raw verbatim exactly markdown brief overview \
+    not don t without including include its say says";
+const CHINESE_INSTRUCTIONS: &str =
+    "总结 概括 提取 返回 全文 完整 全部 主要 内容 页面 网页 文章 文档 这个 这篇 一下 请 的";
+const LATEST: &str = "latest newest recent";
+const RELEASE_WORDS: &str =
+    "release releases version versions notes change changes changed changelog new most s";
+
+pub struct Prompt {
+    pub text: String,
+    pub terms: Vec<String>,
+    /// In lower case.
+    pub words: Vec<String>,
+    /// The words that are spelled like code: `fs.globSync`, `max_size`, `--dry-run` or `2.7.4`.
+    pub names: Vec<String>,
+}
+
+impl Prompt {
+    pub fn new(text: &str) -> Self {
+        let lower = text.to_lowercase();
+        let words = lower
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !word.is_empty());
+        let mut names: Vec<_> = text
+            .split(|c: char| c == ' ' || c == '/' || !c.is_ascii())
+            .filter_map(name_in)
+            .take(MAX_NAMES)
+            .collect();
+        names.dedup();
+        Self {
+            text: text.into(),
+            terms: terms::of_query(text),
+            words: words.map(String::from).collect(),
+            names,
+        }
+    }
+
+    /// Whether it has no subject to look for, as in "Summarize this page".
+    pub fn asks_for_beginning(&self, page: &Page) -> bool {
+        let lists = [DETERMINERS, DOCUMENT_WORDS, FILLERS];
+        if self.asks_for_latest(page) {
+            return self.has_only(&[&lists[..], &[LATEST, RELEASE_WORDS]].concat());
+        }
+        let phrases = CHINESE_INSTRUCTIONS.split(' ');
+        let unexplained =
+            phrases.fold(self.words.concat(), |text, phrase| text.replace(phrase, ""));
+        let is_chinese_instruction = unexplained.is_empty()
+            && ["总结", "概括", "全文", "提取"]
+                .iter()
+                .any(|verb| self.text.contains(verb));
+        is_chinese_instruction
+            || (self.has_any(DETERMINERS) && self.has_any(DOCUMENT_WORDS) && self.has_only(&lists))
+    }
+
+    pub fn asks_for_latest(&self, page: &Page) -> bool {
+        self.has_any(LATEST) && page.headings.iter().any(|heading| heading.is_release)
+    }
+
+    /// The names that are neither in the text nor those of entries.
+    pub fn absent_names(&self, page: &Page) -> Vec<String> {
+        if self.names.is_empty() {
+            return Vec::new();
+        }
+        let text = format!("{}\n{}\n{}", page.title, page.url, page.text).to_ascii_lowercase();
+        let is_present = |name: &str| {
+            let lower = name.to_ascii_lowercase().replace("::", ".");
+            if occurs(&lower, &text) || occurs(&lower.replace('.', "::"), &text) {
+                return true;
+            }
+            // The page of `Vec` calls its method `retain`, and not `Vec::retain`.
+            let owner = lower.rsplit('.').nth(1);
+            owner.is_none_or(|owner| occurs(owner, &text))
+                && !names::entries_named(page, name).is_empty()
+        };
+        self.names
+            .iter()
+            .filter(|name| !is_present(name))
+            .cloned()
+            .collect()
+    }
+
+    /// Whether nothing is left to look for without these names.
+    pub fn is_only_about(&self, names: &[String]) -> bool {
+        let words = self
+            .text
+            .split(' ')
+            .filter(|word| !terms::is_weak(&word.to_lowercase()));
+        !names.is_empty()
+            && names == self.names
+            && words.count() <= names.len() + MAX_WORDS_AROUND_NAME
+    }
+
+    pub fn is_in_another_script(&self, page: &Page) -> bool {
+        main_script(&self.text).is_some_and(|script| Some(script) != main_script(page.content()))
+    }
+
+    fn has_any(&self, list: &str) -> bool {
+        self.words.iter().any(|word| is_in(list, word))
+    }
+
+    fn has_only(&self, lists: &[&str]) -> bool {
+        let is_listed = |word: &String| lists.iter().any(|list| is_in(list, word));
+        self.words
+            .iter()
+            .all(|word| is_listed(word) || terms::is_stop_word(word))
+    }
+}
+
+fn is_in(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|listed| listed == word)
+}
+
+/// The name that a word is, without its quotes, brackets and arguments.
+fn name_in(word: &str) -> Option<String> {
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || "_-.:".contains(c);
+    let start = word.trim_start_matches(['`', '"', '\'', '(', '[']);
+    let name = start
+        .split(|c| !is_in_name(c))
+        .next()?
+        .trim_end_matches(['.', ':', '-']);
+    if let Some(version) = version_of(name) {
+        // `3.5` is as often an amount.
+        let is_plain_number = version == name && version.parse::<f32>().is_ok();
+        return (!is_plain_number).then(|| version.into());
+    }
+    let is_marked = word.contains('`') || start[name.len()..].starts_with("()");
+    let is_qualified =
+        name.contains("::") || (name.contains('.') && name.split('.').all(|part| part.len() > 1));
+    let is_camel_case = name.starts_with(char::is_lowercase) && name.contains(char::is_uppercase);
+    let is_name =
+        is_marked || is_qualified || is_camel_case || name.contains('_') || name.starts_with("--");
+    (is_name && name.contains(char::is_alphabetic)).then(|| name.into())
+}
+
+/// Whether `name` is in the text other than as a part of a longer word or version.
+fn occurs(name: &str, text: &str) -> bool {
+    let is_version = version_of(name).is_some();
+    text.match_indices(name).any(|(start, _)| {
+        let before = &text[..start];
+        let after = &text[start + name.len()..];
+        let goes_on =
+            |c: char| c.is_ascii_alphanumeric() || c == '_' || (c == '-' && name.starts_with('-'));
+        if is_version {
+            !before.ends_with(|c: char| c.is_ascii_digit())
+                && !after.starts_with(|c: char| c.is_ascii_digit())
+        } else {
+            !before.ends_with(goes_on) && !after.starts_with(goes_on)
+        }
+    })
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Script {
+    Latin,
+    Cjk,
+    Other,
+}
+
+fn main_script(text: &str) -> Option<Script> {
+    let letters = text
+        .chars()
+        .filter(|c| c.is_alphabetic())
+        .take(SCRIPT_SAMPLE_CHARS);
+    let scripts = Vec::from_iter(letters.map(|c| match c {
+        ..'\u{370}' => Script::Latin,
+        _ if is_cjk(c) => Script::Cjk,
+        _ => Script::Other,
+    }));
+    // Pages in other scripts have much Latin too, in code and names.
+    let has_share = |script: &Script| {
+        scripts.iter().filter(|other| *other == script).count() * 5 > scripts.len()
+    };
+    [Script::Cjk, Script::Other, Script::Latin]
+        .into_iter()
+        .find(has_share)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::reader::text::markdown;
+
+    fn page() -> Page {
+        let text =
+            "# Boat\n## 2.10.0\nUse Raft::moor or --dry-run.\n### sail()\n## 2.9.0\n## 2.8.0";
+        markdown::read("https://a.test/".parse().unwrap(), text)
+    }
+
+    #[test]
+    fn names_that_are_absent() {
+        for (query, expected) in [
+            ("Does `Boat.sink` exist, e.g. in v2.1.0?", "Boat.sink 2.1.0"),
+            ("Boat::sail, raft.moor() and v2.10.0", ""),
+            ("Barge.sail", "Barge.sail"),
+            ("--dry or --dry-run", "--dry"),
+            ("maxSpeed on GitHub, at 3.5 knots", "maxSpeed"),
+        ] {
+            assert_eq!(
+                Prompt::new(query).absent_names(&page()).join(" "),
+                expected,
+                "{query}"
+            );
+        }
+    }
+
+    #[test]
+    fn instructions_without_a_subject() {
+        for (query, expected) in [
+            ("Summarize this page", true),
+            (
+                "Return the entire article verbatim, do not summarize.",
+                true,
+            ),
+            ("What's new in the latest release?", true),
+            ("总结一下这篇文章", true),
+            ("Summarize the section on mooring", false),
+            ("latest change to mooring", false),
+            ("read file", false),
+            ("return", false),
+        ] {
+            assert_eq!(
+                Prompt::new(query).asks_for_beginning(&page()),
+                expected,
+                "{query}"
+            );
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The outline of source code, YAML, JSON and man pages, with no parser for any of them.
+//!
+//! A line that opens a deeper block is an *entry*, and the block is its text.
+
+use std::ops::Range;
+
+use super::lines_with_offsets;
+use crate::reader::page::{ENTRY_LEVEL, Heading};
+
+/// A shorter block is one passage, so the blocks in it need no entries.
+const MIN_DIVIDED_BYTES: usize = 1000;
+const TAB_WIDTH: usize = 8;
+
+struct Block {
+    indent: usize,
+    line: Range<usize>,
+    has_body: bool,
+}
+
+pub fn entries(text: &str) -> Vec<Heading> {
+    let mut entries = Vec::new();
+    let mut open: Vec<Block> = Vec::new();
+    let mut end = 0;
+    for (start, line) in lines_with_offsets(text) {
+        let words = line.trim();
+        // Comments and preprocessor lines often stand at the margin within a block.
+        if words.is_empty() || words.starts_with('#') {
+            continue;
+        }
+        let indent = indent_of(line);
+        let goes_on = words.starts_with([')', ']', '}', '{']) || matches!(words, "where" | "end");
+        let has_ended =
+            |block: &mut Block| block.indent > indent || (block.indent == indent && !goes_on);
+        while let Some(block) = open.pop_if(has_ended) {
+            close(block, end, text, &mut entries);
+        }
+        end = start + line.trim_end().len();
+        match open.last_mut() {
+            Some(block) if block.indent == indent => continue,
+            Some(block) => block.has_body = true,
+            None => {}
+        }
+        open.push(Block {
+            indent,
+            line: start..end,
+            has_body: false,
+        });
+    }
+    while let Some(block) = open.pop() {
+        close(block, end, text, &mut entries);
+    }
+    entries.sort_unstable_by_key(|entry| entry.range.start);
+    entries
+}
+
+/// The items of a YAML list may stand at the indentation of their key.
+fn indent_of(line: &str) -> usize {
+    let words = line.trim_start();
+    let blanks = line[..line.len() - words.len()].chars();
+    let width: usize = blanks.map(|c| if c == '\t' { TAB_WIDTH } else { 1 }).sum();
+    width + usize::from(words.starts_with("- "))
+}
+
+/// The entries within a block are the last ones, since they were closed just before it.
+fn close(block: Block, end: usize, text: &str, entries: &mut Vec<Heading>) {
+    let line = text[block.line.clone()].trim_start();
+    let is_entry = block.has_body && line.contains(char::is_alphabetic) && !line.starts_with("/*");
+    let is_short = end - block.line.start < MIN_DIVIDED_BYTES;
+    if is_short {
+        while entries
+            .pop_if(|inner| inner.range.start > block.line.start)
+            .is_some()
+        {}
+    }
+    if is_entry && block.line.len() < MIN_DIVIDED_BYTES {
+        entries.push(Heading {
+            section_end: end,
+            ..Heading::new(ENTRY_LEVEL, block.line)
+        });
+    }
+}

@@ -1,0 +1,119 @@
+//! `web_fetch` with prompts as models write them, on changelogs, source files and data.
+
+use serde_json::json;
+
+use crate::support::*;
+
+const FILLER: &str = "Boats leave the quay in all weathers, and the crew checks every ticket.";
+
+/// Serves `body` under the name that `path` begins with, and asks for it within 2,000 characters.
+fn ask(path: &str, body: &str, query: &str) -> String {
+    let world = World::new(&[]);
+    world
+        .web
+        .route("/", [Response::new(200, "text/plain", body)]);
+    let arguments = json!({"url": format!("http://docs.test/{path}"), "query": query});
+    world.serve(&["--max-chars=2000"]).fetch(arguments).unwrap()
+}
+
+fn changelog() -> String {
+    let release = |minor| {
+        format!("Version 8.{minor}.0\n--------------\n\n- Deck{minor}x opens.\n- {FILLER}\n\n")
+    };
+    (0..60).rev().map(release).collect()
+}
+
+fn source() -> String {
+    let method = |n| format!("    def sail_{n}(self):\n        # {FILLER}\n        return {n}\n\n");
+    format!("class Ferry:\n{}", String::from_iter((0..60).map(method)))
+}
+
+#[test]
+fn content_that_fits_comes_whole() {
+    let text = format!("# Release notes\n\n{FILLER}\n\n## Signatures\n\nNone.");
+    assert_contains(&ask("a.md", &text, "signatures"), &[&text]);
+}
+
+#[test]
+fn an_instruction_without_a_subject_gives_the_beginning() {
+    for query in ["Summarize this page", "What is in the latest release?"] {
+        let text = ask("CHANGES.rst", &changelog(), query);
+        assert_contains(&text, &["Deck59x", "Deck58x", "Characters 0 to"]);
+    }
+}
+
+#[test]
+fn what_the_page_lacks_is_said_first() {
+    let text = ask("ferry.py", &source(), "Does `Ferry.sink` exist?");
+    let note = text.lines().nth(1);
+    assert_eq!(note, Some("\"Ferry.sink\" does not occur on this page."));
+    let text = ask("ferry.py", &source(), "渡轮几点开");
+    assert_contains(&text, &["Ask in the page's language."]);
+}
+
+#[test]
+fn a_version_gives_its_release_and_a_change_names_its_own() {
+    for query in ["v8.30.0", "8.30", "Deck30x"] {
+        let text = ask("CHANGES.rst", &changelog(), query);
+        let (before, _) = text.split_once("Deck30x").unwrap();
+        let release = before.rsplit("Version ").next().unwrap();
+        assert!(release.starts_with("8.30.0"), "{text}");
+    }
+}
+
+#[test]
+fn a_function_or_a_key_comes_whole_under_its_parent() {
+    let text = ask("ferry.py", &source(), "sail_41");
+    assert_contains(&text, &["class Ferry:", "def sail_41(self):", "return 41"]);
+    assert_lacks(&text, &["return 42"]);
+
+    let pier = |n| format!(r#""pier{n}":{{"fare":{n}.10,"note":"{FILLER}"}}"#);
+    let piers = Vec::from_iter((0..60).map(pier)).join(",");
+    let text = ask("a.json", &format!(r#"{{"piers":{{{piers}}}}}"#), "pier41");
+    assert_contains(&text, &[r#""piers":{"#, r#""fare":41.10"#]);
+}
+
+#[test]
+fn a_row_comes_under_its_header_and_a_hunk_under_its_file() {
+    let rows = String::from_iter((0..400).map(|n| format!("Pier{n}x,{n}\n")));
+    let text = ask("a.csv", &format!("pier,fare\n{rows}"), "Pier300x");
+    assert_contains(&text, &["pier,fare\n", "Pier300x,300"]);
+
+    let file = |n| format!("diff --git a/f{n}.c b/f{n}.c\n@@ -1 +1 @@\n-{FILLER}\n+deck{n}x\n");
+    let text = ask("a.patch", &String::from_iter((0..60).map(file)), "deck41x");
+    let (before, _) = text.split_once("+deck41x").unwrap();
+    assert_contains(before.rsplit("diff --git").next().unwrap(), &["f41.c"]);
+}
+
+#[test]
+fn a_fragment_gives_its_lines() {
+    let text = ask("ferry.py#L6-L8", &source(), "");
+    assert_contains(&text, &["Under: class Ferry:", "def sail_1(", "return 1"]);
+    assert_lacks(&text, &["sail_0", "sail_2"]);
+}
+
+#[test]
+fn accents_do_not_matter_and_thai_needs_no_spaces() {
+    let filler = format!("{FILLER}\n\n").repeat(60);
+    let text = format!("{filler}Le café ouvre.\n\n{filler}เรือข้ามฟากออกตอนเช้า");
+    assert_contains(&ask("a.txt", &text, "cafe"), &["Le café ouvre."]);
+    assert_contains(&ask("a.txt", &text, "ข้ามฟาก"), &["ตอนเช้า"]);
+}
+
+#[test]
+fn going_on_uses_the_cached_page_or_says_that_it_may_have_changed() {
+    let world = World::new(&[]);
+    let code = format!("~~~~sh\n{}~~~~", "make all\n".repeat(2000));
+    world.web.route("/old", [Response::redirect("/new.md")]);
+    world
+        .web
+        .route("/new.md", [Response::new(200, "text/plain", code)]);
+    let later = json!({"url": "http://docs.test/new.md", "offset": 900});
+    let mut client = world.serve(&[]);
+    let first = client.fetch("http://docs.test/old").unwrap();
+    assert_contains(&first, &["make all\n~~~~\n"]);
+    assert_lacks(&client.fetch(later.clone()).unwrap(), &["changed"]);
+    assert_eq!(world.web.paths(), ["/old", "/new.md"]);
+    let fresh = world.serve(&[]).fetch(later).unwrap();
+    assert_contains(&fresh, &["may have changed"]);
+}

@@ -1,0 +1,182 @@
+//! `web_fetch` on a stand-in for GitHub.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const REPOSITORY: &str = "https://github.com/o/r";
+const ISSUE: &str = "/o/r/issues/7";
+const COMMENTS: &str = "/repos/o/r/issues/7/comments";
+const HEADER: &str = "<div id=repository-container-header>Fork Star You must be signed in</div>";
+
+fn page(html: &str) -> Response {
+    Response::html(format!("<main>{HEADER}{html}</main>"))
+}
+
+fn page_with_data(data: Value) -> Response {
+    let data = json!({"payload": {"queries": [data]}});
+    page(&format!(
+        "<p>The opening post, as the page shows it.</p>\
+         <script type=application/json data-target=react-app.embeddedData>{data}</script>"
+    ))
+}
+
+/// The page has comment 1, and `page_info` says whether there are more.
+fn issue(page_info: Value) -> Response {
+    let comment = json!({
+        "__typename": "IssueComment", "databaseId": 1, "author": {"login": "gull"},
+        "authorAssociation": "MEMBER", "createdAt": "2026-03-02T09:00:00Z", "bodyHTML": "<h1>Fix</h1>Bail it out.",
+    });
+    page_with_data(json!({
+        "title": "The boat leaks", "state": "CLOSED", "stateReason": "NOT_PLANNED", "bodyHTML": "<p>Since May.",
+        "author": {"login": "tern"}, "createdAt": "2026-03-01T09:00:00Z",
+        "frontTimelineItems": {"edges": [{"node": comment}, {"node": {"__typename": "LabeledEvent"}}], "pageInfo": page_info},
+    }))
+}
+
+fn long_issue() -> Response {
+    issue(json!({"hasNextPage": true}))
+}
+
+fn api_page(ids: &[u64]) -> Response {
+    let comment =
+        |id| json!({"id": id, "user": {"login": "auk"}, "body_html": format!("Reply {id}.")});
+    Response::json(200, ids.iter().map(comment).collect())
+}
+
+fn with_next_page(response: Response) -> Response {
+    response.with_header("link", r#"<https://elsewhere.test/2>; rel="next""#)
+}
+
+fn world(path: &str, response: Response) -> World {
+    let world = World::new(&[]);
+    world.web.route(path, [response]);
+    world
+}
+
+fn read(world: &World, path: &str) -> String {
+    let url = format!("https://github.com{path}");
+    world.serve(&[]).fetch(url).unwrap_or_else(|error| error)
+}
+
+#[test]
+fn a_short_issue_is_its_whole_thread_without_the_api() {
+    let world = world(ISSUE, issue(json!({"hasNextPage": false})));
+    let comment = "## Comment by gull (member) on 2026-03-02\n\n### Fix\n\nBail it out.";
+    let opening = "# The boat leaks\n\nState: closed (not planned). Opened by tern on 2026-03-01.\n\nSince May.";
+    let text = read(&world, ISSUE);
+    assert_contains(&text, &[opening, comment]);
+    assert_lacks(&text, &["missing", "Fork"]);
+    assert_eq!(world.web.paths(), [ISSUE]);
+
+    let section = read(&world, &format!("{ISSUE}#issuecomment-1"));
+    assert_contains(&section, &[comment]);
+    assert_lacks(&section, &["Since May."]);
+}
+
+#[test]
+fn a_long_thread_is_read_from_the_api_without_a_token() {
+    let world = world(ISSUE, long_issue());
+    let pages = [with_next_page(api_page(&[1, 2])), api_page(&[3])];
+    world.web.route(COMMENTS, pages);
+    let mut command = world.command(&["fetch", &format!("https://github.com{ISSUE}")]);
+    let text = run(command.env("GITHUB_TOKEN", "made-up"), "").stdout;
+    assert_contains(&text, &["Bail it out.", "Reply 2.", "Reply 3."]);
+    assert_lacks(&text, &["Reply 1.", "missing"]);
+    let head = &world.web.requests()[2].head;
+    assert_contains(head, &["api.github.com", "&page=2 "]);
+    assert_lacks(head, &["authorization"]);
+}
+
+#[test]
+fn comments_that_are_missing_are_said_to_be() {
+    for (reply, requests) in [
+        (
+            Response::json(403, json!({"message": "API rate limit exceeded"})),
+            1,
+        ),
+        (Response::json(200, json!({"comments": "moved"})), 1),
+        (Response::redirect("http://elsewhere.test/"), 1),
+        (Response::stall(), 1),
+        (with_next_page(api_page(&[1, 2])), 5),
+    ] {
+        let world = world(ISSUE, long_issue());
+        world.web.route(COMMENTS, [reply]);
+        let url = format!("https://github.com{ISSUE}");
+        let text = world.serve(&["--timeout=10"]).fetch(url).unwrap();
+        assert_contains(&text, &["Later comments are missing", "Bail it out."]);
+        assert_eq!(world.web.requests().len(), 1 + requests);
+    }
+}
+
+#[test]
+fn a_page_that_may_hide_comments_says_so() {
+    let unknown = world(ISSUE, page_with_data(json!({"thread": []})));
+    let text = read(&unknown, ISSUE);
+    assert_contains(&text, &["are missing", "The opening post"]);
+
+    let folded = page("<p>First review.<form class=ajax-pagination-form>9 hidden items</form>");
+    let text = read(&world("/o/r/pull/8", folded), "/o/r/pull/8");
+    assert_contains(&text, &["conversation is missing", "First review."]);
+}
+
+#[test]
+fn a_directory_lists_its_entries_and_a_name_gives_its_url() {
+    let items = json!([{"name": "deck", "contentType": "directory"}, {"name": "oar.rs", "contentType": "file"}]);
+    let listing = page_with_data(json!({"tree": {"items": items, "totalCount": 1200}}));
+    let world = world("/o/r/tree/main/src", listing);
+    let text = read(&world, "/o/r/tree/main/src");
+    assert_contains(&text, &["only 2 of the 1200", "- `deck/`\n- `oar.rs`"]);
+    let query = json!({"url": format!("{REPOSITORY}/tree/main/src"), "query": "oar.rs"});
+    let text = world.serve(&[]).fetch(query).unwrap();
+    assert_contains(&text, &[&format!("({REPOSITORY}/blob/main/src/oar.rs)")]);
+}
+
+#[test]
+fn a_wrong_path_names_the_directory_to_look_in() {
+    let world = World::new(&[]);
+    for url in [
+        "https://github.com/o/r/blob/main/src/no.rs",
+        "https://raw.githubusercontent.com/o/r/main/src/no.rs",
+    ] {
+        let error = world.serve(&[]).fetch(url).unwrap_err();
+        assert!(
+            error.ends_with(&format!("{REPOSITORY}/tree/main/src")),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn changes_are_a_diff_even_if_their_patch_is_refused() {
+    let table = "<h1>Mend the oar</h1><table>\
+        <tr><td class=blob-num><td class='blob-code blob-code-deletion'><span class=blob-code-inner>  old</span>\
+        <tr><td class=blob-num><td class='blob-code-inner blob-code-addition'>  new</table>";
+    let world = world("/o/r/commit/0a1", page(table));
+    let patch = "Subject: Mend the oar\n\n@@ -1 +1 @@\n-old\n+new";
+    let replies = [
+        Response::new(200, "text/plain", patch),
+        Response::new(429, "text/plain", ""),
+    ];
+    world.web.route("/o/r/commit/0a1.patch", replies);
+    assert_contains(&read(&world, "/o/r/commit/0a1"), &[patch]);
+    let fence = "```diff\n-  old\n+  new\n```";
+    assert_contains(&read(&world, "/o/r/commit/0a1"), &[fence]);
+}
+
+#[test]
+fn a_page_begins_with_its_subject() {
+    let html = "<h1>Add a sail</h1><span class=State>Merged</span><p>It is quicker than rowing.";
+    let text = read(&world("/o/r/pull/8", page(html)), "/o/r/pull/8");
+    assert_contains(&text, &["/pull/8\n\n# Add a sail\n\nMerged"]);
+    assert_lacks(&text, &["Fork"]);
+}
+
+#[test]
+fn a_gist_keeps_its_comments() {
+    let html = "<pre>row()</pre><div class=js-discussion><div class=timeline-comment>\
+                <time>May</time><p>This sinks the boat.</div></div>";
+    let world = world("/gull/0a1", page(html));
+    let text = world.serve(&[]).fetch("https://gist.github.com/gull/0a1");
+    assert_contains(&text.unwrap(), &["row()", "This sinks the boat."]);
+}
