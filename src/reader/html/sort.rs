@@ -175,7 +175,10 @@ impl Layout {
         // Sites also give names like `has-sidebar` to the wrapper of the text.
         let has_most_prose = measure.prose * 2 > self.measures[self.main].prose;
         let is_wrapper = tree.holds(id, self.main) || (tree.holds(self.main, id) && has_most_prose);
-        has_sign && !is_wrapper
+        // On an index, the links are the content.
+        let main = self.measures[self.main];
+        let is_index = self.main != ROOT && main.prose == 0 && measure.length * 2 > main.length;
+        has_sign && !is_wrapper && !is_index
     }
 
     fn rule_for(&self, tree: &Tree, id: NodeId) -> Option<Rule> {

@@ -470,7 +470,7 @@ mod tests {
             let piece = piece(&page, &query, 0, cap);
             prop_assert!(char_count(&piece.render()) <= cap);
             prop_assert!(!piece.text.is_empty());
-            let says_how_to_go_on = ["offset=", "[End of the page]", "Nothing matches", "does not occur"];
+            let says_how_to_go_on = ["offset=", "[End of the page]", "This is the end.", "Nothing matches", "does not occur"];
             let is_whole = piece.text == page.text;
             prop_assert!(is_whole || says_how_to_go_on.iter().any(|words| piece.render().contains(words)));
         }
