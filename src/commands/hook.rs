@@ -15,7 +15,7 @@ use super::print_json;
 use crate::answer::Answer;
 use crate::claude::{BUILT_IN_FETCH, BUILT_IN_SEARCH, FETCH_TOOL};
 use crate::config::{Config, FetchPolicy};
-use crate::error::{CallError, Failure, Kind, Reader};
+use crate::error::{Audience, CallError, Failure, Kind};
 use crate::json::{self, List, lenient};
 use crate::query::Query;
 use crate::search::SearchTool;
@@ -95,13 +95,13 @@ pub async fn run(config: &Arc<Config>) {
         return input.point_to_our_fetch(config.fetch);
     }
     let started = Instant::now();
-    let tool = SearchTool::new(config, Reader::Model);
+    let tool = SearchTool::new(config, Audience::Model);
     let query = Query::from_arguments(&input.tool_input);
     let text = match tool.search(query, |_| async {}).await {
         Ok(answer) if input.has_failed() => render_for_context(answer),
         Ok(answer) => answer.render(),
         Err(error) => clip(
-            &error.describe(Reader::Model),
+            &error.describe(Audience::Model),
             config.max_chars.min(MAX_ERROR_CHARS),
         ),
     };
@@ -123,7 +123,7 @@ pub fn refuse(error: &CallError, fetch: FetchPolicy) {
         return;
     };
     if input.is_made_up_search() {
-        input.replace_search(error.describe(Reader::Model), Instant::now());
+        input.replace_search(error.describe(Audience::Model), Instant::now());
     } else {
         input.point_to_our_fetch(fetch);
     }

@@ -11,7 +11,7 @@ use url::Url;
 use super::{print_json, print_line};
 use crate::answer::{Answer, Origin, Timings};
 use crate::config::Config;
-use crate::error::{CallError, Failure, Kind, Reader};
+use crate::error::{Audience, CallError, Failure, Kind};
 use crate::fetch::{FetchRequest, FetchTool, Piece};
 use crate::query::{Query, Recency};
 use crate::search::SearchTool;
@@ -66,7 +66,7 @@ pub async fn search(arguments: SearchArguments, config: &Arc<Config>) -> anyhow:
         recency: arguments.recency,
         ..query
     });
-    let tool = SearchTool::new(config, Reader::Person);
+    let tool = SearchTool::new(config, Audience::Person);
     match tool.search(query, progress_printer()).await {
         Ok(answer) if arguments.json => print_json(&report(&answer)),
         Ok(answer) => print_line(answer.render()),
@@ -177,7 +177,7 @@ pub fn fail(error: CallError, as_json: bool) -> anyhow::Result<()> {
         let details = ErrorDetails {
             kind: error.kind(),
             cause: error.cause(),
-            hint: error.hint(Reader::Model),
+            hint: error.hint(Audience::Model),
         };
         print_json(&ErrorReport { error: details });
     }

@@ -222,7 +222,7 @@ impl Options {
             .state_home()
             .map(|folder| folder.join("agy-search"));
         let default_log_dir = state_dir.as_ref().map(|folder| folder.join("logs"));
-        let mut reader = SecretReader {
+        let mut collector = SecretCollector {
             variables,
             secrets: Secrets::default(),
         };
@@ -236,24 +236,24 @@ impl Options {
             },
             gemini: GeminiSettings {
                 model: self.gemini_model,
-                key: reader.key(&["GEMINI_API_KEY", "GOOGLE_API_KEY"]),
-                base_url: reader
+                key: collector.key(&["GEMINI_API_KEY", "GOOGLE_API_KEY"]),
+                base_url: collector
                     .address(None, "GOOGLE_GEMINI_BASE_URL")
                     .unwrap_or(GEMINI_BASE_URL.into()),
             },
             keenable: KeenableSettings {
-                key: reader.key(&["KEENABLE_API_KEY"]),
-                base_url: reader
+                key: collector.key(&["KEENABLE_API_KEY"]),
+                base_url: collector
                     .address(None, "KEENABLE_API_URL")
                     .unwrap_or(KEENABLE_BASE_URL.into()),
             },
-            parallel_key: reader.key(&["PARALLEL_API_KEY"]),
-            searxng_url: reader.address(self.searxng_url, "SEARXNG_URL"),
+            parallel_key: collector.key(&["PARALLEL_API_KEY"]),
+            searxng_url: collector.address(self.searxng_url, "SEARXNG_URL"),
             fetch: self.fetch,
             program_folders: variables.program_folders(),
             proxy: ProxySettings {
-                https: reader.proxy(self.proxy.clone(), HTTPS_PROXY_VARIABLES),
-                http: reader.proxy(self.proxy, HTTP_PROXY_VARIABLES),
+                https: collector.proxy(self.proxy.clone(), HTTPS_PROXY_VARIABLES),
+                http: collector.proxy(self.proxy, HTTP_PROXY_VARIABLES),
                 exceptions: variables
                     .text("NO_PROXY")
                     .or_else(|| variables.text("no_proxy"))
@@ -269,7 +269,7 @@ impl Options {
             log_dir: self.log_dir.or(default_log_dir),
             log_level: self.log_level,
             is_nested: variables.text(NESTED_MARKER).is_some(),
-            secrets: reader.secrets,
+            secrets: collector.secrets,
             explicit_options,
         }
     }
@@ -277,12 +277,12 @@ impl Options {
 
 /// Reads the settings that can hold a secret. It also notes the secrets of variables that lose to
 /// another, since agy inherits those and may print them.
-struct SecretReader<'a> {
+struct SecretCollector<'a> {
     variables: &'a Variables,
     secrets: Secrets,
 }
 
-impl SecretReader<'_> {
+impl SecretCollector<'_> {
     /// The key in the first of these variables that is set.
     fn key(&mut self, names: &[&'static str]) -> Option<ApiKey> {
         let mut keys = Vec::new();

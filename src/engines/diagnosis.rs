@@ -1,6 +1,6 @@
 //! The lines of `doctor`, as data. Engines and other checks make them, and the command prints them.
 
-use crate::error::{Failure, Reader};
+use crate::error::{Audience, Failure};
 
 /// The advice where agy-search itself may be wrong about an engine.
 pub const REPORT_IT: &str = "Please send this output in a bug report.";
@@ -48,7 +48,7 @@ impl Check {
     }
 
     pub fn from_failure(name: &'static str, failure: &Failure) -> Self {
-        let advice = failure.hint.for_reader(Reader::DoctorUser);
+        let advice = failure.hint.for_audience(Audience::DoctorUser);
         Self::fail(name, &failure.cause, advice)
     }
 }

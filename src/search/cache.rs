@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::answer::Answer;
 use crate::config::Config;
 use crate::engines::Engine;
-use crate::error::Reader;
+use crate::error::Audience;
 use crate::query::Query;
 use crate::system::store::{Key, Store};
 use crate::text::one_line;
@@ -17,7 +17,7 @@ use crate::text::one_line;
 #[derive(Clone, Serialize, Deserialize)]
 struct CachedAnswer {
     answer: Answer,
-    /// The reader may have a shorter `--cache-ttl` than the writer had.
+    /// When it was stored. The process that reuses it may have a shorter `--cache-ttl`.
     created: SystemTime,
 }
 
@@ -33,14 +33,14 @@ impl AnswerCache {
     pub fn new<'a>(
         config: &Config,
         engines: impl Iterator<Item = &'a Engine>,
-        reader: Reader,
+        audience: Audience,
     ) -> Self {
         let mut settings = Vec::new();
         let mut lifetimes = HashMap::new();
         for engine in engines {
             let profile = engine.profile();
             settings.push((engine.identity(), profile.resolves_links(config)));
-            if reader == Reader::Model {
+            if audience == Audience::Model {
                 lifetimes.insert(
                     profile.name,
                     config.cache_ttl.unwrap_or(profile.default_cache_ttl),

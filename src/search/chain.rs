@@ -10,12 +10,12 @@ use jiff::civil::Date;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
 
+use super::cooldown::Cooldowns;
 use super::redirects;
-use super::rest::{RestingEngines, forbids_asking};
 use crate::answer::{Answer, Phase};
 use crate::config::Config;
 use crate::engines::{self, Engine, Request};
-use crate::error::{CallError, Failure, Hint, Kind, Reader};
+use crate::error::{Audience, CallError, EngineFailure, Failure, Hint, Kind};
 use crate::query::Query;
 use crate::system::call::{Progress, time_left};
 use crate::system::http::Http;
@@ -24,16 +24,14 @@ use crate::text::clip;
 
 /// For each engine. More than this could not finish by their deadline, so they are refused at once.
 const MAX_WAITING: usize = 256;
-/// Lets a capacity or rate limit clear before the retry.
-const OVERLOAD_PAUSE: Duration = Duration::from_secs(2);
 const MAX_NOTE_CHARS: usize = 160;
 
 pub struct Chain {
     config: Arc<Config>,
     http: Arc<Http>,
     members: Vec<Member>,
-    resting: RestingEngines,
-    reader: Reader,
+    cooldowns: Cooldowns,
+    audience: Audience,
 }
 
 /// An engine with a queue of its own, so that no search waits behind another engine's.
@@ -55,7 +53,7 @@ struct Turn<'a> {
 }
 
 impl Chain {
-    pub fn new(config: &Arc<Config>, reader: Reader) -> Self {
+    pub fn new(config: &Arc<Config>, audience: Audience) -> Self {
         let http = Arc::new(Http::new(&config.proxy, None));
         let member = |engine: Engine| Member {
             slots: Slots::new(
@@ -72,9 +70,9 @@ impl Chain {
                 .into_iter()
                 .map(member)
                 .collect(),
-            resting: RestingEngines::new(config, reader),
+            cooldowns: Cooldowns::new(config, audience),
             http,
-            reader,
+            audience,
         }
     }
 
@@ -116,9 +114,9 @@ impl Chain {
                     break;
                 }
                 Ok(answer) => best = best.or(Some(answer)),
-                Err(failure) => failures.push(Failure {
+                Err(failure) => failures.push(EngineFailure {
                     engine: member.engine.profile().name,
-                    ..failure
+                    failure,
                 }),
             }
         }
@@ -129,11 +127,13 @@ impl Chain {
         Ok(answer)
     }
 
-    fn error_of(&self, mut failures: Vec<Failure>) -> CallError {
-        let is_stuck = failures.iter().any(is_out_of_service);
-        for failure in &mut failures {
-            if failure.hint == Hint::Retry && self.reader != Reader::DoctorUser {
-                let action = format!("run `agy-search doctor --live --engine {}`", failure.engine);
+    fn error_of(&self, mut failures: Vec<EngineFailure>) -> CallError {
+        let is_stuck = failures
+            .iter()
+            .any(|failed| failed.failure.kind.is_out_of_service());
+        for EngineFailure { engine, failure } in &mut failures {
+            if failure.hint == Hint::Retry && self.audience != Audience::DoctorUser {
+                let action = format!("run `agy-search doctor --live --engine {engine}`");
                 failure.hint = Hint::retry_or_fix(action);
             }
         }
@@ -148,7 +148,7 @@ impl Chain {
         let Member {
             engine, capacity, ..
         } = turn.member;
-        self.check_not_resting(turn)?;
+        self.check_cooldown(turn)?;
         let _admitted = capacity
             .try_acquire()
             .map_err(|_| busy("too many searches are waiting."))?;
@@ -160,13 +160,13 @@ impl Chain {
             slot: Arc::new(turn.wait_for_slot().await?),
         };
         // The search ahead of us in the queue may have found the quota spent.
-        self.check_not_resting(turn)?;
+        self.check_cooldown(turn)?;
 
         let outcome = turn.attempt_with_retry(&request).await;
         let mut answer = outcome.inspect_err(|failure| {
-            self.resting.record_failure(engine, failure, turn.query);
+            self.cooldowns.record_failure(engine, failure, turn.query);
         })?;
-        self.resting.record_success(engine);
+        self.cooldowns.record_success(engine);
         drop(request);
 
         answer.engine = engine.profile().name.into();
@@ -180,9 +180,9 @@ impl Chain {
         Ok(answer)
     }
 
-    fn check_not_resting(&self, turn: &Turn) -> Result<(), Failure> {
-        match self.resting.get(&turn.member.engine) {
-            Some(failure) if turn.has_next_engine || forbids_asking(&failure) => Err(failure),
+    fn check_cooldown(&self, turn: &Turn) -> Result<(), Failure> {
+        match self.cooldowns.get(&turn.member.engine) {
+            Some(failure) if turn.has_next_engine || failure.kind.forbids_asking() => Err(failure),
             _ => Ok(()),
         }
     }
@@ -230,15 +230,10 @@ impl Turn<'_> {
 
     /// `None` if a retry is not worth making.
     fn pause_before_retry(&self, failure: &Failure) -> Option<Duration> {
-        let next_engine_is_quicker =
-            self.has_next_engine && matches!(failure.kind, Kind::Overloaded | Kind::Timeout);
-        if !failure.is_retryable || next_engine_is_quicker {
+        if self.has_next_engine && failure.kind.is_congestion() {
             return None;
         }
-        let pause = match failure.kind {
-            Kind::Overloaded => failure.wait.unwrap_or(OVERLOAD_PAUSE),
-            _ => Duration::ZERO,
-        };
+        let pause = failure.retry_pause()?;
         (pause < time_left(self.deadline)).then_some(pause)
     }
 }
@@ -250,24 +245,12 @@ fn share_of(time: Duration, member: &Member, later: &[Member]) -> Duration {
     time * weight(member) / total
 }
 
-/// Whether the engine may be unusable for so long that another one is worth offering.
-fn is_out_of_service(failure: &Failure) -> bool {
-    use Kind::*;
-    matches!(
-        failure.kind,
-        AgyMissing | Quota | Credits | Billing | Suspended | Region
-    )
-}
-
 fn busy(cause: &str) -> Failure {
     let advice = "Wait for the other searches to finish, then try again.";
     Failure::advise(Kind::Busy, cause, advice)
 }
 
-fn failure_note(failure: &Failure) -> String {
-    format!(
-        "({} failed: {})",
-        failure.engine,
-        clip(&failure.cause, MAX_NOTE_CHARS)
-    )
+fn failure_note(failed: &EngineFailure) -> String {
+    let cause = clip(&failed.failure.cause, MAX_NOTE_CHARS);
+    format!("({} failed: {cause})", failed.engine)
 }

@@ -1,13 +1,13 @@
 //! The `web_search` tool, whoever calls it.
 //!
 //! `SearchTool` looks in the `cache`, and lets equal calls share a run. A run asks the `chain` of
-//! engines, which resolves Google's `redirects` and skips the engines that are at `rest`. Earlier
+//! engines, which resolves Google's `redirects` and skips the engines that are on `cooldown`. Earlier
 //! answers and failures are reused only for a model. A person wants to see what happens now.
 
 mod cache;
 mod chain;
+mod cooldown;
 mod redirects;
-mod rest;
 
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ use self::chain::Chain;
 use crate::answer::{Answer, Origin};
 use crate::config::{Config, FetchPolicy};
 use crate::engines::Engine;
-use crate::error::{CallError, Failure, Reader};
+use crate::error::{Audience, CallError, Failure};
 use crate::query::{Query, Recency};
 use crate::system::call::{Progress, SingleFlight, ToolCall};
 use crate::system::store::Key;
@@ -72,11 +72,11 @@ pub struct SearchTool {
 }
 
 impl SearchTool {
-    pub fn new(config: &Arc<Config>, reader: Reader) -> Arc<Self> {
-        let chain = Chain::new(config, reader);
+    pub fn new(config: &Arc<Config>, audience: Audience) -> Arc<Self> {
+        let chain = Chain::new(config, audience);
         Arc::new(Self {
             config: config.clone(),
-            cache: AnswerCache::new(config, chain.engines(), reader),
+            cache: AnswerCache::new(config, chain.engines(), audience),
             chain,
             runs: SingleFlight::new(),
         })

@@ -18,7 +18,7 @@ use crate::answer::Answer;
 use crate::config::{Config, Proxy, ProxySettings};
 use crate::engines;
 use crate::engines::diagnosis::{Check, REPORT_IT, Status, all_pass};
-use crate::error::Reader;
+use crate::error::Audience;
 use crate::query::Query;
 use crate::search::SearchTool;
 use crate::system::{http, logging};
@@ -35,7 +35,7 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments, config: &Arc<Config>) -> anyhow::Result<()> {
     let report = Report::new(config.home.as_deref());
-    let tool = SearchTool::new(config, Reader::DoctorUser);
+    let tool = SearchTool::new(config, Audience::DoctorUser);
     let limit = CHECK_LIMIT.min(config.timeout);
     report.print(&[version()]);
 
@@ -137,7 +137,11 @@ async fn check_live(tool: &Arc<SearchTool>, config: &Config) -> Vec<Check> {
     let outcome = tool.search(Query::new(QUERY, &[], &[]), |_| async {}).await;
     let mut checks = vec![match &outcome {
         Ok(answer) => check_answer(answer),
-        Err(error) => Check::fail("live search", error.cause(), error.hint(Reader::DoctorUser)),
+        Err(error) => Check::fail(
+            "live search",
+            error.cause(),
+            error.hint(Audience::DoctorUser),
+        ),
     }];
     for engine in tool.engines() {
         let profile = engine.profile();

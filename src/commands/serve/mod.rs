@@ -20,7 +20,7 @@ use tokio::sync::Semaphore;
 
 use self::transport::Stdio;
 use crate::config::Config;
-use crate::error::Reader;
+use crate::error::Audience;
 use crate::fetch::{self, FetchRequest, FetchTool};
 use crate::query::Query;
 use crate::search::{self, SearchTool};
@@ -38,7 +38,7 @@ pub async fn run(config: &Arc<Config>) -> anyhow::Result<()> {
     }
     let server = Server {
         config: config.clone(),
-        search: SearchTool::new(config, Reader::Model),
+        search: SearchTool::new(config, Audience::Model),
         fetch: FetchTool::new(config),
         calls: Semaphore::new(MAX_CALLS),
     };
@@ -104,7 +104,7 @@ impl Server {
         Ok(match outcome {
             // Text only: given structured content, Claude Code shows the model just that.
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
-            Err(error) => self.error(&error.describe(Reader::Model)),
+            Err(error) => self.error(&error.describe(Audience::Model)),
         })
     }
 

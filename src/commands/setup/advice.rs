@@ -10,7 +10,7 @@ use crate::claude::settings::{ALLOW, Builtin, DENY, Setting};
 use crate::claude::{BUILT_IN_SEARCH, FETCH_TOOL, SEARCH_TOOL};
 use crate::config::{Config, ExplicitOption, FetchPolicy, without_login};
 use crate::engines::{self, Engine};
-use crate::error::Reader;
+use crate::error::Audience;
 use crate::system::http::Http;
 use crate::text::shell_line;
 
@@ -109,7 +109,7 @@ impl Advice<'_> {
 fn no_engine_warning(engines: &[Engine], config: &Config) -> Option<String> {
     let mut lines = vec!["no chosen engine can search yet.".to_owned()];
     for engine in engines {
-        lines.push(engine.check_settings().err()?.describe(Reader::Person));
+        lines.push(engine.check_settings().err()?.describe(Audience::Person));
     }
     lines.extend(engines::alternatives(config));
     Some(lines.join("\n"))

@@ -202,13 +202,8 @@ fn failed_sign_in(failure: &Failure, version_failure: Option<Failure>) -> Check 
 }
 
 fn failed_probe(name: &'static str, failure: &Failure) -> Check {
-    use Kind::*;
     let mut check = Check::from_failure(name, failure);
-    // These say little about a search, which talks to other services and is retried.
-    if matches!(
-        failure.kind,
-        Timeout | Eligibility | Overloaded | Network | Unknown
-    ) {
+    if failure.kind.is_transient() {
         check.status = Status::Warn;
     }
     check

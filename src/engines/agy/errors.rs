@@ -109,8 +109,7 @@ impl Classifier {
         let mut failures = searches;
         failures.extend(messages.map(|message| self.classify(message)));
 
-        let is_vague = |kind| matches!(kind, Kind::Unknown | Kind::Timeout | Kind::Denied);
-        if let Some(specific) = failures.iter().find(|failure| !is_vague(failure.kind)) {
+        if let Some(specific) = failures.iter().find(|failure| !failure.kind.is_vague()) {
             return Some(specific.clone());
         }
         let was_denied = log.denied_action.is_some()

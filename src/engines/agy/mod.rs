@@ -122,8 +122,8 @@ impl Agy {
                 Ok(answer)
             }
             Err(failure) => {
-                if matches!(failure.hint, Hint::Fix(_)) || failure.kind == Kind::Quota {
-                    self.spare.clear(); // It would fail in the same way.
+                if failure.also_affects_spare() {
+                    self.spare.clear();
                 }
                 Err(failure)
             }
@@ -158,7 +158,10 @@ impl Agy {
                 self.drop_features(install, &rejected).await;
             } else if run.stream().errors.names_unknown_flag() {
                 return Err(classifier.failure(Kind::AgyOutdated, &failure.cause));
-            } else if !is_spare || run.stream().has_stepped || !may_be_stale(&failure) {
+            } else if !is_spare
+                || run.stream().has_stepped
+                || !failure.kind.may_come_from_stale_spare()
+            {
                 return Err(failure);
             }
         }
@@ -299,13 +302,4 @@ impl Agy {
             _slot: slot,
         })
     }
-}
-
-/// Whether a spare may have failed only because it was started a while ago.
-fn may_be_stale(failure: &Failure) -> bool {
-    use Kind::*;
-    matches!(
-        failure.kind,
-        SignedOut | WantsBrowser | Eligibility | Overloaded | Network | Unknown
-    )
 }

@@ -1,12 +1,16 @@
-//! Why a call failed, and what its reader should do about it.
+//! Why a call failed, and what to do about it.
 //!
 //! A `Failure` has a `Kind` for programs, a cause in the service's own words, and a `Hint`. The code
-//! that recognises a failure writes its hint, and the hint is phrased for a `Reader` when shown.
-//! A `CallError` is all that went wrong in one call of a tool.
+//! that recognises a failure writes its hint, and the hint is phrased for an `Audience` when shown.
+//! A `CallError` is all that went wrong in one call of a tool. `policy` says what each kind means
+//! for retries, cooldowns and `doctor`.
+
+mod policy;
 
 use std::fmt;
 use std::time::Duration;
 
+pub use policy::{Cooldown, MAX_COOLDOWN};
 use serde::{Deserialize, Serialize};
 
 use crate::text::{clip, one_line, rough_duration};
@@ -49,19 +53,9 @@ pub enum Kind {
     Unknown,
 }
 
-impl Kind {
-    /// Whether the same request may work a moment later.
-    fn is_retryable(self) -> bool {
-        use Kind::*;
-        matches!(
-            self,
-            Timeout | SignedOut | Eligibility | Overloaded | Network | Denied | Unknown
-        )
-    }
-}
-
+/// Who is shown a failure.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Reader {
+pub enum Audience {
     /// A small model, which must act on the hint or relay it.
     Model,
     /// A person who ran a command.
@@ -79,7 +73,7 @@ pub enum Hint {
     RetryOrFix(String),
     /// Another try may work, and no fix is known.
     Retry,
-    /// Whole sentences for each reader.
+    /// Whole sentences for each audience.
     Text { model: String, person: String },
 }
 
@@ -92,7 +86,7 @@ impl Hint {
         Self::RetryOrFix(action.into())
     }
 
-    /// Sentences that suit every reader.
+    /// Sentences that suit every audience.
     pub fn text(sentences: &str) -> Self {
         Self::Text {
             model: sentences.into(),
@@ -100,20 +94,20 @@ impl Hint {
         }
     }
 
-    pub fn for_reader(&self, reader: Reader) -> String {
-        match (self, reader) {
-            (Self::Fix(action), Reader::Model) => {
+    pub fn for_audience(&self, audience: Audience) -> String {
+        match (self, audience) {
+            (Self::Fix(action), Audience::Model) => {
                 format!("Ask the user to {action}. Trying again will not help until then.")
             }
             (Self::Fix(action), _) => format!("To fix this, {action}."),
-            (Self::RetryOrFix(action), Reader::Model) => {
+            (Self::RetryOrFix(action), Audience::Model) => {
                 format!("Trying again may help. If not, ask the user to {action}.")
             }
             (Self::RetryOrFix(action), _) => format!("Try again. If it keeps failing, {action}."),
             (Self::Retry, _) => {
-                Self::retry_or_fix("send this output in a bug report").for_reader(reader)
+                Self::retry_or_fix("send this output in a bug report").for_audience(audience)
             }
-            (Self::Text { model, .. }, Reader::Model) => model.clone(),
+            (Self::Text { model, .. }, Audience::Model) => model.clone(),
             (Self::Text { person, .. }, _) => person.clone(),
         }
     }
@@ -125,9 +119,6 @@ pub struct Failure {
     /// In the service's own words where it gave any.
     pub cause: String,
     pub hint: Hint,
-    /// The name of the engine that failed, if one was asked.
-    #[serde(skip)]
-    pub engine: &'static str,
     /// How long the service said to wait.
     pub wait: Option<Duration>,
     /// Whether an immediate second attempt is worth its time.
@@ -140,7 +131,6 @@ impl Failure {
             kind,
             cause: clip(&one_line(cause.as_ref()), MAX_CAUSE_CHARS),
             hint,
-            engine: "",
             wait: None,
             is_retryable: kind.is_retryable(),
         }
@@ -151,7 +141,7 @@ impl Failure {
         Self::new(kind, cause, Hint::fix(action))
     }
 
-    /// The advice is whole sentences that suit every reader.
+    /// The advice is whole sentences that suit every audience.
     pub fn advise(kind: Kind, cause: impl AsRef<str>, advice: &str) -> Self {
         Self::new(kind, cause, Hint::text(advice))
     }
@@ -192,40 +182,65 @@ impl Failure {
     }
 
     /// The cause on one line, and the hint on the next.
-    pub fn describe(&self, reader: Reader) -> String {
-        format!("{}\n{}", self.cause, self.hint.for_reader(reader))
+    pub fn describe(&self, audience: Audience) -> String {
+        format!("{}\n{}", self.cause, self.hint.for_audience(audience))
     }
 }
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.describe(Reader::Person))
+        f.write_str(&self.describe(Audience::Person))
     }
 }
 
 impl std::error::Error for Failure {}
+
+pub struct EngineFailure {
+    pub engine: &'static str,
+    pub failure: Failure,
+}
 
 #[derive(Clone, Debug)]
 pub struct CallError {
     /// `Search` or `Fetch`.
     action: &'static str,
     /// A search has one for each engine, in the order in which they were asked. Never empty.
-    failures: Vec<Failure>,
+    failures: Vec<ListedFailure>,
     /// Engines that the user could choose instead.
     pub alternatives: Option<String>,
 }
 
+#[derive(Clone, Debug)]
+struct ListedFailure {
+    /// The engine's name, if it is needed to tell several failures apart.
+    label: Option<&'static str>,
+    failure: Failure,
+}
+
 impl CallError {
-    pub fn of_engines(failures: Vec<Failure>) -> Self {
+    pub fn of_engines(failures: Vec<EngineFailure>) -> Self {
+        let has_several = failures.len() > 1;
+        let listed = |EngineFailure { engine, failure }| ListedFailure {
+            label: has_several.then_some(engine),
+            failure,
+        };
         Self {
             action: "Search",
-            failures,
+            failures: failures.into_iter().map(listed).collect(),
             alternatives: None,
         }
     }
 
+    /// The error of a search that failed before any engine was asked.
     pub fn of_search(failure: Failure) -> Self {
-        Self::of_engines(vec![failure])
+        Self {
+            action: "Search",
+            failures: vec![ListedFailure {
+                label: None,
+                failure,
+            }],
+            alternatives: None,
+        }
     }
 
     pub fn of_fetch(failure: Failure) -> Self {
@@ -235,11 +250,11 @@ impl CallError {
         }
     }
 
-    /// That of the last engine.
+    /// The kind of the last engine's failure.
     pub fn kind(&self) -> Kind {
         self.failures
             .last()
-            .map_or(Kind::Internal, |last| last.kind)
+            .map_or(Kind::Internal, |last| last.failure.kind)
     }
 
     pub fn cause(&self) -> String {
@@ -247,23 +262,23 @@ impl CallError {
             .join(" ")
     }
 
-    pub fn hint(&self, reader: Reader) -> String {
-        let mut hints = self.for_each_engine(|failure| failure.hint.for_reader(reader));
+    pub fn hint(&self, audience: Audience) -> String {
+        let mut hints = self.for_each_engine(|failure| failure.hint.for_audience(audience));
         hints.extend(self.alternatives.clone());
         hints.join(" ")
     }
 
-    pub fn describe(&self, reader: Reader) -> String {
-        let mut lines = self.for_each_engine(|failure| failure.describe(reader));
+    pub fn describe(&self, audience: Audience) -> String {
+        let mut lines = self.for_each_engine(|failure| failure.describe(audience));
         lines.extend(self.alternatives.clone());
         format!("{} failed: {}", self.action, lines.join("\n"))
     }
 
     /// Where there are several engines, each text follows its engine's name.
     fn for_each_engine(&self, text_of: impl Fn(&Failure) -> String) -> Vec<String> {
-        let describe = |failure: &Failure| match self.failures.len() {
-            1 => text_of(failure),
-            _ => format!("{}: {}", failure.engine, text_of(failure)),
+        let describe = |listed: &ListedFailure| match listed.label {
+            Some(engine) => format!("{engine}: {}", text_of(&listed.failure)),
+            None => text_of(&listed.failure),
         };
         self.failures.iter().map(describe).collect()
     }
@@ -271,7 +286,7 @@ impl CallError {
 
 impl fmt::Display for CallError {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.describe(Reader::Person))
+        f.write_str(&self.describe(Audience::Person))
     }
 }
 
@@ -306,12 +321,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_hint_is_phrased_for_its_reader() {
+    fn a_hint_is_phrased_for_its_audience() {
         let hint = Hint::fix("add credit");
         assert!(
-            hint.for_reader(Reader::Model)
+            hint.for_audience(Audience::Model)
                 .starts_with("Ask the user to add credit.")
         );
-        assert_eq!(hint.for_reader(Reader::Person), "To fix this, add credit.");
+        assert_eq!(
+            hint.for_audience(Audience::Person),
+            "To fix this, add credit."
+        );
     }
 }
