@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use jiff::civil::Date;
 
 use super::fit::longest_fitting;
-use super::{Answer, Origin, Part, Source};
+use super::source::Excerpt;
+use super::{Answer, Label, Origin, Part, Placement, Source};
 use crate::json::{List, lenient};
 use crate::query::{DomainFilter, Verdict};
 use crate::text::{clip, plural, quote, strip_controls};
@@ -15,7 +16,7 @@ pub const MAX_RESULTS: usize = 6;
 /// Rather than cut the excerpts shorter than this, the last result is left out.
 const MIN_EXCERPT_CHARS: usize = 100;
 /// A longer address would crowd out the other results.
-const MAX_ADDRESS_LEN: usize = 2000;
+const MAX_RESULT_URL_BYTES: usize = 2000;
 const DATE_LEN: usize = "2026-12-25".len();
 
 lenient! {
@@ -48,7 +49,7 @@ impl Answer {
             };
             if filter.judge_page(&source.url) == Verdict::Drop {
                 dropped += 1;
-            } else if source.url.as_str().len() <= MAX_ADDRESS_LEN
+            } else if source.url.as_str().len() <= MAX_RESULT_URL_BYTES
                 && seen.insert(source.url.clone())
             {
                 sources.push(source);
@@ -65,27 +66,35 @@ impl Answer {
                 plural(dropped, "result")
             ));
         }
+        let no_results = sources.is_empty().then_some(Label::NoResults);
         Self {
             parts: vec![Part::new("", sources)],
+            labels: no_results.into_iter().collect(),
             origin: Origin::Excerpts,
             notes,
             ..Self::default()
         }
     }
 
-    pub fn has_no_results(&self) -> bool {
-        let is_empty = |part: &Part| part.sources.is_empty() && part.text.is_empty();
-        self.origin == Origin::Excerpts && self.parts.iter().all(is_empty)
+    /// Puts the engine's own answer, which has no URL, before the excerpts.
+    pub fn set_direct_answer(&mut self, text: &str) {
+        let text = strip_controls(text.trim());
+        if !text.is_empty() {
+            self.labels.remove(&Label::NoResults);
+            self.parts[0].text = text;
+        }
     }
 
     /// Cuts the excerpts to the longest common length that fits, so that they share the cap fairly.
     pub(super) fn truncate_excerpts(&mut self, max_chars: usize) {
-        self.is_truncated = true;
+        self.labels.insert(Label::Truncated);
         let cut = |answer: &Self, limit| {
             let mut answer = answer.clone();
             answer.parts[0].text = clip(&answer.parts[0].text, limit);
             for source in answer.sources_mut() {
-                source.excerpt = clip(&source.excerpt, limit);
+                if let Placement::Excerpt(excerpt) = &mut source.placement {
+                    excerpt.text = clip(&excerpt.text, limit);
+                }
             }
             answer
         };
@@ -122,12 +131,11 @@ impl Hit {
         let date = published
             .get(..DATE_LEN)
             .filter(|date| date.parse::<Date>().is_ok());
-        source.date = date.map(String::from);
-        let excerpt = [self.snippet, self.excerpts.join("\n"), self.content].join("\n");
-        source.excerpt = strip_controls(&excerpt)
-            .trim_matches('\n')
-            .trim_end()
-            .into();
+        let text = [self.snippet, self.excerpts.join("\n"), self.content].join("\n");
+        source.placement = Placement::Excerpt(Excerpt {
+            date: date.map(String::from),
+            text: strip_controls(&text).trim_matches('\n').trim_end().into(),
+        });
         Some(source)
     }
 }
@@ -152,13 +160,15 @@ impl Source {
     /// Each line of the excerpt is quoted, so that a page cannot forge a result.
     fn entry(&self) -> String {
         let mut lines = vec![format!("[{}] {}", self.number, self.url)];
-        lines.extend(self.heading());
-        lines.push(quote(&self.excerpt));
+        if let Placement::Excerpt(excerpt) = &self.placement {
+            lines.extend(self.heading(excerpt));
+            lines.push(quote(&excerpt.text));
+        }
         lines.join("\n").trim_end_matches('\n').into()
     }
 
-    fn heading(&self) -> Option<String> {
-        let date = self.date.as_ref().map(|date| format!("({date})"));
+    fn heading(&self, excerpt: &Excerpt) -> Option<String> {
+        let date = excerpt.date.as_ref().map(|date| format!("({date})"));
         // A title must not pass for a result's first line either.
         let title = match &self.title {
             Some(title) if title.starts_with('[') => format!("\"{title}\""),

@@ -3,13 +3,13 @@
 
 use std::collections::HashSet;
 
-use super::{Answer, Origin, Part, Source, Visibility};
+use super::{Answer, Label, Origin, Part, Placement, Source, Visibility};
 use crate::text::{byte_offset, char_count, clip};
 
 // The shares of the cap, as divisors, that things other than the text may take.
 const NOTES_SHARE: usize = 4;
 const SEARCHES_SHARE: usize = 8;
-/// For redirect links, beside a text that is too long even without them.
+/// The share of redirect links, beside a text that is too long even without them.
 const LINKS_SHARE: usize = 4;
 
 impl Answer {
@@ -53,7 +53,7 @@ impl Answer {
         for source in hidden {
             let hidden_len = char_count(&source.reference());
             source.visibility = Visibility::Address;
-            let written_len = source.span.as_ref().map_or(0, |span| span.len());
+            let written_len = source.span().map_or(0, |span| span.len());
             let shown_len = char_count(&source.reference()).max(written_len);
             let cost = shown_len.saturating_sub(hidden_len);
             if cost > room {
@@ -66,7 +66,7 @@ impl Answer {
 
     /// Cuts every part to the longest common length that fits, so that they share the cap fairly.
     fn truncate(&mut self, max_chars: usize) {
-        self.is_truncated = true;
+        self.labels.insert(Label::Truncated);
         let cut = |answer: &Self, limit| {
             let mut answer = answer.clone();
             answer.parts.iter_mut().for_each(|part| part.cut_to(limit));
@@ -117,10 +117,7 @@ impl Part {
             return;
         }
         // Half an address leads somewhere else, and half a mark cites something else.
-        let mut spans = self
-            .sources
-            .iter()
-            .filter_map(|source| source.span.as_ref());
+        let mut spans = self.sources.iter().filter_map(|source| source.span());
         if let Some(span) = spans.find(|span| span.contains(&end)) {
             end = span.start;
         }
@@ -132,7 +129,9 @@ impl Part {
         self.text.truncate(end);
         self.text.push('…');
         for source in &mut self.sources {
-            source.span.take_if(|span| span.end > end);
+            if source.span().is_some_and(|span| span.end > end) {
+                source.placement = Placement::Listed;
+            }
         }
         self.drop_uncited_sources();
     }
@@ -140,7 +139,7 @@ impl Part {
     /// An index that looks like a mark keeps a source too, which does no harm.
     fn drop_uncited_sources(&mut self) {
         let cited = bracketed_numbers(&self.text);
-        let is_used = |source: &Source| source.span.is_some() || cited.contains(&source.number);
+        let is_used = |source: &Source| source.span().is_some() || cited.contains(&source.number);
         self.sources.retain(is_used);
     }
 }

@@ -14,12 +14,13 @@ mod render;
 mod reply;
 mod source;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
 pub use excerpts::{Hit, MAX_RESULTS};
 use serde::{Deserialize, Serialize, Serializer};
-pub use source::{Source, Visibility};
+pub use source::{Placement, Source, Visibility};
 
 use crate::text::strip_controls;
 
@@ -36,6 +37,20 @@ pub enum Origin {
     Excerpts,
 }
 
+/// A warning about an answer. The names are promised: `--json` prints them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Label {
+    /// The engine stopped before the end.
+    Incomplete,
+    /// No web source backs the text.
+    Unsourced,
+    /// We cut the text to fit the cap.
+    Truncated,
+    /// An engine that gives excerpts found nothing.
+    NoResults,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Answer {
     /// One for each search that the engine ran.
@@ -43,18 +58,13 @@ pub struct Answer {
     pub origin: Origin,
     /// The name of the engine that answered.
     pub engine: String,
-    /// The engine stopped before the end.
-    pub is_incomplete: bool,
-    /// No web source backs the text.
-    pub is_unsourced: bool,
-    /// We cut the text to fit the cap.
-    pub is_truncated: bool,
+    pub labels: BTreeSet<Label>,
     /// What the Gemini API searched for, which its terms ask to show.
     pub searches: Vec<String>,
     /// The local date of the search.
     pub date: String,
-    /// Whether the last line says which engine answered.
-    pub names_engine: bool,
+    /// The engine that the last line names. With only one chosen, Google's answers name none.
+    pub credited_engine: Option<String>,
     pub is_cached: bool,
     /// The closing sentences of the last line.
     pub notes: Vec<String>,
@@ -85,11 +95,18 @@ impl Part {
 impl Answer {
     /// An answer that is Google's grounded result.
     pub fn from_parts(parts: Vec<Part>) -> Self {
-        Self {
-            is_unsourced: parts.iter().all(|part| part.sources.is_empty()),
+        let mut answer = Self {
             parts,
             ..Self::default()
+        };
+        if answer.sources().next().is_none() {
+            answer.labels.insert(Label::Unsourced);
         }
+        answer
+    }
+
+    pub fn has(&self, label: Label) -> bool {
+        self.labels.contains(&label)
     }
 
     pub fn sources(&self) -> impl Iterator<Item = &Source> {
@@ -102,7 +119,7 @@ impl Answer {
 
     /// Whether it is worth asking another engine for something better.
     pub fn lacks_sources(&self) -> bool {
-        self.is_unsourced || self.has_no_results()
+        self.has(Label::Unsourced) || self.has(Label::NoResults)
     }
 }
 
@@ -116,7 +133,7 @@ pub enum Phase {
     Links,
 }
 
-/// In the order of `Phase`, and then the total. They are promised: `search --json` prints them.
+/// The names of the phases, in the order of `Phase`, and of the total. They are promised: `search --json` prints them.
 #[rustfmt::skip]
 const TIMING_NAMES: [&str; 7] =
     ["queue_ms", "start_ms", "plan_ms", "search_ms", "reply_ms", "links_ms", "total_ms"];

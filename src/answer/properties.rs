@@ -3,7 +3,7 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 
-use super::{Answer, Part, Source};
+use super::{Answer, Label, Part, Source};
 use crate::query::Query;
 use crate::testing::{seeded, token_soup};
 use crate::text::{char_count, strip_controls};
@@ -70,7 +70,7 @@ proptest! {
         let kept = answer.text();
         prop_assert!(char_count(&rendered) <= cap);
         prop_assert!(text.starts_with(kept.trim_end_matches('…')));
-        prop_assert_eq!(answer.is_truncated, kept != text);
+        prop_assert_eq!(answer.has(Label::Truncated), kept != text);
         for number in (1..=SOURCE_COUNT).filter(|number| kept.contains(&format!("[{number}]"))) {
             prop_assert_eq!(listed(&rendered, number).map(String::from), Some(address(number)));
         }
@@ -79,10 +79,9 @@ proptest! {
     #[test]
     fn any_reply_fits_any_cap(reply in token_soup(), query in any_query(), cap in 200..600usize) {
         let mut answer = Answer::from_reply(&reply);
-        answer.is_incomplete = true;
+        answer.labels.insert(Label::Incomplete);
         answer.date = "2026-12-25".into();
-        answer.engine = "gemini".into();
-        answer.names_engine = true;
+        answer.credited_engine = Some("gemini".into());
         answer.is_cached = true;
         answer.searches = vec![reply];
         answer.filter(&query.domains);

@@ -1,6 +1,6 @@
 //! Writes an answer as the one block of text that the model reads.
 
-use super::{Answer, Origin, Part, Source, Visibility};
+use super::{Answer, Label, Origin, Part, Source, Visibility};
 use crate::text::{clip, one_line};
 
 const INCOMPLETE: &str = "Incomplete: the answer was cut off.";
@@ -11,7 +11,7 @@ const MAX_HEADING_CHARS: usize = 120;
 impl Answer {
     /// The labels, each part with its sources, Google's searches and the last line.
     pub fn render(&self) -> String {
-        let mut blocks = vec![self.labels()];
+        let mut blocks = vec![self.warnings()];
         for (index, part) in self.parts.iter().enumerate() {
             blocks.push(self.part_text(index));
             if self.origin != Origin::Excerpts {
@@ -34,12 +34,12 @@ impl Answer {
         texts.join("\n\n")
     }
 
-    fn labels(&self) -> String {
+    fn warnings(&self) -> String {
         let mut labels = Vec::new();
-        if self.is_incomplete {
+        if self.has(Label::Incomplete) {
             labels.push(INCOMPLETE);
         }
-        if self.is_unsourced {
+        if self.has(Label::Unsourced) {
             labels.push(UNSOURCED);
         }
         labels.join("\n")
@@ -66,15 +66,15 @@ impl Answer {
 
     fn last_line(&self) -> String {
         let mut stamp = format!("Searched {}", self.date);
-        if self.names_engine || self.origin == Origin::Excerpts {
-            stamp += &format!(" with {}", self.engine);
+        if let Some(engine) = &self.credited_engine {
+            stamp += &format!(" with {engine}");
         }
         if self.is_cached {
             stamp += " (cached: you already ran this search)";
         }
         stamp.push('.');
         let mut sentences = vec![stamp.as_str()];
-        if self.is_truncated {
+        if self.has(Label::Truncated) {
             sentences.push("Text truncated.");
         }
         sentences.extend(self.notes.iter().map(String::as_str));
@@ -89,7 +89,7 @@ impl Part {
         let mut copied = 0;
         for source in &self.sources {
             let is_as_written = source.visibility == Visibility::Address && !source.was_resolved;
-            if let Some(span) = &source.span
+            if let Some(span) = source.span()
                 && !is_as_written
             {
                 text += &self.text[copied..span.start];
@@ -105,7 +105,7 @@ impl Part {
         let lines: String = self
             .sources
             .iter()
-            .filter(|source| source.span.is_none())
+            .filter(|source| source.span().is_none())
             .map(|source| format!("\n[{}] {}", source.number, source.reference()))
             .collect();
         if lines.is_empty() {
@@ -119,7 +119,7 @@ impl Part {
 impl Source {
     /// What stands for this source in a list or in the text.
     pub(super) fn reference(&self) -> String {
-        let is_opaque_list_item = self.is_redirect() && self.span.is_none();
+        let is_opaque_list_item = self.is_redirect() && self.span().is_none();
         match (self.visibility, &self.site) {
             (Visibility::Removed, _) => REMOVED.into(),
             (Visibility::SiteOnly, Some(site)) => format!("{site} (link left out)"),

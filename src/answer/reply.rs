@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::fit::bracketed_numbers;
-use super::{Answer, Origin, Part, Source};
+use super::{Answer, Origin, Part, Placement, Source};
 use crate::text::strip_controls;
 
 /// How far before an address its number or label is looked for. It keeps the work linear.
@@ -53,7 +53,7 @@ fn find_sources(text: &str) -> Vec<Source> {
         previous_end = span.end;
         let source = Source::new(number.unwrap_or(0), &text[span.clone()], label(lead_in));
         if let Some(mut source) = source {
-            source.span = Some(span);
+            source.placement = Placement::InText(span);
             sources.push(source);
         }
     }

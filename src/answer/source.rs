@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::Answer;
+use super::{Answer, Label};
 use crate::query::{DomainFilter, Verdict, parse_domain};
 use crate::text::{clip, one_line, plural};
 use crate::web_url::web_url;
@@ -24,6 +24,24 @@ pub enum Visibility {
     Removed,
 }
 
+/// Where the result shows a source.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Placement {
+    /// In the numbered list under the text.
+    Listed,
+    /// At these bytes of the text, where agy's reply spells out its URL.
+    InText(Range<usize>),
+    /// As an entry of its own, above a quote from the page.
+    Excerpt(Excerpt),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Excerpt {
+    /// When the page was published, if the engine says.
+    pub date: Option<String>,
+    pub text: String,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Source {
     /// The number by which the text cites it.
@@ -32,12 +50,7 @@ pub struct Source {
     /// The site that Google names, which is all that is known of a redirect link.
     pub site: Option<String>,
     pub title: Option<String>,
-    /// When the page was published, if the engine says.
-    pub date: Option<String>,
-    /// Empty unless the engine gives excerpts.
-    pub excerpt: String,
-    /// Where the text spells out its address, as agy's reply does.
-    pub span: Option<Range<usize>>,
+    pub placement: Placement,
     /// Whether `url` has replaced a redirect link.
     pub was_resolved: bool,
     pub visibility: Visibility,
@@ -57,9 +70,7 @@ impl Source {
             url: web_url(address)?,
             site,
             title: None,
-            date: None,
-            excerpt: String::new(),
-            span: None,
+            placement: Placement::Listed,
             was_resolved: false,
             visibility: Visibility::Address,
         };
@@ -72,6 +83,14 @@ impl Source {
     pub fn set_title(&mut self, title: &str) {
         let title = one_line(title);
         self.title = (!title.is_empty()).then(|| clip(&title, MAX_TITLE_CHARS));
+    }
+
+    /// The bytes of the text that spell out its URL, if any do.
+    pub fn span(&self) -> Option<&Range<usize>> {
+        match &self.placement {
+            Placement::InText(span) => Some(span),
+            _ => None,
+        }
     }
 
     pub fn is_redirect(&self) -> bool {
@@ -114,8 +133,9 @@ impl Answer {
         if dropped == 0 {
             self.notes.push("Domain filter applied.".into());
         } else {
-            let is_none_left = self.sources().all(Source::is_removed);
-            self.is_unsourced |= is_none_left;
+            if self.sources().all(Source::is_removed) {
+                self.labels.insert(Label::Unsourced);
+            }
             self.notes.push(format!(
                 "Dropped {} outside the domain filter; the text may still draw on what was dropped.",
                 plural(dropped, "source")

@@ -1,6 +1,6 @@
 //! `agy-search search` and `agy-search fetch`: one call of a tool, from a shell.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::future::{Ready, ready};
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use serde::Serialize;
 use url::Url;
 
 use super::{print_json, print_line};
-use crate::answer::{Answer, Origin, Timings};
+use crate::answer::{Answer, Label, Origin, Timings};
 use crate::config::Config;
 use crate::error::{Audience, CallError, Failure, Kind};
 use crate::fetch::{FetchRequest, FetchTool, Piece};
@@ -40,7 +40,7 @@ pub struct SearchArguments {
 struct SearchReport<'a> {
     answer: String,
     sources: Vec<SourceReport<'a>>,
-    labels: Vec<&'static str>,
+    labels: &'a BTreeSet<Label>,
     notes: &'a [String],
     searches: &'a [String],
     engine: &'a str,
@@ -76,16 +76,10 @@ pub async fn search(arguments: SearchArguments, config: &Arc<Config>) -> anyhow:
 }
 
 fn report(answer: &Answer) -> SearchReport<'_> {
-    let labels = [
-        answer.is_incomplete.then_some("incomplete"),
-        answer.is_unsourced.then_some("unsourced"),
-        answer.is_truncated.then_some("truncated"),
-        answer.has_no_results().then_some("no_results"),
-    ];
     SearchReport {
         answer: answer.text(),
         sources: source_reports(answer),
-        labels: labels.into_iter().flatten().collect(),
+        labels: &answer.labels,
         notes: &answer.notes,
         searches: &answer.searches,
         engine: &answer.engine,

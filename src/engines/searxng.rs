@@ -14,7 +14,7 @@ use crate::error::{Failure, Hint, Kind};
 use crate::json::{List, lenient};
 use crate::query::Query;
 use crate::system::http::{Http, Reply, host_and_port};
-use crate::text::{one_line, strip_controls};
+use crate::text::one_line;
 use crate::web_url::web_url;
 
 pub const PROFILE: Profile = Profile::of_excerpts(
@@ -149,7 +149,7 @@ impl Searxng {
         let mut answer = Answer::from_hits(hits, &query.domains);
         // With no address, it cannot be shown to be from an allowed site.
         if query.domains.allowed.is_empty() {
-            answer.parts[0].text = strip_controls(own_answers.trim());
+            answer.set_direct_answer(&own_answers);
         }
         Ok(answer)
     }

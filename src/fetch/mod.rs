@@ -27,7 +27,7 @@ use crate::error::{CallError, Failure, Kind};
 use crate::json::{single_item, strings_in};
 use crate::query::is_placeholder;
 pub use crate::reader::Piece;
-use crate::reader::{Converted, Page, Provenance, Selection, site_says};
+use crate::reader::{CharOffset, Converted, Page, Provenance, Selection, site_says};
 use crate::system::cache::Cache;
 use crate::system::call::{Progress, SingleFlight, ToolCall, run_until, time_left};
 use crate::system::http::Http;
@@ -79,8 +79,8 @@ impl FetchRequest {
     pub fn new(address: &str, query: &str, offset: &str) -> Result<Self, Failure> {
         let digits = offset.trim().trim_end_matches(".0").replace(',', "");
         let offset = match digits.parse() {
-            Ok(offset) => offset,
-            Err(_) if is_placeholder(offset) => 0,
+            Ok(offset) => CharOffset(offset),
+            Err(_) if is_placeholder(offset) => CharOffset::START,
             Err(_) => {
                 let cause = "the offset must be a whole number, 0 or more.";
                 let advice = "Give the offset that the last piece named, or none.";
@@ -328,9 +328,12 @@ mod tests {
         ] {
             arguments["url"] = json!(["a.test"]);
             let request = FetchRequest::from_arguments(&arguments).ok();
-            let found = request
-                .as_ref()
-                .map(|request| (request.selection.query.as_deref(), request.selection.offset));
+            let found = request.as_ref().map(|request| {
+                (
+                    request.selection.query.as_deref(),
+                    request.selection.offset.0,
+                )
+            });
             assert_eq!(found, expected, "{arguments}");
         }
     }

@@ -14,7 +14,7 @@ mod select;
 mod text;
 
 pub use formats::{read, unreadable_type};
-pub use page::Page;
+pub use page::{CharOffset, Page};
 pub use select::{Piece, Selection};
 use serde::{Deserialize, Serialize};
 pub use text::pdf;

@@ -1,20 +1,37 @@
-//! A page's whole text, with the places in it that matter. All places are byte offsets, in order.
+//! A page's whole text, with the places in it that matter. Each list of places is in order.
 //!
 //! The text is the page's *content* and then its *rest*: menus, footers and whatever is hidden.
+//!
+//! A place that is a `usize` counts bytes. Only a `CharOffset` is shown to a caller.
 
+use std::fmt;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::releases;
-use crate::text::{one_line, strip_controls};
+use crate::text::{byte_offset, char_count, one_line, strip_controls};
 use crate::web_url::join_web_url;
 
 /// The level of an entry's name, such as a `<dt>`, which counts as the lowest heading.
 pub const ENTRY_LEVEL: usize = 7;
 
 pub const MAX_TITLE_CHARS: usize = 200;
+
+/// A place in a page as the tool's `offset` counts it, in characters. It cannot index the text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize)]
+pub struct CharOffset(pub usize);
+
+impl CharOffset {
+    pub const START: Self = Self(0);
+}
+
+impl fmt::Display for CharOffset {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Page {
@@ -134,6 +151,15 @@ impl Page {
 
     pub fn content(&self) -> &str {
         &self.text[..self.content_end]
+    }
+
+    pub fn to_char_offset(&self, offset: usize) -> CharOffset {
+        CharOffset(char_count(&self.text[..offset]))
+    }
+
+    /// An offset past the text gives its end.
+    pub fn to_byte_offset(&self, offset: CharOffset) -> usize {
+        byte_offset(&self.text, offset.0)
     }
 
     /// The end of the content or of the rest, whichever holds `offset`.

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use crate::answer::Answer;
+use crate::answer::{Answer, Label};
 use crate::config::Config;
 use crate::engines::Engine;
 use crate::error::Audience;
@@ -76,7 +76,7 @@ impl AnswerCache {
 
     /// Keeps only what asking again would be unlikely to improve.
     pub fn insert(&self, key: Key, answer: &Answer) {
-        if answer.is_incomplete || answer.lacks_sources() {
+        if answer.has(Label::Incomplete) || answer.lacks_sources() {
             return;
         }
         let entry = CachedAnswer {

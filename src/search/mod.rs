@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use self::cache::AnswerCache;
 use self::chain::Chain;
-use crate::answer::{Answer, Origin};
+use crate::answer::{Answer, Label, Origin};
 use crate::config::{Config, FetchPolicy};
 use crate::engines::Engine;
 use crate::error::{Audience, CallError, Failure};
@@ -130,8 +130,10 @@ impl SearchTool {
                 self.runs.run(key, progress, work.boxed()).await?
             }
         };
-        answer.names_engine = self.engines().count() > 1;
-        if answer.origin == Origin::Excerpts && !answer.has_no_results() {
+        if self.engines().count() > 1 || answer.origin == Origin::Excerpts {
+            answer.credited_engine = Some(answer.engine.clone());
+        }
+        if answer.origin == Origin::Excerpts && !answer.has(Label::NoResults) {
             let can_fetch = self.config.fetch != FetchPolicy::Off;
             let note = if can_fetch {
                 "These are excerpts: read a page with web_fetch."
@@ -168,7 +170,7 @@ fn summary(answer: &Answer) -> String {
         answer.origin,
         answer.is_cached,
         answer.sources().count(),
-        answer.is_incomplete,
-        answer.is_unsourced,
+        answer.has(Label::Incomplete),
+        answer.has(Label::Unsourced),
     )
 }

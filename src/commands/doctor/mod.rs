@@ -14,7 +14,7 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 use self::report::Report;
-use crate::answer::Answer;
+use crate::answer::{Answer, Label};
 use crate::config::{Config, Proxy, ProxySettings};
 use crate::engines;
 use crate::engines::diagnosis::{Check, REPORT_IT, Status, all_pass};
@@ -166,7 +166,7 @@ fn check_answer(answer: &Answer) -> Check {
         answer.engine,
         answer.sources().count()
     );
-    let flaw = if answer.is_incomplete {
+    let flaw = if answer.has(Label::Incomplete) {
         "cut off"
     } else if answer.lacks_sources() {
         "unsourced"

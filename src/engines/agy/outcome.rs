@@ -16,7 +16,7 @@ use super::history::History;
 use super::run::Run;
 use super::stored::{self, StoredResult};
 use super::stream::Stream;
-use crate::answer::{Answer, Part, Phase};
+use crate::answer::{Answer, Label, Part, Phase};
 use crate::engines::Request;
 use crate::error::{Failure, Kind};
 use crate::system::call::{Progress, run_until};
@@ -152,7 +152,9 @@ impl SearchResults {
         let failure_note = self.failure_note();
         self.parts.retain(|part| !part.text.is_empty());
         let mut answer = Answer::from_parts(self.parts);
-        answer.is_incomplete = self.unread > 0 || self.unfinished > 0;
+        if self.unread > 0 || self.unfinished > 0 {
+            answer.labels.insert(Label::Incomplete);
+        }
         answer.notes.extend(failure_note);
         answer
     }
@@ -168,8 +170,10 @@ fn conclude(
     }
     let reply = reply(stream, &results, classifier);
     // Only a whole reply covers a search whose stored result is missing.
-    let reply_covers_more =
-        results.unread > 0 && reply.as_ref().is_ok_and(|reply| !reply.is_incomplete);
+    let reply_covers_more = results.unread > 0
+        && reply
+            .as_ref()
+            .is_ok_and(|reply| !reply.has(Label::Incomplete));
     if results.is_cited() && !reply_covers_more {
         return Ok(results.into_answer());
     }
@@ -195,12 +199,16 @@ fn reply(
     }
 
     let errors = &stream.errors;
-    answer.is_incomplete = !reply.is_whole || !stream.has_result || classifier.was_cut_off(errors);
-    if answer.is_incomplete && !errors.result_error.is_empty() {
-        let error = clip(&one_line(&errors.result_error), MAX_NOTE_CHARS);
-        answer.notes.push(format!("agy reported: {error}"));
+    if !reply.is_whole || !stream.has_result || classifier.was_cut_off(errors) {
+        answer.labels.insert(Label::Incomplete);
+        if !errors.result_error.is_empty() {
+            let error = clip(&one_line(&errors.result_error), MAX_NOTE_CHARS);
+            answer.notes.push(format!("agy reported: {error}"));
+        }
     }
-    answer.is_unsourced = stream.has_stepped && results.unread == 0 && !results.is_cited();
+    if stream.has_stepped && results.unread == 0 && !results.is_cited() {
+        answer.labels.insert(Label::Unsourced);
+    }
     answer.notes.extend(results.failure_note());
     Ok(answer)
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Parser, Tag};
 
-use crate::answer::{Answer, Part, Source};
+use crate::answer::{Answer, Label, Part, Source};
 use crate::engines;
 use crate::error::{Failure, Kind};
 use crate::json::{List, lenient};
@@ -109,7 +109,9 @@ pub fn to_answer(reply: GenerateReply) -> Result<Answer, Failure> {
         sources.into_iter().flatten().collect(),
     );
     let mut answer = Answer::from_parts(vec![part]);
-    answer.is_incomplete = finish_reason != "STOP";
+    if finish_reason != "STOP" {
+        answer.labels.insert(Label::Incomplete);
+    }
     answer.searches = grounding
         .web_search_queries
         .iter()

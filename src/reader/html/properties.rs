@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::{convert, parse};
-use crate::reader::{Page, Piece, Selection};
+use crate::reader::{CharOffset, Page, Piece, Selection};
 use crate::testing::{seeded, soup_of};
 use crate::text::char_count;
 
@@ -86,7 +86,7 @@ proptest! {
     fn every_piece_query_and_fragment_fits_the_cap(markup in any_markup(), cap in 200..900usize) {
         let page = page(&with_words(&markup));
         let offsets = (0..char_count(&page.text)).step_by(37).map(|offset| Selection {
-            offset,
+            offset: CharOffset(offset),
             ..Selection::default()
         });
         let queries = [word(0), word(7), "harbour tables".into()].map(|query| Selection {

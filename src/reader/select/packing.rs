@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::ranking::{MAX_HEADING_DEPTH, Passage, Ranker};
-use crate::reader::page::Page;
+use crate::reader::page::{CharOffset, Page};
 use crate::text::{char_count, clip};
 
 pub const BLANK_LINE: &str = "\n\n";
@@ -31,7 +31,8 @@ impl Packer<'_> {
     /// in the page's order. The first is taken even if it is too long.
     pub fn pack(&self, offered: Vec<Passage>, max_misfits: usize) -> Vec<Passage> {
         let mut room = self.max_chars;
-        let marker_chars = char_count(&gap_marker(Some(self.page.text.len()))) + BLANK_LINE.len();
+        let marker_chars =
+            char_count(&gap_marker(Some(CharOffset(self.page.text.len())))) + BLANK_LINE.len();
         let mut chosen: Vec<Passage> = Vec::new();
         let mut paid_headings = HashSet::new();
         let mut misfits = 0;
@@ -83,7 +84,6 @@ impl Packer<'_> {
         let page = self.page;
         let mut runs = Vec::new();
         let mut written_to = 0;
-        let mut offset = 0;
         for run in passages.chunk_by(|a, b| b.range.start < a.range.end || self.are_adjacent(a, b))
         {
             let end = run
@@ -98,11 +98,10 @@ impl Packer<'_> {
                 }
             }
             written += &self.stretch(range.clone());
-            offset += char_count(&page.text[written_to..end]);
             let has_more = !page.text[end..page.end_of_part(run[0].range.start)]
                 .trim_start()
                 .is_empty();
-            runs.push(written + &gap_marker(has_more.then_some(offset)));
+            runs.push(written + &gap_marker(has_more.then(|| page.to_char_offset(end))));
             written_to = end;
         }
         runs.join(BLANK_LINE)
@@ -156,7 +155,7 @@ impl Packer<'_> {
 }
 
 /// Ends a run of passages. `None` for the end of the page.
-fn gap_marker(offset: Option<usize>) -> String {
+fn gap_marker(offset: Option<CharOffset>) -> String {
     match offset {
         Some(offset) => format!("\n\n[… offset={offset}]"),
         None => "\n\n[End of the page]".into(),

@@ -10,8 +10,8 @@ use super::packing::BLANK_LINE;
 use super::passages::{Finder, Matches, Scope};
 use super::prompt::Prompt;
 use crate::error::{Failure, Kind};
-use crate::reader::page::{MAX_TITLE_CHARS, Page};
-use crate::text::{byte_offset, char_count, clip, rough_duration};
+use crate::reader::page::{CharOffset, MAX_TITLE_CHARS, Page};
+use crate::text::{char_count, clip, rough_duration};
 
 const MAX_URL_CHARS: usize = 2000;
 const MAX_QUOTED_CHARS: usize = 60;
@@ -30,21 +30,21 @@ pub struct Selection {
     pub query: Option<String>,
     /// Names the place to start at.
     pub fragment: Option<String>,
-    /// In characters. Above 0, it wins over the query and the fragment.
-    pub offset: usize,
+    /// An offset after the start wins over the query and the fragment.
+    pub offset: CharOffset,
 }
 
-/// The serialised fields are promised: `fetch --json` prints them. Offsets count characters.
+/// The serialised fields are promised: `fetch --json` prints them.
 #[derive(Serialize)]
 pub struct Piece {
     url: Url,
     title: String,
     text: String,
-    offset: usize,
+    offset: CharOffset,
     /// `None` at the end of the content, and at the end of the rest.
-    next_offset: Option<usize>,
+    next_offset: Option<CharOffset>,
     /// `None` if the page is all content.
-    rest_offset: Option<usize>,
+    rest_offset: Option<CharOffset>,
     /// The length of the content.
     pub total_chars: usize,
     /// The lines under the URL, which say what this piece is and what it lacks.
@@ -91,7 +91,7 @@ impl Piece {
         let mut budget = Budget(max_chars);
         let mut piece = Self::empty(page, &mut budget);
         let page_chars = piece.total_chars + piece.rest_chars;
-        if selection.offset >= page_chars {
+        if selection.offset >= CharOffset(page_chars) {
             let cause = format!("the page has only {} characters.", with_commas(page_chars));
             return Err(Failure::advise(
                 Kind::BadQuery,
@@ -105,7 +105,7 @@ impl Piece {
         if let Some(age) = age {
             let note = format!("This copy was cached {} ago.", rough_duration(age));
             piece.note(&note, &mut budget);
-        } else if selection.offset > 0 {
+        } else if selection.offset > CharOffset::START {
             piece.note(
                 "This is a new download, so the page may have changed.",
                 &mut budget,
@@ -116,8 +116,8 @@ impl Piece {
             .fragment
             .as_deref()
             .filter(|fragment| !fragment.is_empty());
-        if selection.offset > 0 {
-            let start = byte_offset(&page.text, selection.offset);
+        if selection.offset > CharOffset::START {
+            let start = page.to_byte_offset(selection.offset);
             piece.read(page, start..page.end_of_part(start), budget);
         } else if let Some(query) = &selection.query {
             piece.answer(page, &Prompt::new(query), budget);
@@ -153,9 +153,9 @@ impl Piece {
             url,
             title: clip(&page.title, MAX_TITLE_CHARS),
             text: String::new(),
-            offset: 0,
+            offset: CharOffset::START,
             next_offset: None,
-            rest_offset: (rest_chars > 0).then_some(total_chars),
+            rest_offset: (rest_chars > 0).then_some(CharOffset(total_chars)),
             total_chars,
             notes: Vec::new(),
             rest_chars,
@@ -164,10 +164,10 @@ impl Piece {
             closing: String::new(),
             footer: String::new(),
         };
-        let last = total_chars + rest_chars;
+        let last = CharOffset(total_chars + rest_chars);
         let footers = [
             more_footer(last, last, last),
-            piece.end_of_content_footer(total_chars),
+            piece.end_of_content_footer(CharOffset(total_chars)),
             entries_footer(total_chars),
         ];
         budget.spend(footers.iter().map(String::len).fold(0, usize::max) + 3 * BLANK_LINE.len());
@@ -224,12 +224,12 @@ impl Piece {
 
         self.text = page.text[start..end].into();
         self.closing = clip(&page.closing_at(end), budget.0);
-        self.offset = char_count(&page.text[..start]);
-        let end_offset = self.offset + char_count(&self.text);
-        let part_chars = self.total_chars + if is_content { 0 } else { self.rest_chars };
-        self.next_offset = (end_offset < part_chars).then_some(end_offset);
+        self.offset = page.to_char_offset(start);
+        let end_offset = page.to_char_offset(end);
+        let part_end = page.to_char_offset(page.end_of_part(start));
+        self.next_offset = (end_offset < part_end).then_some(end_offset);
         self.footer = if self.next_offset.is_some() {
-            more_footer(self.offset, end_offset, part_chars) + &outline(page, end, outline_chars)
+            more_footer(self.offset, end_offset, part_end) + &outline(page, end, outline_chars)
         } else if is_content {
             self.end_of_content_footer(self.offset)
         } else {
@@ -285,9 +285,9 @@ impl Piece {
     }
 
     fn show(&mut self, page: &Page, matches: Matches) {
-        self.offset = char_count(&page.text[..matches.start]);
+        self.offset = page.to_char_offset(matches.start);
         self.footer = match matches.scope {
-            Scope::Whole => self.end_of_content_footer(0),
+            Scope::Whole => self.end_of_content_footer(CharOffset::START),
             Scope::Entries => entries_footer(self.total_chars),
             Scope::BestPassages => {
                 let total = with_commas(self.total_chars);
@@ -307,12 +307,13 @@ impl Piece {
     }
 
     /// It is empty for a piece that is all of the page.
-    fn end_of_content_footer(&self, start: usize) -> String {
+    fn end_of_content_footer(&self, start: CharOffset) -> String {
         let mut sentences = Vec::new();
-        if start > 0 {
-            sentences.push(position(start, self.total_chars, self.total_chars));
+        if start > CharOffset::START {
+            let end = CharOffset(self.total_chars);
+            sentences.push(position(start, end, end));
         }
-        if start > 0 || self.rest_offset.is_some() {
+        if start > CharOffset::START || self.rest_offset.is_some() {
             sentences.push("This is the end.".into());
         }
         if let Some(offset) = self.rest_offset {
@@ -325,12 +326,12 @@ impl Piece {
     }
 }
 
-fn position(start: usize, end: usize, total: usize) -> String {
-    let [from, to, of] = [start, end, total].map(with_commas);
+fn position(start: CharOffset, end: CharOffset, total: CharOffset) -> String {
+    let [from, to, of] = [start, end, total].map(|offset| with_commas(offset.0));
     format!("Characters {from} to {to} of {of}.")
 }
 
-fn more_footer(start: usize, end: usize, total: usize) -> String {
+fn more_footer(start: CharOffset, end: CharOffset, total: CharOffset) -> String {
     let position = position(start, end, total);
     format!("{position} For more, call again with offset={end}, or with a query.")
 }
@@ -423,10 +424,10 @@ mod tests {
         })
     }
 
-    fn piece(page: &Page, query: &str, offset: usize, cap: usize) -> Piece {
+    fn piece(page: &Page, query: &str, offset: CharOffset, cap: usize) -> Piece {
         Piece::of(
             page,
-            Some(Duration::from_secs(100)).filter(|_| cap.is_multiple_of(2)),
+            cap.is_multiple_of(2).then_some(Duration::from_secs(100)),
             &Selection {
                 query: (!query.trim().is_empty()).then(|| query.into()),
                 fragment: None,
@@ -443,7 +444,7 @@ mod tests {
         let long = format!("Zebras drink. {}Then they leave.", "They wait. ".repeat(70));
         let text = [short.as_str(), &long, &short.repeat(40)].join("\n\n");
         let page = markdown::read("https://a.test/".parse().unwrap(), &text);
-        let found = piece(&page, "zebra", 0, 8000).text;
+        let found = piece(&page, "zebra", CharOffset::START, 8000).text;
         assert!(found.contains(&long), "{found}");
     }
 
@@ -453,7 +454,7 @@ mod tests {
         #[test]
         fn pieces_fit_the_cap_and_rejoin(page in any_page(), cap in 200..900usize) {
             let mut rejoined = String::new();
-            let mut next_offset = Some(0);
+            let mut next_offset = Some(CharOffset::START);
             while let Some(offset) = next_offset {
                 let piece = piece(&page, "", offset, cap);
                 prop_assert!(char_count(&piece.render()) <= cap);
@@ -467,7 +468,7 @@ mod tests {
 
         #[test]
         fn any_query_gives_text_within_the_cap(page in any_page(), query in "tide|潮汐|zebra|\\PC{0,20}", cap in 200..900usize) {
-            let piece = piece(&page, &query, 0, cap);
+            let piece = piece(&page, &query, CharOffset::START, cap);
             prop_assert!(char_count(&piece.render()) <= cap);
             prop_assert!(!piece.text.is_empty());
             let says_how_to_go_on = ["offset=", "[End of the page]", "This is the end.", "Nothing matches", "does not occur"];
