@@ -129,7 +129,7 @@ impl JsonText {
             value: self.span_of(value.get()),
         };
         let mut children: Vec<_> = values.into_iter().map(child).collect();
-        children.sort_unstable_by_key(|child| child.value.start);
+        children.sort_by_key(|child| child.value.start);
         children
     }
 

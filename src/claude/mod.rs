@@ -13,7 +13,6 @@ pub mod server_entry;
 pub mod settings;
 
 use std::collections::BTreeMap;
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 use std::time::Duration;
@@ -67,10 +66,16 @@ lenient! {
 }
 
 impl Claude {
-    pub fn new(home: Option<&Path>) -> anyhow::Result<Self> {
-        let home = home.context("There is no home folder. Set HOME")?;
-        let chosen =
-            env::var_os("CLAUDE_CONFIG_DIR").and_then(|folder| std::path::absolute(folder).ok());
+    pub fn new(config: &Config) -> anyhow::Result<Self> {
+        let home = config
+            .home
+            .as_deref()
+            .context("There is no home folder. Set HOME")?;
+        let chosen = config
+            .claude_dir
+            .as_ref()
+            .map(std::path::absolute)
+            .transpose()?;
         let folder = chosen.clone().unwrap_or_else(|| home.join(".claude"));
         Ok(Self {
             settings_path: folder.join("settings.json"),

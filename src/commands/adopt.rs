@@ -38,7 +38,7 @@ pub fn registered_options(command: &Command, config: &Config) -> Result<(), Fail
 
 fn adopt(command: &Command, config: &Config) -> anyhow::Result<()> {
     let is_hook = matches!(command, Command::Hook);
-    let claude = Claude::new(config.home.as_deref())?;
+    let claude = Claude::new(config)?;
     let entry = claude.our_server()?;
     let inherited = if is_hook {
         // Claude Code has added the `env` of its settings, a project's included.

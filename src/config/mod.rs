@@ -54,6 +54,8 @@ pub struct Config {
     /// Whether Google's redirect links are resolved. `None` leaves it to each engine.
     pub resolve_links: Option<bool>,
     pub home: Option<PathBuf>,
+    /// Where Claude Code keeps its files, if that is not in the home folder.
+    pub claude_dir: Option<PathBuf>,
     /// The folder for what our processes share. `None` if there is no home.
     pub state_dir: Option<PathBuf>,
     pub log_dir: Option<PathBuf>,

@@ -265,6 +265,7 @@ impl Options {
             cache_ttl: self.cache_ttl,
             resolve_links: self.resolve_links,
             home: variables.home(),
+            claude_dir: variables.raw("CLAUDE_CONFIG_DIR").map(PathBuf::from),
             state_dir,
             log_dir: self.log_dir.or(default_log_dir),
             log_level: self.log_level,

@@ -11,8 +11,9 @@ use crate::config::NESTED_MARKER;
 #[rustfmt::skip]
 pub const OTHER_VARIABLES: &[&str] = &[
     "GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL", "KEENABLE_API_KEY",
-    "KEENABLE_API_URL", "PARALLEL_API_KEY", "SEARXNG_URL", "XDG_STATE_HOME", "HTTPS_PROXY",
-    "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "all_proxy", "no_proxy",
+    "KEENABLE_API_URL", "PARALLEL_API_KEY", "SEARXNG_URL", "XDG_STATE_HOME", "CLAUDE_CONFIG_DIR",
+    "HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "all_proxy",
+    "no_proxy",
 ];
 /// Every client passes these on.
 const BASIC_VARIABLES: &[&str] = &["HOME", "PATH", "USER", NESTED_MARKER];

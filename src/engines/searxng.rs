@@ -15,7 +15,7 @@ use crate::json::{List, lenient};
 use crate::query::Query;
 use crate::system::http::{Http, Reply, host_and_port};
 use crate::text::one_line;
-use crate::web_url::web_url;
+use crate::web_url::{is_public_name, web_url};
 
 pub const PROFILE: Profile = Profile::of_excerpts(
     "searxng",
@@ -30,11 +30,6 @@ const MAX_EXTRAS: usize = 2;
 /// A word that begins with one of these picks an engine, a language or a timeout, or leaves the
 /// instance for another site.
 const COMMAND_PREFIXES: [char; 4] = ['!', ':', '<', '?'];
-/// Names that no public certificate is issued for.
-#[rustfmt::skip]
-const PRIVATE_ENDINGS: [&str; 6] = [
-    ".localhost", ".local", ".lan", ".internal", ".home.arpa", ".test",
-];
 
 #[derive(Deserialize)]
 struct SearchReply {
@@ -202,7 +197,7 @@ fn search_endpoint(address: &str) -> Option<Url> {
 /// A public name on the usual port gets https. Anything else is most likely a local instance.
 fn with_scheme(address: &str) -> Option<Url> {
     let secure = web_url(&format!("https://{address}"))?;
-    if secure.port().is_none() && secure.domain().is_some_and(is_public) {
+    if secure.port().is_none() && secure.domain().is_some_and(can_have_certificate) {
         return Some(secure);
     }
     web_url(&format!("http://{address}"))
@@ -285,8 +280,8 @@ fn quote_command(word: &str) -> String {
     }
 }
 
-fn is_public(name: &str) -> bool {
-    name.contains('.') && !PRIVATE_ENDINGS.iter().any(|ending| name.ends_with(ending))
+fn can_have_certificate(name: &str) -> bool {
+    is_public_name(name) && !name.ends_with(".test")
 }
 
 #[cfg(test)]

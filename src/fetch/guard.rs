@@ -1,6 +1,6 @@
-//! Keeps a model, which a page can steer, from reading this machine or its private network.
+//! The guard against SSRF. It keeps a model, which a page can steer, from reading this machine or its private network.
 //!
-//! `check` judges an address as it is written, before every request. `PublicResolver` judges what a
+//! `check` judges a URL as it is written, before every request. `PublicResolver` judges what a
 //! name resolves to, at the moment of connecting, so that no second lookup can differ. A proxy
 //! resolves names itself, so behind one `check_lookup` goes by what the name resolves to here.
 
@@ -13,6 +13,7 @@ use tokio::time::timeout;
 use url::{Host, Url};
 
 use crate::error::{Failure, Kind};
+use crate::web_url::is_public_name;
 
 const fn v4(octets: [u8; 4], prefix_len: u8) -> Ipv4Net {
     Ipv4Net::new_assert(Ipv4Addr::from_octets(octets), prefix_len)
@@ -47,12 +48,8 @@ const NOT_PUBLIC_V6: [Ipv6Net; 3] = [
 ];
 /// An IPv6-only network reaches each IPv4 host through this prefix.
 const NAT64: Ipv6Net = v6(0x64, 0xff9b, 96);
-#[rustfmt::skip]
-const LOCAL_ENDINGS: [&str; 6] = [
-    ".localhost", ".localdomain", ".local", ".lan", ".internal", ".home.arpa",
-];
 
-/// Where only a proxy reaches the web, the local resolver may never answer.
+/// The time limit of a lookup. Where only a proxy reaches the web, the local resolver may never answer.
 const LOOKUP_LIMIT: Duration = Duration::from_secs(3);
 
 pub fn check(url: &Url) -> Result<(), Failure> {
@@ -69,7 +66,7 @@ pub fn check(url: &Url) -> Result<(), Failure> {
     }
 }
 
-/// For a URL that goes to a proxy. A name that does not resolve here may be known only there.
+/// Checks a URL that goes to a proxy. A name that does not resolve here may be known only there.
 pub async fn check_lookup(url: &Url) -> Result<(), Failure> {
     // A lookup would tell the local resolver what the user sends through a proxy. For https it is
     // not worth that, since a private service has no certificate for a stranger's name.
@@ -109,11 +106,6 @@ fn refusal(host: &str) -> Failure {
     let cause = format!("{host} is on this machine or a private network.");
     let action = "start agy-search with --fetch any, if such pages should be read";
     Failure::fix(Kind::PrivateAddress, cause, action)
-}
-
-fn is_public_name(name: &str) -> bool {
-    let name = name.trim_end_matches('.');
-    name.contains('.') && !LOCAL_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 fn may_name_lead_to(ip: IpAddr) -> bool {

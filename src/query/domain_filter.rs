@@ -233,7 +233,7 @@ fn parse_list(name: &str, entries: &[String], notes: &mut Vec<String>) -> Vec<Sc
     if !unusable.is_empty() {
         notes.push(ignored_note(name, &unusable.join(" "), "not a domain"));
     }
-    scopes.sort_unstable();
+    scopes.sort();
     scopes
 }
 

@@ -48,6 +48,12 @@ const USER_AGENT: &str = concat!(
     env!("CARGO_PKG_REPOSITORY"),
     ")"
 );
+/// Where a user adds a certificate authority. macOS ignores `SSL_CERT_FILE`.
+const TRUST_STORE: &str = if cfg!(target_os = "macos") {
+    "the keychain"
+} else {
+    "the system's store or SSL_CERT_FILE"
+};
 /// These are never asked for.
 const OTHER_COMPRESSIONS: [&str; 4] = ["br", "zstd", "deflate", "compress"];
 
@@ -157,7 +163,7 @@ impl Http {
             return Ok(client.clone());
         }
         let client = self.build_client(kind).map_err(|error| {
-            let action = "install the system's CA certificates, or correct SSL_CERT_FILE";
+            let action = format!("check that {TRUST_STORE} has valid CA certificates");
             Failure::fix(Kind::Network, describe(error), action).without_retry()
         })?;
         clients.insert(kind, client.clone());
@@ -337,10 +343,12 @@ fn send_failure(error: reqwest::Error, url: &Url, proxy: Option<&Url>) -> Failur
     let host = host_and_port(url);
     let reason = describe(error);
     if reason.contains("peer certificate") {
-        let advice = "Trying again will not help. The site's certificate is at fault, unless the user's \
-                      network has an authority of its own, which belongs in the system's store or in SSL_CERT_FILE.";
+        let advice = format!(
+            "Trying again will not help. The site's certificate is at fault, unless the user's \
+             network has an authority of its own, which belongs in {TRUST_STORE}."
+        );
         let cause = format!("the certificate of {host} is not trusted: {reason}");
-        return Failure::advise(Kind::Network, cause, advice).without_retry();
+        return Failure::advise(Kind::Network, cause, &advice).without_retry();
     }
     let failure = match proxy.map(host_and_port) {
         Some(proxy) => Failure::new(

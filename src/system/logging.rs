@@ -1,9 +1,8 @@
 //! Private daily log files, or stderr when their folder is unusable. Never stdout.
 
 use std::fmt;
-use std::fs::{self, Permissions};
+use std::fs::{self};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -18,7 +17,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::format;
 use tracing_subscriber::prelude::*;
 
-use super::{PRIVATE_FILE, create_private_dir, open_private};
+use super::{create_private_dir, open_private};
 use crate::config::Config;
 
 const FILES_KEPT: usize = 7;
@@ -82,27 +81,22 @@ pub fn open(folder: Option<&Path>) -> anyhow::Result<RollingFileAppender> {
     let name = file_name(today());
     create_private_dir(folder)?;
     open_private(&folder.join(&name))?;
-    tidy(folder)?;
+    prune(folder)?;
     let builder = RollingFileAppender::builder().rotation(Rotation::NEVER);
     Ok(builder.filename_prefix(name).build(folder)?)
 }
 
-/// Deletes our oldest files, and makes private those that an earlier version left readable.
-fn tidy(folder: &Path) -> io::Result<()> {
+/// Deletes our oldest files.
+fn prune(folder: &Path) -> io::Result<()> {
     let mut days: Vec<Date> = fs::read_dir(folder)?
         .flatten()
         .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()))
         .filter_map(|entry| day_of(entry.file_name().to_str()?))
         .filter(|day| *day <= today())
         .collect();
-    days.sort_unstable();
-    for (age, day) in days.into_iter().rev().enumerate() {
-        let path = folder.join(file_name(day));
-        if age < FILES_KEPT {
-            _ = fs::set_permissions(path, Permissions::from_mode(PRIVATE_FILE));
-        } else {
-            _ = fs::remove_file(path);
-        }
+    days.sort();
+    for day in days.into_iter().rev().skip(FILES_KEPT) {
+        _ = fs::remove_file(folder.join(file_name(day)));
     }
     Ok(())
 }

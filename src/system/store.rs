@@ -149,7 +149,7 @@ fn prune(folder: &Path) {
             live.push((expires, path));
         }
     }
-    live.sort_unstable();
+    live.sort();
     for (_, path) in live.iter().rev().skip(MAX_ENTRIES) {
         _ = fs::remove_file(path);
     }

@@ -95,7 +95,7 @@ fn variables_in_help(world: &World) -> Vec<String> {
 }
 
 #[test]
-fn codex_passes_on_every_variable_that_we_read() {
+fn codex_passes_on_every_variable_in_the_help_that_a_server_reads() {
     let codex = snippet(format!("{PROJECT}/packaging/clients/codex.toml").as_ref());
     let listed = codex["mcp_servers"]["agy"]["env_vars"].as_array().unwrap();
     let mut listed: BTreeSet<_> = listed
@@ -111,6 +111,9 @@ fn codex_passes_on_every_variable_that_we_read() {
         assert!(listed.remove(read_by_others), "{read_by_others}");
     }
     let world = World::new(&[]);
-    let read = [world.option_variables(), variables_in_help(&world)].concat();
-    assert_eq!(listed, BTreeSet::from_iter(read));
+    let mut read = BTreeSet::from_iter(world.option_variables());
+    read.extend(variables_in_help(&world));
+    // Only the commands read this one, and Codex runs only the server.
+    assert!(read.remove("CLAUDE_CONFIG_DIR"));
+    assert_eq!(listed, read);
 }

@@ -141,13 +141,15 @@ fn servers_and_hooks_share_private_answers_but_a_command_asks_afresh() {
 #[test]
 fn an_expired_answer_is_deleted_by_its_server_or_by_the_next_search() {
     let world = World::new(&[CITED]);
-    let mut client = world.serve(&["--cache-ttl=0.3"]);
+    let mut client = world.serve(&["--cache-ttl=3"]);
     client.answer("one");
+    assert_eq!(stored_files(&world, "answers").len(), 1);
     wait_until("the deletion", || {
         stored_files(&world, "answers").is_empty()
     });
 
-    world.hook_text(&["--cache-ttl=2"], "two");
+    world.hook_text(&["--engine=agy", "--cache-ttl=3"], "two");
+    assert_eq!(stored_files(&world, "answers").len(), 1);
     wait_until("the deletion", || {
         world.run(&["search", "other"]);
         stored_files(&world, "answers").is_empty()

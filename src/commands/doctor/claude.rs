@@ -51,7 +51,7 @@ pub async fn check(config: &Config) -> Vec<Check> {
 }
 
 async fn check_into(checks: &mut Vec<Check>, config: &Config) -> anyhow::Result<()> {
-    let claude = Claude::new(config.home.as_deref())?;
+    let claude = Claude::new(config)?;
     checks.push(check_registration(&claude));
     let file = JsonFile::read(&claude.settings_path)?;
     let checker = Checker {

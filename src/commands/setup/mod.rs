@@ -68,7 +68,7 @@ struct Choices {
 }
 
 pub async fn run(arguments: Arguments, config: &Config) -> anyhow::Result<()> {
-    let claude = Claude::new(config.home.as_deref())?;
+    let claude = Claude::new(config)?;
     if arguments.undo {
         undo(&arguments, &claude).await
     } else {

@@ -312,11 +312,10 @@ impl ErrorLog {
 
     /// The errors of agy itself, the most telling first.
     pub fn lines(&self) -> Vec<&str> {
-        let is_error = |line: &&String| line.to_lowercase().starts_with("error:");
-        let (errors, others): (Vec<_>, Vec<_>) = self.stderr.iter().partition(is_error);
-        let stderr = errors.into_iter().chain(others);
+        let mut stderr = Vec::from_iter(&self.stderr);
+        stderr.sort_by_key(|line| !line.to_lowercase().starts_with("error:"));
         let mut lines = vec![self.result_error.as_str()];
-        lines.extend(stderr.map(|line| line.trim_start_matches("error: ")));
+        lines.extend(stderr.iter().map(|line| line.trim_start_matches("error: ")));
         lines.retain(|line| !line.is_empty());
         lines
     }

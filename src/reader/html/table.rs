@@ -1,5 +1,6 @@
 //! Lays a table of data out as a grid, in which each cell is in its column.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::meaning::{Markup, Rule, Span};
@@ -101,9 +102,8 @@ impl Grid {
     /// Pages write `colspan=100` for "all". A column in which no cell begins says nothing.
     fn drop_unused_columns(&mut self) {
         let cells = self.rows.iter().flat_map(|row| &row.cells);
-        let mut used: Vec<_> = cells.map(|cell| cell.columns.start).collect();
-        used.sort_unstable();
-        used.dedup();
+        let starts: BTreeSet<_> = cells.map(|cell| cell.columns.start).collect();
+        let used = Vec::from_iter(starts);
         let renumber = |column| used.partition_point(|&start| start < column);
         for cell in self.rows.iter_mut().flat_map(|row| &mut row.cells) {
             cell.columns = renumber(cell.columns.start)..renumber(cell.columns.end);

@@ -69,7 +69,7 @@ impl Packer<'_> {
             paid_headings.extend(passage.heading);
             chosen.push(passage);
         }
-        chosen.sort_unstable_by_key(|passage| passage.range.start);
+        chosen.sort_by_key(|passage| passage.range.start);
         chosen
     }
 

@@ -49,7 +49,7 @@ pub fn entries(text: &str) -> Vec<Heading> {
     while let Some(block) = open.pop() {
         close(block, end, text, &mut entries);
     }
-    entries.sort_unstable_by_key(|entry| entry.range.start);
+    entries.sort_by_key(|entry| entry.range.start);
     entries
 }
 
