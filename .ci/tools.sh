@@ -6,18 +6,18 @@ mkdir -p "$tools"
 
 step() { printf '\n== %s\n' "$*"; }
 
-# once NAME COMMAND...: runs COMMAND with a folder to fill as its last argument. NAME holds the
-# versions, so that a changed pin gets a new folder.
+# once NAME COMMAND...: runs COMMAND with a directory to fill as its last argument. NAME holds the
+# versions, so that a changed pin gets a new directory.
 once() {
-    local folder=$tools/$1
+    local directory=$tools/$1
     shift
-    [ -e "$folder/.complete" ] && return
-    rm -rf "$folder"
-    "$@" "$folder"
-    touch "$folder/.complete"
+    [ -e "$directory/.complete" ] && return
+    rm -rf "$directory"
+    "$@" "$directory"
+    touch "$directory/.complete"
 }
 
-# from_conda PACKAGE... FOLDER
+# from_conda PACKAGE... DIRECTORY
 from_conda() {
     command -v micromamba >/dev/null || {
         echo 'Install micromamba: these scripts get their tools from conda-forge with it.' >&2

@@ -97,15 +97,15 @@ fn page_reading() {
         world
             .web
             .route(&path, [Response::html(manual(kilobytes * 1000))]);
-        let address = |run| format!("http://docs.test{path}{run}");
+        let raw_url = |run| format!("http://docs.test{path}{run}");
         show_median(&format!("{kilobytes} kB page: first piece"), |run| {
-            client.fetch(address(run)).unwrap()
+            client.fetch(raw_url(run)).unwrap()
         });
-        let next_piece = json!({"url": address(RUNS - 1), "offset": 30_000});
+        let next_piece = json!({"url": raw_url(RUNS - 1), "offset": 30_000});
         show_median(&format!("{kilobytes} kB page: later piece"), |_| {
             client.fetch(next_piece.clone()).unwrap()
         });
-        let query = json!({"url": address(RUNS - 1), "query": "fare of line 77"});
+        let query = json!({"url": raw_url(RUNS - 1), "query": "fare of line 77"});
         show_median(&format!("{kilobytes} kB page: query"), |_| {
             client.fetch(query.clone()).unwrap()
         });

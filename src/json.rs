@@ -99,7 +99,8 @@ fn replace_lone_surrogates(json: &str) -> String {
     replace_escapes(json, |c| c.is_none().then_some(char::REPLACEMENT_CHARACTER))
 }
 
-/// `replacement` is given the character of each `\uXXXX` or pair of them, or `None` for half a pair.
+/// `replacement` is given the character of each `\uXXXX` or pair of them, or `None` for half a
+/// pair.
 fn replace_escapes(json: &str, replacement: fn(Option<char>) -> Option<char>) -> String {
     let mut replaced = String::with_capacity(json.len());
     let mut rest = json;

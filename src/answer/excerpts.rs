@@ -11,11 +11,11 @@ use crate::json::{List, lenient};
 use crate::query::{DomainFilter, Verdict};
 use crate::text::{clip, plural, quote, strip_controls};
 
-/// Enough to choose from, and few enough for each excerpt to say something.
+/// The most results: enough to choose from, and few enough for each excerpt to say something.
 pub const MAX_RESULTS: usize = 6;
 /// Rather than cut the excerpts shorter than this, the last result is left out.
 const MIN_EXCERPT_CHARS: usize = 100;
-/// A longer address would crowd out the other results.
+/// The longest URL of a result. A longer one would crowd out the other results.
 const MAX_RESULT_URL_BYTES: usize = 2000;
 const DATE_LEN: usize = "2026-12-25".len();
 

@@ -1,5 +1,5 @@
-//! Shortens an answer to the cap, giving up the least useful things first: long redirect links, then
-//! sources that nothing cites, and only then the end of the text.
+//! Shortens an answer to the cap, giving up the least useful things first: long redirect links,
+//! then sources that nothing cites, and only then the end of the text.
 
 use std::collections::HashSet;
 
@@ -13,7 +13,8 @@ const SEARCHES_SHARE: usize = 8;
 const LINKS_SHARE: usize = 4;
 
 impl Answer {
-    /// Afterwards, `render` gives at most `max_chars` characters, unless one address alone is longer.
+    /// Shortens the answer until `render` gives at most `max_chars` characters, unless one URL
+    /// alone is longer.
     pub fn fit(&mut self, max_chars: usize) {
         if self.rendered_len() <= max_chars {
             return;
@@ -52,7 +53,7 @@ impl Answer {
             .filter(|source| source.visibility == Visibility::SiteOnly);
         for source in hidden {
             let hidden_len = char_count(&source.reference());
-            source.visibility = Visibility::Address;
+            source.visibility = Visibility::Url;
             let written_len = source.span().map_or(0, |span| span.len());
             let shown_len = char_count(&source.reference()).max(written_len);
             let cost = shown_len.saturating_sub(hidden_len);
@@ -116,7 +117,7 @@ impl Part {
         if end == self.text.len() {
             return;
         }
-        // Half an address leads somewhere else, and half a mark cites something else.
+        // Half a URL leads somewhere else, and half a mark cites something else.
         let mut spans = self.sources.iter().filter_map(|source| source.span());
         if let Some(span) = spans.find(|span| span.contains(&end)) {
             end = span.start;

@@ -2,9 +2,9 @@
 //!
 //! An engine builds an `Answer`. Its links are then resolved, `source` applies the domain filter,
 //! `fit` shortens it to the cap, and `render` writes it. None of these steps changes a word or a
-//! number of the text, because no rule can tell a citation mark such as `[2]` from an index in code.
-//! `reply` finds the addresses in an answer that has no list of sources of its own, and
-//! `excerpts` has what is particular to a list of pages.
+//! number of the text, because no rule can tell a citation mark such as `[2]` from an index in
+//! code. `reply` finds the URLs in an answer that has no list of sources of its own, and `excerpts`
+//! has what is particular to a list of pages.
 
 mod excerpts;
 mod fit;
@@ -53,7 +53,7 @@ pub enum Label {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Answer {
-    /// One for each search that the engine ran.
+    /// A part for each search that the engine ran.
     pub parts: Vec<Part>,
     pub origin: Origin,
     /// The name of the engine that answered.
@@ -133,7 +133,8 @@ pub enum Phase {
     Links,
 }
 
-/// The names of the phases, in the order of `Phase`, and of the total. They are promised: `search --json` prints them.
+/// The names of the phases, in the order of `Phase`, and of the total. They are promised:
+/// `search --json` prints them.
 #[rustfmt::skip]
 const TIMING_NAMES: [&str; 7] =
     ["queue_ms", "start_ms", "plan_ms", "search_ms", "reply_ms", "links_ms", "total_ms"];

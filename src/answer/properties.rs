@@ -11,13 +11,13 @@ use crate::text::{char_count, strip_controls};
 const SOURCE_COUNT: usize = 6;
 
 /// Sources 3 and 6 are the same page.
-fn address(number: usize) -> String {
+fn raw_url(number: usize) -> String {
     let site = if number == 6 { 3 } else { number };
     format!("https://s{site}.test/{}", "x".repeat(site * 20))
 }
 
 fn cited(text: &str) -> Answer {
-    let source = |number| Source::new(number, &address(number), "").unwrap();
+    let source = |number| Source::new(number, &raw_url(number), "").unwrap();
     Answer::from_parts(vec![Part::new(
         text,
         (1..=SOURCE_COUNT).map(source).collect(),
@@ -49,9 +49,9 @@ proptest! {
         let rendered = answer.render();
         prop_assert!(rendered.contains(&text));
         for number in 1..=SOURCE_COUNT {
-            let verdict = query.domains.judge_page(&address(number).parse().unwrap());
+            let verdict = query.domains.judge_page(&raw_url(number).parse().unwrap());
             let expected = match verdict {
-                crate::query::Verdict::Keep => address(number),
+                crate::query::Verdict::Keep => raw_url(number),
                 _ => "(removed by the domain filter)".into(),
             };
             prop_assert_eq!(listed(&rendered, number), Some(expected.as_str()));
@@ -72,7 +72,7 @@ proptest! {
         prop_assert!(text.starts_with(kept.trim_end_matches('…')));
         prop_assert_eq!(answer.has(Label::Truncated), kept != text);
         for number in (1..=SOURCE_COUNT).filter(|number| kept.contains(&format!("[{number}]"))) {
-            prop_assert_eq!(listed(&rendered, number).map(String::from), Some(address(number)));
+            prop_assert_eq!(listed(&rendered, number).map(String::from), Some(raw_url(number)));
         }
     }
 

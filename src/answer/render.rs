@@ -49,7 +49,7 @@ impl Answer {
         let part = &self.parts[index];
         let count = self.parts.len();
         match self.origin {
-            Origin::Reply => return part.text_with_addresses(),
+            Origin::Reply => return part.text_with_urls(),
             Origin::Excerpts => return part.excerpt_list(),
             Origin::Search if count == 1 => return part.text.clone(),
             Origin::Search => {}
@@ -83,12 +83,12 @@ impl Answer {
 }
 
 impl Part {
-    /// The text, with each address that it spells out as that source is now to be shown.
-    fn text_with_addresses(&self) -> String {
+    /// The text, with each URL that it spells out as that source is now to be shown.
+    fn text_with_urls(&self) -> String {
         let mut text = String::new();
         let mut copied = 0;
         for source in &self.sources {
-            let is_as_written = source.visibility == Visibility::Address && !source.was_resolved;
+            let is_as_written = source.visibility == Visibility::Url && !source.was_resolved;
             if let Some(span) = source.span()
                 && !is_as_written
             {
@@ -100,7 +100,7 @@ impl Part {
         text + &self.text[copied..]
     }
 
-    /// Lists the sources whose address is not in the text.
+    /// Lists the sources whose URL is not in the text.
     fn source_list(&self) -> String {
         let lines: String = self
             .sources
@@ -124,10 +124,10 @@ impl Source {
             (Visibility::Removed, _) => REMOVED.into(),
             (Visibility::SiteOnly, Some(site)) => format!("{site} (link left out)"),
             (Visibility::SiteOnly, None) => "(link left out)".into(),
-            (Visibility::Address, Some(site)) if is_opaque_list_item => {
+            (Visibility::Url, Some(site)) if is_opaque_list_item => {
                 format!("{site} {}", self.url)
             }
-            (Visibility::Address, _) => self.url.to_string(),
+            (Visibility::Url, _) => self.url.to_string(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Finds the sources in a model's reply, which has no fixed form of citation.
 //!
-//! The reply is not split into a text and a list. Each web address in it becomes a source that knows
+//! The reply is not split into a text and a list. Each URL in it becomes a source that knows
 //! its place, and is resolved or removed there.
 
 use std::ops::Range;
@@ -9,7 +9,7 @@ use super::fit::bracketed_numbers;
 use super::{Answer, Origin, Part, Placement, Source};
 use crate::text::strip_controls;
 
-/// How far before an address its number or label is looked for. It keeps the work linear.
+/// How far before a URL its number or label is looked for. It keeps the work linear.
 const MAX_LEAD_IN_BYTES: usize = 300;
 /// A larger number in brackets is a year or a size, and no mark.
 const MAX_MARK: usize = 999;
@@ -37,7 +37,7 @@ impl Answer {
 fn find_sources(text: &str) -> Vec<Source> {
     let mut sources = Vec::new();
     let mut previous_end = 0;
-    for span in address_spans(text) {
+    for span in url_spans(text) {
         let earliest = span
             .start
             .saturating_sub(MAX_LEAD_IN_BYTES)
@@ -58,7 +58,7 @@ fn find_sources(text: &str) -> Vec<Source> {
         }
     }
 
-    // An address that the reply does not number gets a number that no mark has.
+    // A URL that the reply does not number gets a number that no mark has.
     let marks = bracketed_numbers(text).into_iter();
     let listed = sources.iter().map(|source| source.number);
     let mut highest = marks
@@ -83,7 +83,7 @@ fn list_number(line: &str) -> Option<usize> {
     number.parse().ok()
 }
 
-/// The words of the Markdown link that `lead_in` ends in, or else a domain just before the address.
+/// The words of the Markdown link that `lead_in` ends in, or else a domain just before the URL.
 fn label(lead_in: &str) -> &str {
     if let Some(link) = lead_in.strip_suffix("](") {
         return link.rsplit('[').next().unwrap_or_default();
@@ -96,8 +96,8 @@ fn label(lead_in: &str) -> &str {
     last_word.filter(is_domain).unwrap_or_default()
 }
 
-/// Where `text` spells out a web address. Punctuation after one is no part of it.
-fn address_spans(text: &str) -> Vec<Range<usize>> {
+/// Where `text` spells out a URL. Punctuation after one is no part of it.
+fn url_spans(text: &str) -> Vec<Range<usize>> {
     let lower_case = text.to_ascii_lowercase();
     let mut spans = Vec::new();
     let mut position = 0;
@@ -108,15 +108,15 @@ fn address_spans(text: &str) -> Vec<Range<usize>> {
             position = start + "http".len();
             continue;
         }
-        let address = &rest[..len_before(rest, ends_address)];
-        let address = address.trim_end_matches(['.', ',', ';', ':', '!', '?', '*', '\'']);
-        position = start + address.len();
+        let raw_url = &rest[..len_before(rest, ends_url)];
+        let raw_url = raw_url.trim_end_matches(['.', ',', ';', ':', '!', '?', '*', '\'']);
+        position = start + raw_url.len();
         spans.push(start..position);
     }
     spans
 }
 
-fn ends_address(c: char) -> bool {
+fn ends_url(c: char) -> bool {
     c.is_whitespace() || "<>\"`[]|，。、；：！？（）「」【】“”".contains(c)
 }
 
@@ -168,9 +168,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn addresses_and_their_numbers() {
+    fn urls_and_their_numbers() {
         for (reply, expected) in [
-            ("No address.[1]", ""),
+            ("No URL.[1]", ""),
             ("See https://a.test/x_(y).", "1 https://a.test/x_(y)"),
             (
                 "(https://a.test/)<HTTP://b.test/>",

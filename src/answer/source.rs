@@ -10,14 +10,14 @@ use crate::query::{DomainFilter, Verdict, parse_domain};
 use crate::text::{clip, one_line, plural};
 use crate::web_url::web_url;
 
-/// Google hides each publisher's address behind a link to this host.
+/// Google hides each publisher's URL behind a link to this host.
 const REDIRECT_HOST: &str = "vertexaisearch.cloud.google.com";
 const MAX_TITLE_CHARS: usize = 150;
 
 /// How much of a source the result shows.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Visibility {
-    Address,
+    Url,
     /// Its redirect link did not fit.
     SiteOnly,
     /// It is outside the domain filter, and keeps only its number.
@@ -57,8 +57,8 @@ pub struct Source {
 }
 
 impl Source {
-    /// `label` is the site's domain, the page's title, or empty. Only a web address makes a source.
-    pub fn new(number: usize, address: &str, label: &str) -> Option<Self> {
+    /// `label` is the site's domain, the page's title, or empty. Only a URL makes a source.
+    pub fn new(number: usize, raw_url: &str, label: &str) -> Option<Self> {
         let label = one_line(label);
         let site = if label.contains(' ') {
             None
@@ -67,12 +67,12 @@ impl Source {
         };
         let mut source = Self {
             number,
-            url: web_url(address)?,
+            url: web_url(raw_url)?,
             site,
             title: None,
             placement: Placement::Listed,
             was_resolved: false,
-            visibility: Visibility::Address,
+            visibility: Visibility::Url,
         };
         if source.site.is_none() {
             source.set_title(&label);

@@ -11,12 +11,12 @@ use serde::de::DeserializeOwned;
 use crate::json;
 use crate::system::stage;
 
-/// Ends the walk along links that form a loop.
+/// The most symlinks that are followed, since they can form a loop.
 const MAX_LINKS: usize = 40;
 
 pub struct JsonFile {
     pub path: PathBuf,
-    /// `None` if the file does not exist.
+    /// The file's content, or `None` if it does not exist.
     pub text: Option<String>,
 }
 
@@ -58,7 +58,7 @@ impl JsonFile {
     pub fn check_writable(&self) -> anyhow::Result<()> {
         let name = self.path.display();
         let target = self.target();
-        // Replacing a file needs only its folder's permission, so its own is checked by hand.
+        // Replacing a file needs only its directory's permission, so its own is checked by hand.
         if let Ok(metadata) = target.metadata() {
             let can_open = OpenOptions::new().write(true).open(&target).is_ok();
             ensure!(
@@ -66,13 +66,13 @@ impl JsonFile {
                 "{name} is read-only"
             );
         }
-        let folder = target
+        let directory = target
             .ancestors()
             .skip(1)
-            .find(|folder| folder.exists())
+            .find(|directory| directory.exists())
             .unwrap_or(&target);
-        tempfile::tempfile_in(folder)
-            .with_context(|| format!("{name} is in a read-only folder"))?;
+        tempfile::tempfile_in(directory)
+            .with_context(|| format!("{name} is in a read-only directory"))?;
         Ok(())
     }
 
@@ -132,7 +132,7 @@ pub fn without_bom(text: &str) -> &str {
     text.trim_start_matches('\u{FEFF}')
 }
 
-/// Atomic. An existing file keeps its mode, and a new one is private.
+/// Replaces a file atomically. An existing file keeps its mode, and a new one is private.
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let file = stage(path.parent().unwrap_or(path), text.as_bytes())?;
     if let Ok(old) = path.metadata() {

@@ -1,7 +1,7 @@
 //! Edits the text of a JSON document, leaving every byte outside an edit as it is.
 //!
-//! Values are named by JSON pointers. Removing what was appended gives the earlier text back exactly,
-//! except for the white space inside a container that was empty.
+//! Values are named by JSON pointers. Removing what was appended gives the earlier text back
+//! exactly, except for the white space inside a container that was empty.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -42,7 +42,8 @@ impl JsonText {
         }
     }
 
-    /// Adds an item to a list, or with a `key` a member to an object, laid out like the one before it.
+    /// Adds an item to a list, or with a `key` a member to an object, laid out like the one before
+    /// it.
     pub fn append(&mut self, pointer: &str, key: Option<&str>, value: &Value) {
         let Some(container) = self.span(pointer) else {
             return;
@@ -112,7 +113,8 @@ impl JsonText {
         start..start + slice.len()
     }
 
-    /// In the order of the text. Of members with the same key only the last counts, as in JavaScript.
+    /// A container's children in the order of the text. Of members with the same key only the last
+    /// counts, as in JavaScript.
     fn children(&self, container: &Range<usize>) -> Vec<Child> {
         let text = &self.0[container.clone()];
         let mut values: BTreeMap<String, &RawValue> =

@@ -33,13 +33,14 @@ pub const FETCH_TOOL: &str = "mcp__agy__web_fetch";
 pub const BUILT_IN_SEARCH: &str = "WebSearch";
 pub const BUILT_IN_FETCH: &str = "WebFetch";
 
-/// In the working directory. A cloned repository can hold one, so its options are never taken.
+/// The file of a project's servers. A cloned repository can hold one, so its options are never
+/// taken.
 const PROJECT_SERVERS: &str = ".mcp.json";
 const COMMAND_LIMIT: Duration = Duration::from_secs(30);
 
 pub struct Claude {
     pub settings_path: PathBuf,
-    /// It lives beside the settings that it describes.
+    /// The record's file, which is beside the settings that it describes.
     pub record_path: PathBuf,
     servers_path: PathBuf,
     home: PathBuf,
@@ -70,22 +71,23 @@ impl Claude {
         let home = config
             .home
             .as_deref()
-            .context("There is no home folder. Set HOME")?;
+            .context("There is no home directory. Set HOME")?;
         let chosen = config
             .claude_dir
             .as_ref()
             .map(std::path::absolute)
             .transpose()?;
-        let folder = chosen.clone().unwrap_or_else(|| home.join(".claude"));
+        let directory = chosen.clone().unwrap_or_else(|| home.join(".claude"));
         Ok(Self {
-            settings_path: folder.join("settings.json"),
-            record_path: folder.join("agy-search-setup.json"),
+            settings_path: directory.join("settings.json"),
+            record_path: directory.join("agy-search-setup.json"),
             servers_path: chosen.as_deref().unwrap_or(home).join(".claude.json"),
             home: home.into(),
         })
     }
 
-    /// The user's server of this name. It is read from the file, since `claude mcp get` would start it.
+    /// The user's server of this name. It is read from the file, since `claude mcp get` would start
+    /// it.
     pub fn server(&self, name: &str) -> anyhow::Result<Option<ServerEntry>> {
         let mut state: UserState = JsonFile::read(&self.servers_path)?.parse()?;
         let entry = state.mcp_servers.remove(name);
@@ -93,8 +95,8 @@ impl Claude {
         Ok(entry.map(|entry| ServerEntry::deserialize(entry).unwrap_or_default()))
     }
 
-    /// The user's own entry for agy-search. It fails if there is an entry, but not one whose options
-    /// can be taken.
+    /// The user's own entry for agy-search. It fails if there is an entry, but not one whose
+    /// options can be taken.
     pub fn our_server(&self) -> anyhow::Result<Option<ServerEntry>> {
         if let Some(entry) = self.server(SERVER_NAME)? {
             ensure!(
@@ -118,7 +120,8 @@ impl Claude {
         Ok(None)
     }
 
-    /// What a server would inherit from a Claude Code that is started here. Broken settings add nothing.
+    /// What a server would inherit from a Claude Code that is started here. Broken settings add
+    /// nothing.
     pub fn inherited_variables(&self) -> Variables {
         let settings = JsonFile::read(&self.settings_path).and_then(|file| file.parse());
         let SettingsEnv { env } = settings.unwrap_or_default();

@@ -1,7 +1,8 @@
 //! What `setup` has added, so that `--undo` removes that and nothing else.
 //!
-//! This is a stored format, which every later version must read. docs/setup.md describes it. Format 2
-//! has no `matcher`. Format 1 also has no `format`, and one entry for each list in place of a list.
+//! This is a stored format, which every later version must read. docs/setup.md describes it. Format
+//! 2 has no `matcher`. Format 1 also has no `format`, and one entry for each list in place of a
+//! list.
 
 use std::collections::BTreeMap;
 
@@ -22,12 +23,13 @@ pub struct Record {
     /// The command line of the user's own entry, to put back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaced_server: Option<Vec<String>>,
-    /// By the JSON pointer of the list that holds them.
+    /// The entries that were added, by the JSON pointer of the list that holds them.
     #[serde(deserialize_with = "entries_of_any_format")]
     pub entries: BTreeMap<String, Vec<Addition>>,
     /// The pointers of the lists and objects that `setup` made. `""` is the file itself.
     pub created: Vec<String>,
-    /// The text of the user's lists and objects that were empty, by pointer. `""` is the whole file.
+    /// The text of the user's lists and objects that were empty, by pointer. `""` is the whole
+    /// file.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub filled: BTreeMap<String, String>,
     /// The last `--builtin`, if the `entries` do not show it.
@@ -44,7 +46,7 @@ pub struct Addition {
     pub matcher: Option<String>,
     /// The user's own agy-search hook, to put back.
     pub replaced: Option<Value>,
-    /// That hook as the user laid it out.
+    /// The replaced hook as the user laid it out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replaced_text: Option<String>,
 }
@@ -126,8 +128,8 @@ impl Record {
         }
     }
 
-    /// This record, and whatever an `earlier` one has beyond it. It fits the settings both before and
-    /// after a change, and so is what is stored while they are written.
+    /// This record, and whatever an `earlier` one has beyond it. It fits the settings both before
+    /// and after a change, and so is what is stored while they are written.
     pub fn including(&self, earlier: &Self) -> Self {
         let mut both = self.clone();
         for (list, entries) in &earlier.entries {

@@ -1,8 +1,8 @@
 //! Changes our entry among Claude Code's MCP servers, only ever through `claude mcp`.
 //!
-//! `claude mcp` cannot replace an entry, only remove and add one. So that an interruption between the
-//! two loses nothing, the earlier entry is first parked under another name. That keeps its keys in
-//! the file where the user put them, and the next run finds it there.
+//! `claude mcp` cannot replace an entry, only remove and add one. So that an interruption between
+//! the two loses nothing, the earlier entry is first parked under another name. That keeps its keys
+//! in the file where the user put them, and the next run finds it there.
 
 use anyhow::{Context, ensure};
 
@@ -17,7 +17,7 @@ const PARKED_NAME: &str = "agy-search-previous";
 /// The way from what is registered to what should be.
 pub struct Registration {
     current: Option<ServerEntry>,
-    /// Left by a run that was interrupted.
+    /// The entry that was parked by a run that was interrupted.
     parked: Option<ServerEntry>,
     pub target: Option<ServerEntry>,
 }
@@ -94,7 +94,8 @@ impl Registration {
         ))
     }
 
-    /// Like `apply`, but first notes the change in the record, so that an interrupted run can be undone.
+    /// Like `apply`, but first notes the change in the record, so that an interrupted run can be
+    /// undone.
     pub async fn apply_and_record(&self, claude: &Claude) -> anyhow::Result<()> {
         let earlier_record = Record::load(claude)?;
         if self.target != self.current && !earlier_record.registered {
@@ -146,7 +147,7 @@ impl Registration {
     }
 }
 
-/// A recorded command line has no logins, but the `entry` may still hold them.
+/// Puts back the logins that a recorded command line lacks, where the `entry` still holds them.
 fn with_logins(recorded: &[String], entry: &ServerEntry) -> Vec<String> {
     let current = entry.command_line();
     let with_login = |word: &String| {

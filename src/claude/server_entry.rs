@@ -1,4 +1,5 @@
-//! An entry among Claude Code's MCP servers: the path, options and variables that it starts us with.
+//! An entry among Claude Code's MCP servers: the path, options and variables that it starts us
+//! with.
 
 use std::collections::BTreeMap;
 use std::env;
@@ -155,13 +156,14 @@ const VERSIONED_STORES: [&str; 2] = ["/Cellar/", "/nix/store/"];
 pub struct OwnPath {
     /// An absolute path to this program.
     pub path: String,
-    /// If not, an upgrade may move it.
+    /// Whether the path is a link on PATH. An upgrade may move any other.
     pub is_on_path: bool,
 }
 
 pub fn own_path() -> anyhow::Result<OwnPath> {
-    let folders = env::var_os("PATH").unwrap_or_default();
-    let mut candidates = env::split_paths(&folders).map(|folder| folder.join(PROGRAM_NAME));
+    let directories = env::var_os("PATH").unwrap_or_default();
+    let mut candidates =
+        env::split_paths(&directories).map(|directory| directory.join(PROGRAM_NAME));
     let on_path = candidates.find(|path| survives_upgrades(path));
     let as_typed = env::args_os()
         .next()

@@ -38,7 +38,7 @@ lenient! {
         pub kind: String,
         /// A line for the shell.
         pub command: String,
-        /// In seconds.
+        /// The hook's timeout in seconds.
         pub timeout: Option<u64>,
         /// The words of its spinner.
         #[serde(skip_serializing_if = "String::is_empty")]

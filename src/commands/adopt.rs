@@ -16,11 +16,11 @@ use crate::claude::server_entry::Launch;
 use crate::config::{Config, ExplicitOption, FetchPolicy, Variables, options, variable_of};
 use crate::error::{Failure, Kind};
 
-/// Set in the restarted process, so that it restarts only once.
+/// The variable that is set in the restarted process, so that it restarts only once.
 const MARKER: &str = "AGY_SEARCH_ADOPTED";
 
-/// Returns only if there is nothing to adopt. It fails if the command would search without knowing
-/// which engine the user chose.
+/// Restarts this process with the server's options, and returns only if there are none to adopt. It
+/// fails if the command would search without knowing which engine the user chose.
 pub fn registered_options(command: &Command, config: &Config) -> Result<(), Failure> {
     if env::var_os(MARKER).is_some() || matches!(command, Command::Setup(_)) {
         return Ok(());

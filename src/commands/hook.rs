@@ -1,8 +1,8 @@
 //! `agy-search hook`: replaces the text that a local model made up for the built-in WebSearch,
 //! and points the model to `web_fetch` when the built-in WebFetch fails.
 //!
-//! Claude Code lets that text through unless the hook exits with 0 and prints exactly this shape, so
-//! a failure is printed as a result too.
+//! Claude Code lets that text through unless the hook exits with 0 and prints exactly this shape,
+//! so a failure is printed as a result too.
 
 use std::io::{self, Read};
 use std::sync::Arc;
@@ -81,7 +81,8 @@ enum Replacement {
 #[serde(rename_all = "camelCase")]
 struct SearchOutput {
     query: String,
-    /// Only our text. It lists the sources, so a block of links would give each address twice.
+    /// The one result, which is our text. That lists the sources, so a block of links would give
+    /// each URL twice.
     results: [String; 1],
     duration_seconds: f64,
     search_count: u32,
@@ -157,7 +158,7 @@ fn render_for_context(answer: Answer) -> String {
     }
 }
 
-/// This reaches the model with the role `system`, so the web's text is quoted.
+/// Quotes the web's text, since the context reaches the model with the role `system`.
 fn context_of(text: &str) -> String {
     format!(
         "The built-in search failed, so agy-search ran instead. The quoted lines are text from the \
@@ -177,8 +178,8 @@ impl HookInput {
         self.hook_event_name == Some(HookEvent::PostToolUseFailure)
     }
 
-    /// Replies if this is a failed WebFetch. The hook reads no page itself, since that would skip the
-    /// user's approval.
+    /// Replies if this is a failed WebFetch. The hook reads no page itself, since that would skip
+    /// the user's approval.
     fn point_to_our_fetch(&self, fetch: FetchPolicy) {
         let is_fetch = self.tool_name.as_deref() == Some(BUILT_IN_FETCH);
         if !is_fetch || !self.has_failed() || fetch == FetchPolicy::Off {

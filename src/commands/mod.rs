@@ -102,7 +102,7 @@ pub fn is_named(name: &str) -> bool {
     commands.next().is_some_and(|command| command == name)
 }
 
-/// A reader that has left, as `head` does, is no error.
+/// Prints a line. A closed pipe, as `head` leaves one, is no error.
 fn print_line(line: impl Display) {
     _ = writeln!(io::stdout(), "{line}");
 }

@@ -112,7 +112,7 @@ fn source_reports(answer: &Answer) -> Vec<SourceReport<'_>> {
 
 #[derive(clap::Args)]
 pub struct FetchArguments {
-    /// The page's address. A #fragment gives that section
+    /// The page's URL. A #fragment gives that section
     url: String,
     /// Print only the entry of this name, or the passages that match these words best
     #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
@@ -120,7 +120,7 @@ pub struct FetchArguments {
     /// Read on from this character, as the last piece says
     #[arg(long, value_name = "N")]
     offset: Option<String>,
-    /// Print the address, title, text and offsets as JSON
+    /// Print the URL, title, text and offsets as JSON
     #[arg(long)]
     json: bool,
 }

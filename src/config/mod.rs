@@ -14,7 +14,8 @@ pub use secrets::{ApiKey, Secrets, login_in, scrub, without_login};
 pub use variables::{OTHER_VARIABLES, Variables};
 
 pub const PROGRAM_NAME: &str = "agy-search";
-/// Set for agy, so that an agy-search among agy's own MCP servers refuses to search.
+/// The variable that is set for agy, so that an agy-search among agy's own MCP servers refuses to
+/// search.
 pub const NESTED_MARKER: &str = "AGY_SEARCH_NESTED";
 
 /// A value of `--engine`.
@@ -29,7 +30,7 @@ pub enum EngineName {
     Free,
 }
 
-/// It has no `Debug`, since it holds keys.
+/// All settings of one process. It has no `Debug`, since it holds keys.
 pub struct Config {
     /// The engines in the order to try. Never empty.
     pub engines: Vec<EngineName>,
@@ -37,11 +38,11 @@ pub struct Config {
     pub gemini: GeminiSettings,
     pub keenable: KeenableSettings,
     pub parallel_key: Option<ApiKey>,
-    /// The address of the user's SearXNG, as it was typed.
+    /// The URL of the user's SearXNG, as it was typed.
     pub searxng_url: Option<String>,
     pub fetch: FetchPolicy,
-    /// The absolute folders of PATH, then the usual places of an install.
-    pub program_folders: Vec<PathBuf>,
+    /// The absolute directories of PATH, then the usual places of an install.
+    pub program_dirs: Vec<PathBuf>,
     pub proxy: ProxySettings,
     /// The time that one call may take, queue and retries included.
     pub timeout: Duration,
@@ -54,9 +55,9 @@ pub struct Config {
     /// Whether Google's redirect links are resolved. `None` leaves it to each engine.
     pub resolve_links: Option<bool>,
     pub home: Option<PathBuf>,
-    /// Where Claude Code keeps its files, if that is not in the home folder.
+    /// Where Claude Code keeps its files, if that is not in the home directory.
     pub claude_dir: Option<PathBuf>,
-    /// The folder for what our processes share. `None` if there is no home.
+    /// The directory for what our processes share. `None` if there is no home.
     pub state_dir: Option<PathBuf>,
     pub log_dir: Option<PathBuf>,
     pub log_level: tracing::Level,
@@ -79,7 +80,7 @@ impl Config {
 
 #[derive(Clone)]
 pub struct AgySettings {
-    /// The program that the user chose. Otherwise it is looked for in `Config::program_folders`.
+    /// The program that the user chose. Otherwise it is looked for in `Config::program_dirs`.
     pub path: Option<PathBuf>,
     /// `None` for agy's own default.
     pub model: Option<String>,
@@ -93,30 +94,30 @@ pub struct AgySettings {
 pub struct GeminiSettings {
     pub model: String,
     pub key: Option<ApiKey>,
-    /// The API's address, without `/v1beta`.
+    /// The API's URL, without `/v1beta`.
     pub base_url: String,
 }
 
 #[derive(Clone, Hash)]
 pub struct KeenableSettings {
     pub key: Option<ApiKey>,
-    /// The API's address, without `/v1`.
+    /// The API's URL, without `/v1`.
     pub base_url: String,
 }
 
-/// A value of `--fetch`: which addresses `web_fetch` may read.
+/// A value of `--fetch`: which URLs `web_fetch` may read.
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum FetchPolicy {
     Public,
-    /// Also this machine and private networks.
+    /// Public URLs, and also this machine and private networks.
     Any,
     Off,
 }
 
-/// An option with a value that means the same in any folder.
+/// An option with a value that means the same in any directory.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ExplicitOption {
-    /// Without the dashes.
+    /// The option's name, without the dashes.
     pub name: String,
     pub value: String,
 }

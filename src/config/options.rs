@@ -1,8 +1,8 @@
 //! The options that every command takes, and the `Config` that they resolve to.
 //!
 //! Each option is a flag and a variable. `parse` turns the variables into flags, so that both are
-//! checked by the same parsers in `values`. It takes the environment as a value, so the configuration
-//! of another process, such as the registered server, can be worked out too.
+//! checked by the same parsers in `values`. It takes the environment as a value, so the
+//! configuration of another process, such as the registered server, can be worked out too.
 
 use std::ffi::OsString;
 use std::ops::Range;
@@ -41,10 +41,10 @@ pub struct Options {
     #[arg(long, value_name = "NAME", value_parser = values::text)]
     #[arg(default_value = "gemini-flash-lite-latest")]
     gemini_model: String,
-    /// Address of your SearXNG instance [default: SEARXNG_URL]
+    /// URL of your SearXNG instance [default: SEARXNG_URL]
     #[arg(long, value_name = "URL", value_parser = values::text)]
     searxng_url: Option<String>,
-    /// Which addresses web_fetch may read; off removes the tool
+    /// Which URLs web_fetch may read; off removes the tool
     #[arg(long, value_name = "public|any|off", default_value = "public", value_parser = values::fetch_policy)]
     fetch: FetchPolicy,
     /// Proxy for our requests and for agy [default: HTTPS_PROXY and the like]
@@ -68,13 +68,13 @@ pub struct Options {
     /// Leave our conversations in agy's history [default: false]
     #[arg(long, value_name = "true|false", value_parser = values::boolean)]
     keep_conversations: Option<bool>,
-    /// Swap Google's redirect links for real addresses [default: true for agy, false for gemini]
+    /// Swap Google's redirect links for real URLs [default: true for agy, false for gemini]
     #[arg(long, value_name = "true|false", value_parser = values::boolean)]
     resolve_links: Option<bool>,
-    /// Folder for daily logs [default: ~/.local/state/agy-search/logs]
+    /// Directory for daily logs [default: ~/.local/state/agy-search/logs]
     #[arg(long, value_name = "PATH", value_parser = values::absolute_path)]
     log_dir: Option<PathBuf>,
-    /// error, warn, info, debug or trace. Queries and addresses are logged only from debug
+    /// error, warn, info, debug or trace. Queries and URLs are logged only from debug
     #[arg(long, value_name = "LEVEL", default_value = "info", value_parser = values::log_level)]
     log_level: tracing::Level,
 }
@@ -190,7 +190,7 @@ fn flags_of_variables(
     flags
 }
 
-/// The arguments were accepted by themselves, so the fault is a variable's.
+/// Rewords a usage error for a variable, since the arguments were accepted by themselves.
 fn blame_variable(error: clap::Error) -> clap::Error {
     let message = format!("{} (set by its AGY_SEARCH_ variable)\n", summarize(&error));
     clap::Error::raw(error.kind(), message)
@@ -220,8 +220,8 @@ impl Options {
     fn resolve(self, variables: &Variables, explicit_options: Vec<ExplicitOption>) -> Config {
         let state_dir = variables
             .state_home()
-            .map(|folder| folder.join("agy-search"));
-        let default_log_dir = state_dir.as_ref().map(|folder| folder.join("logs"));
+            .map(|directory| directory.join("agy-search"));
+        let default_log_dir = state_dir.as_ref().map(|directory| directory.join("logs"));
         let mut collector = SecretCollector {
             variables,
             secrets: Secrets::default(),
@@ -238,19 +238,19 @@ impl Options {
                 model: self.gemini_model,
                 key: collector.key(&["GEMINI_API_KEY", "GOOGLE_API_KEY"]),
                 base_url: collector
-                    .address(None, "GOOGLE_GEMINI_BASE_URL")
+                    .raw_url(None, "GOOGLE_GEMINI_BASE_URL")
                     .unwrap_or(GEMINI_BASE_URL.into()),
             },
             keenable: KeenableSettings {
                 key: collector.key(&["KEENABLE_API_KEY"]),
                 base_url: collector
-                    .address(None, "KEENABLE_API_URL")
+                    .raw_url(None, "KEENABLE_API_URL")
                     .unwrap_or(KEENABLE_BASE_URL.into()),
             },
             parallel_key: collector.key(&["PARALLEL_API_KEY"]),
-            searxng_url: collector.address(self.searxng_url, "SEARXNG_URL"),
+            searxng_url: collector.raw_url(self.searxng_url, "SEARXNG_URL"),
             fetch: self.fetch,
-            program_folders: variables.program_folders(),
+            program_dirs: variables.program_dirs(),
             proxy: ProxySettings {
                 https: collector.proxy(self.proxy.clone(), HTTPS_PROXY_VARIABLES),
                 http: collector.proxy(self.proxy, HTTP_PROXY_VARIABLES),
@@ -295,31 +295,31 @@ impl SecretCollector<'_> {
         keys.into_iter().next()
     }
 
-    /// The option's address, or else the variable's.
-    fn address(&mut self, option: Option<String>, variable: &str) -> Option<String> {
-        let mut addresses: Vec<_> = option
+    /// The option's URL, or else the variable's.
+    fn raw_url(&mut self, option: Option<String>, variable: &str) -> Option<String> {
+        let mut urls: Vec<_> = option
             .into_iter()
             .chain(self.variables.text(variable))
             .collect();
-        addresses.retain(|address| !address.is_empty());
-        for address in &addresses {
-            self.secrets.add_login_of(address);
+        urls.retain(|raw_url| !raw_url.is_empty());
+        for raw_url in &urls {
+            self.secrets.add_login_of(raw_url);
         }
-        addresses.into_iter().next()
+        urls.into_iter().next()
     }
 
     fn proxy(&mut self, option: Option<String>, names: [&'static str; 4]) -> Option<Proxy> {
         let mut proxies = Vec::new();
-        if let Some(address) = option.filter(|address| !address.is_empty()) {
-            self.secrets.add_login_of(&address);
+        if let Some(raw_url) = option.filter(|raw_url| !raw_url.is_empty()) {
+            self.secrets.add_login_of(&raw_url);
             proxies.push(Proxy {
                 setting: Proxy::FLAG,
-                address,
+                raw_url,
             });
         }
         for setting in names {
-            if let Some(address) = self.address(None, setting) {
-                proxies.push(Proxy { setting, address });
+            if let Some(raw_url) = self.raw_url(None, setting) {
+                proxies.push(Proxy { setting, raw_url });
             }
         }
         // agy is given this form, in which a login is percent-encoded.

@@ -14,8 +14,8 @@ pub struct ProxySettings {
 pub struct Proxy {
     /// The flag or variable that named it.
     pub setting: &'static str,
-    /// As it was typed.
-    pub address: String,
+    /// The proxy's URL as it was typed.
+    pub raw_url: String,
 }
 
 impl ProxySettings {
@@ -25,7 +25,7 @@ impl ProxySettings {
         match (&self.https, &self.http) {
             (None, None) => system().map(|url| Proxy {
                 setting: "the system's proxy",
-                address: url.into(),
+                raw_url: url.into(),
             }),
             (https, _) => https.clone().filter(|proxy| proxy.setting == Proxy::FLAG),
         }
@@ -36,12 +36,12 @@ impl Proxy {
     /// The `setting` of a proxy that agy cannot learn of from the usual variables.
     pub const FLAG: &str = "--proxy";
 
-    /// The address in the form that reqwest needs, or `None` if it is not a proxy's.
+    /// The URL in the form that reqwest needs, or `None` if it is not a proxy's.
     pub fn url(&self) -> Option<Url> {
         let (scheme, rest) = self
-            .address
+            .raw_url
             .split_once("://")
-            .unwrap_or(("http", &self.address));
+            .unwrap_or(("http", &self.raw_url));
         // The proxy must resolve names: where one is needed, the local DNS is often blocked too.
         let scheme = match scheme.to_lowercase().as_str() {
             "http" => "http",
@@ -69,19 +69,19 @@ mod tests {
             (None, system, Some("http://system.test/")),
             (None, None, None),
         ] {
-            let address = "named.test".into();
+            let raw_url = "named.test".into();
             let settings = ProxySettings {
-                https: setting.map(|setting| Proxy { setting, address }),
+                https: setting.map(|setting| Proxy { setting, raw_url }),
                 ..ProxySettings::default()
             };
-            let address = settings.for_agy(|| system).map(|proxy| proxy.address);
-            assert_eq!(address.as_deref(), expected, "{setting:?}");
+            let raw_url = settings.for_agy(|| system).map(|proxy| proxy.raw_url);
+            assert_eq!(raw_url.as_deref(), expected, "{setting:?}");
         }
     }
 
     #[test]
-    fn addresses() {
-        for (address, expected) in [
+    fn urls() {
+        for (raw_url, expected) in [
             ("127.0.0.1:7890", Some("http://127.0.0.1:7890/")),
             (
                 "HTTP://me:p@ss@proxy.test",
@@ -98,9 +98,9 @@ mod tests {
         ] {
             let proxy = Proxy {
                 setting: Proxy::FLAG,
-                address: address.into(),
+                raw_url: raw_url.into(),
             };
-            assert_eq!(proxy.url().as_ref().map(Url::as_str), expected, "{address}");
+            assert_eq!(proxy.url().as_ref().map(Url::as_str), expected, "{raw_url}");
         }
     }
 }

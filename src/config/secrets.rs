@@ -54,8 +54,8 @@ impl Secrets {
         }
     }
 
-    pub fn add_login_of(&mut self, address: &str) {
-        if let Some(login) = login_in(address) {
+    pub fn add_login_of(&mut self, raw_url: &str) {
+        if let Some(login) = login_in(raw_url) {
             self.logins.push(format!("{login}@"));
         }
     }
@@ -84,16 +84,16 @@ fn looks_issued(key: &str) -> bool {
     key.len() >= MIN_ISSUED_LEN && (has_both_cases || key.contains(char::is_numeric))
 }
 
-/// What stands before the `@` of an address, if that is a password or long enough to be a token.
-pub fn login_in(address: &str) -> Option<&str> {
-    let after_scheme = address.split_once("://").map_or(address, |(_, rest)| rest);
+/// What stands before the `@` of a URL, if that is a password or long enough to be a token.
+pub fn login_in(raw_url: &str) -> Option<&str> {
+    let after_scheme = raw_url.split_once("://").map_or(raw_url, |(_, rest)| rest);
     let (login, _) = after_scheme.rsplit_once('@')?;
     let is_token = login.len() >= MIN_SECRET_LEN && !login.contains('/');
     let is_secret = login.contains(':') || is_token;
     is_secret.then_some(login)
 }
 
-/// A word of a command line, without the login of an address in it.
+/// A word of a command line, without the login of a URL in it.
 pub fn without_login(word: &str) -> String {
     let flag_len = if word.starts_with("--") {
         word.find('=').map_or(0, |equals| equals + 1)

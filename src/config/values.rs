@@ -11,7 +11,7 @@ use clap::ValueEnum;
 use crate::config::{EngineName, FetchPolicy};
 use crate::text::parse_duration;
 
-/// Beyond this a duration is a typing mistake, and could overflow a clock.
+/// The longest duration. A longer one is a typing mistake, and could overflow a clock.
 const MAX_DURATION: Duration = Duration::from_hours(365 * 24);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -99,7 +99,8 @@ pub fn log_level(value: &str) -> Result<tracing::Level, &'static str> {
         .map_err(|_| "choose from error, warn, info, debug, trace")
 }
 
-/// agy runs in another folder. No shell expands the `~` in a client's JSON, so we do.
+/// Makes a path absolute, since agy runs in another directory. It also expands `~`, which no shell
+/// does in a client's JSON.
 pub fn absolute_path(value: &str) -> io::Result<PathBuf> {
     let value = value.trim();
     match (value.strip_prefix("~/"), env::home_dir()) {
@@ -108,7 +109,7 @@ pub fn absolute_path(value: &str) -> io::Result<PathBuf> {
     }
 }
 
-/// A bare name is looked up on PATH later.
+/// Reads a program's path. A bare name stays, and is looked up on PATH later.
 pub fn program(value: &str) -> io::Result<PathBuf> {
     if value.contains('/') {
         absolute_path(value)

@@ -1,4 +1,4 @@
-//! A process's environment as a value, and the folders that it names.
+//! A process's environment as a value, and the directories that it names.
 
 use std::collections::BTreeMap;
 use std::env;
@@ -15,15 +15,16 @@ pub const OTHER_VARIABLES: &[&str] = &[
     "HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "all_proxy",
     "no_proxy",
 ];
-/// Every client passes these on.
+/// The variables that every client passes on, which the help need not list.
 const BASIC_VARIABLES: &[&str] = &["HOME", "PATH", "USER", NESTED_MARKER];
-// Where agy and pdftotext are installed. A desktop app starts us with a PATH that has none of these.
+// Where agy and pdftotext are installed. A desktop app starts us with a PATH that has none of
+// these.
 #[rustfmt::skip]
-const HOME_FOLDERS: [&str; 4] = [
+const HOME_DIRS: [&str; 4] = [
     ".local/bin", ".gemini/bin", ".nix-profile/bin", ".local/state/nix/profile/bin",
 ];
 #[rustfmt::skip]
-const SYSTEM_FOLDERS: [&str; 5] = [
+const SYSTEM_DIRS: [&str; 5] = [
     "/opt/homebrew/bin", "/usr/local/bin", "/home/linuxbrew/.linuxbrew/bin",
     "/run/current-system/sw/bin", "/nix/var/nix/profiles/default/bin",
 ];
@@ -36,7 +37,8 @@ impl Variables {
         Self(env::vars_os().collect())
     }
 
-    /// Only those that are declared above, so that the list in the help cannot fall behind.
+    /// Keeps only the variables that are declared above, so that the list in the help cannot fall
+    /// behind.
     pub fn declared(&self) -> Self {
         let names = OTHER_VARIABLES.iter().chain(BASIC_VARIABLES);
         Self(
@@ -76,24 +78,24 @@ impl Variables {
 
     pub fn state_home(&self) -> Option<PathBuf> {
         match self.raw("XDG_STATE_HOME").map(PathBuf::from) {
-            Some(folder) if folder.is_absolute() => Some(folder),
+            Some(directory) if directory.is_absolute() => Some(directory),
             _ => Some(self.home()?.join(".local/state")),
         }
     }
 
-    /// The folders of PATH, then the usual places of an install. A relative folder would run a
-    /// program from whatever project the client has open, and is left out.
-    pub fn program_folders(&self) -> Vec<PathBuf> {
+    /// The directories of PATH, then the usual places of an install. A relative directory would run
+    /// a program from whatever project the client has open, and is left out.
+    pub fn program_dirs(&self) -> Vec<PathBuf> {
         let path = env::split_paths(self.raw("PATH").unwrap_or_default());
-        let mut folders: Vec<_> = path.filter(|folder| folder.is_absolute()).collect();
+        let mut directories: Vec<_> = path.filter(|directory| directory.is_absolute()).collect();
         if let Some(home) = self.home() {
-            folders.extend(HOME_FOLDERS.map(|folder| home.join(folder)));
+            directories.extend(HOME_DIRS.map(|directory| home.join(directory)));
         }
-        folders.extend(SYSTEM_FOLDERS.map(PathBuf::from));
+        directories.extend(SYSTEM_DIRS.map(PathBuf::from));
         if let Some(user) = self.text("USER") {
             // Where home-manager puts packages as a NixOS or nix-darwin module.
-            folders.push(format!("/etc/profiles/per-user/{user}/bin").into());
+            directories.push(format!("/etc/profiles/per-user/{user}/bin").into());
         }
-        folders
+        directories
     }
 }

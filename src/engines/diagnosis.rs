@@ -19,7 +19,7 @@ pub struct Check {
     pub status: Status,
     pub name: &'static str,
     pub detail: String,
-    /// Empty when there is nothing to do.
+    /// What the user should do. It is empty when there is nothing to do.
     pub advice: String,
 }
 

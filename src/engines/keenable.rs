@@ -25,7 +25,8 @@ pub const PROFILE: Profile = Profile::of_excerpts(
 );
 
 const EXCERPT_CHARS: usize = 800;
-/// Asked for when part of the domain filter cannot be sent, and so is applied to the results.
+/// How many results are asked for when part of the domain filter cannot be sent, and so is applied
+/// to the results.
 const RESULTS_TO_FILTER: usize = 30;
 const MAX_INCLUDED_DOMAINS: usize = 50;
 
@@ -117,7 +118,7 @@ impl Keenable {
             "v1/search/public"
         };
         let url = web_url(&format!("{base}/{path}")).ok_or_else(|| {
-            let cause = "KEENABLE_API_URL is not an http(s) address.";
+            let cause = "KEENABLE_API_URL is not an http(s) URL.";
             Failure::fix(Kind::BadOption, cause, "correct or unset it")
         })?;
         let mut request = self.http.request(Method::POST, url)?.json(body);

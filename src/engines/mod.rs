@@ -32,7 +32,7 @@ use crate::system::http::{Http, Reply};
 use crate::system::slots::Slot;
 use crate::system::store::Key;
 
-/// The engines that give excerpts answer within about 3 s.
+/// The time limit of the engines that give excerpts, which answer within about 3 s.
 const LOOKUP_LIMIT: Duration = Duration::from_secs(15);
 
 // The advice for the failures that Google gives through both agy and the Gemini API.
@@ -167,7 +167,7 @@ impl Engine {
             EngineName::Keenable => vec![keenable(config.keenable.clone())],
             EngineName::Parallel => vec![parallel(config.parallel_key.clone())],
             EngineName::Searxng => vec![Self::Searxng(Searxng {
-                address: config.searxng_url.clone(),
+                raw_url: config.searxng_url.clone(),
                 http: http.clone(),
             })],
             EngineName::Free => {
@@ -195,7 +195,7 @@ impl Engine {
             Self::Gemini(gemini) => Key::of(&gemini.settings),
             Self::Keenable(keenable) => Key::of(&keenable.settings),
             Self::Parallel(parallel) => Key::of(&parallel.key),
-            Self::Searxng(searxng) => Key::of(&searxng.address),
+            Self::Searxng(searxng) => Key::of(&searxng.raw_url),
         };
         Key::of((self.profile().name, settings))
     }
@@ -247,8 +247,8 @@ impl Engine {
     }
 }
 
-/// The failure of a hosted service, as far as its HTTP status tells. `key` is the one that was sent,
-/// and `if_rejected` the action to advise when the request itself was refused.
+/// The failure of a hosted service, as far as its HTTP status tells. `key` is the one that was
+/// sent, and `if_rejected` the action to advise when the request itself was refused.
 fn hosted_failure(
     service: &str,
     reply: &Reply,

@@ -27,14 +27,14 @@ pub const PROFILE: Profile = Profile::of_excerpts(
 );
 
 const ENDPOINT: &str = "https://search.parallel.ai/mcp";
-/// Random, and the same for all of a process's searches.
+/// A random id, which is the same for all of a process's searches.
 static SESSION_ID: LazyLock<String> = LazyLock::new(|| Uuid::new_v4().to_string());
 
 lenient! {
     struct RpcReply {
         result: Option<ToolResult>,
         error: Option<RpcError>,
-        /// A refused key gets this instead of JSON-RPC.
+        /// The error that a refused key gets instead of JSON-RPC.
         message: String,
     }
 
@@ -97,7 +97,7 @@ impl Parallel {
     }
 
     async fn call(&self, method: &str, params: Value, deadline: Instant) -> Result<Reply, Failure> {
-        let url = Url::parse(ENDPOINT).expect("the endpoint is a valid address");
+        let url = Url::parse(ENDPOINT).expect("the endpoint is a valid URL");
         let body = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
         let mut request = self.http.request(Method::POST, url)?.json(&body);
         request = request.header(ACCEPT, "application/json, text/event-stream");
@@ -107,7 +107,8 @@ impl Parallel {
         self.http.exchange(request, deadline).await
     }
 
-    /// A failure can come as an HTTP status, as a JSON-RPC error under 200, or as the tool's own.
+    /// Reads the tool's result. A failure can come as an HTTP status, as a JSON-RPC error under
+    /// 200, or as the tool's own.
     fn tool_result(&self, reply: &Reply, query: &str) -> Result<ToolResult, Failure> {
         let rpc = match reply_in_event_stream(&reply.body) {
             Some(rpc) => rpc,

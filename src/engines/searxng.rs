@@ -23,9 +23,9 @@ pub const PROFILE: Profile = Profile::of_excerpts(
      search services that it is set up to ask.",
 );
 
-/// Enough for an upgrade to https and a moved path.
+/// The most redirects that are followed: enough for an upgrade to https and a moved path.
 const MAX_REDIRECTS: usize = 3;
-/// Of direct answers, and of infoboxes, so that they leave room for results.
+/// The most direct answers, and the most infoboxes, so that they leave room for results.
 const MAX_EXTRAS: usize = 2;
 /// A word that begins with one of these picks an engine, a language or a timeout, or leaves the
 /// instance for another site.
@@ -34,7 +34,7 @@ const COMMAND_PREFIXES: [char; 4] = ['!', ':', '<', '?'];
 #[derive(Deserialize)]
 struct SearchReply {
     results: List<Hit>,
-    /// Each is a name and a reason, in the instance's language.
+    /// The services that failed. Each is a name and a reason, in the instance's language.
     #[serde(default)]
     unresponsive_engines: List<Vec<String>>,
     #[serde(default)]
@@ -51,9 +51,9 @@ lenient! {
     }
 
     struct Infobox {
-        /// Its title.
+        /// The infobox's title.
         infobox: String,
-        /// Usually its address.
+        /// The infobox's id, which is usually its URL.
         id: String,
         content: String,
         urls: List<InfoboxLink>,
@@ -65,8 +65,8 @@ lenient! {
 }
 
 pub struct Searxng {
-    /// The instance's address as the user typed it.
-    pub address: Option<String>,
+    /// The instance's URL as the user typed it.
+    pub raw_url: Option<String>,
     pub http: Arc<Http>,
 }
 
@@ -94,10 +94,10 @@ impl Searxng {
     }
 
     pub fn endpoint(&self) -> Result<Url, Failure> {
-        let cause = match self.address.as_deref().map(search_endpoint) {
+        let cause = match self.raw_url.as_deref().map(search_endpoint) {
             Some(Some(url)) => return Ok(url),
-            Some(None) => "the SearXNG address is not an http(s) address.",
-            None => "no SearXNG address is set.",
+            Some(None) => "the SearXNG URL is not http or https.",
+            None => "no SearXNG URL is set.",
         };
         let action =
             "set --searxng-url or SEARXNG_URL to the instance, such as http://localhost:8080";
@@ -124,7 +124,7 @@ impl Searxng {
             return Err(classify(&reply));
         }
         let body: SearchReply = reply.json().map_err(|failure| Failure {
-            hint: Hint::retry_or_fix("check that --searxng-url is the instance's own address"),
+            hint: Hint::retry_or_fix("check that --searxng-url is the instance's own URL"),
             ..failure
         })?;
         let mut hits = Vec::new();
@@ -142,7 +142,7 @@ impl Searxng {
             return Err(all_unresponsive(&body.unresponsive_engines));
         }
         let mut answer = Answer::from_hits(hits, &query.domains);
-        // With no address, it cannot be shown to be from an allowed site.
+        // With no URL, it cannot be shown to be from an allowed site.
         if query.domains.allowed.is_empty() {
             answer.set_direct_answer(&own_answers);
         }
@@ -173,34 +173,34 @@ impl Searxng {
 impl Infobox {
     fn to_hit(&self) -> Hit {
         let links = self.urls.iter().map(|link| &link.url);
-        let address = [&self.id]
+        let raw_url = [&self.id]
             .into_iter()
             .chain(links)
-            .find(|address| web_url(address).is_some());
-        Hit::new(address.unwrap_or(&self.id), &self.infobox, &self.content)
+            .find(|raw_url| web_url(raw_url).is_some());
+        Hit::new(raw_url.unwrap_or(&self.id), &self.infobox, &self.content)
     }
 }
 
-/// The address of `/search` on an instance that is given with or without a scheme, a path or a query.
-fn search_endpoint(address: &str) -> Option<Url> {
-    let mut url = if address.contains("://") {
-        web_url(address)?
+/// The URL of `/search` on an instance that is given with or without a scheme, a path or a query.
+fn search_endpoint(raw_url: &str) -> Option<Url> {
+    let mut url = if raw_url.contains("://") {
+        web_url(raw_url)?
     } else {
-        with_scheme(address)?
+        with_scheme(raw_url)?
     };
-    let folder = url.path().trim_end_matches('/').trim_end_matches("/search");
-    url.set_path(&format!("{folder}/search"));
+    let directory = url.path().trim_end_matches('/').trim_end_matches("/search");
+    url.set_path(&format!("{directory}/search"));
     url.set_fragment(None);
     Some(url)
 }
 
 /// A public name on the usual port gets https. Anything else is most likely a local instance.
-fn with_scheme(address: &str) -> Option<Url> {
-    let secure = web_url(&format!("https://{address}"))?;
+fn with_scheme(raw_url: &str) -> Option<Url> {
+    let secure = web_url(&format!("https://{raw_url}"))?;
     if secure.port().is_none() && secure.domain().is_some_and(can_have_certificate) {
         return Some(secure);
     }
-    web_url(&format!("http://{address}"))
+    web_url(&format!("http://{raw_url}"))
 }
 
 fn search_terms(query: &Query) -> String {
@@ -227,7 +227,7 @@ fn misdirected(cause: &str) -> Failure {
     Failure::fix(
         Kind::ApiRejected,
         cause,
-        "set --searxng-url to the instance's own address",
+        "set --searxng-url to the instance's own URL",
     )
 }
 
@@ -289,8 +289,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn addresses() {
-        for (address, expected) in [
+    fn urls() {
+        for (raw_url, expected) in [
             (
                 "http://localhost:8080",
                 Some("http://localhost:8080/search"),
@@ -310,12 +310,12 @@ mod tests {
                 Some("https://me:p%40ss@a.test/research/search"),
             ),
             ("ftp://a.test", None),
-            ("not an address", None),
+            ("not a URL", None),
         ] {
             assert_eq!(
-                search_endpoint(address).as_ref().map(Url::as_str),
+                search_endpoint(raw_url).as_ref().map(Url::as_str),
                 expected,
-                "{address}"
+                "{raw_url}"
             );
         }
     }

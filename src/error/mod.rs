@@ -1,9 +1,9 @@
 //! Why a call failed, and what to do about it.
 //!
-//! A `Failure` has a `Kind` for programs, a cause in the service's own words, and a `Hint`. The code
-//! that recognises a failure writes its hint, and the hint is phrased for an `Audience` when shown.
-//! A `CallError` is all that went wrong in one call of a tool. `policy` says what each kind means
-//! for retries, cooldowns and `doctor`.
+//! A `Failure` has a `Kind` for programs, a cause in the service's own words, and a `Hint`. The
+//! code that recognises a failure writes its hint, and the hint is phrased for an `Audience` when
+//! shown. A `CallError` is all that went wrong in one call of a tool. `policy` says what each kind
+//! means for retries, cooldowns and `doctor`.
 
 mod policy;
 
@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::text::{clip, one_line, rough_duration};
 
-/// Keeps a stack trace or an HTML page out of the model's context.
+/// The cap on a cause, which keeps a stack trace or an HTML page out of the model's context.
 const MAX_CAUSE_CHARS: usize = 500;
 
 /// The names are promised: `--json` prints them.
@@ -116,7 +116,7 @@ impl Hint {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     pub kind: Kind,
-    /// In the service's own words where it gave any.
+    /// What went wrong, in the service's own words where it gave any.
     pub cause: String,
     pub hint: Hint,
     /// How long the service said to wait.

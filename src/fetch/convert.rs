@@ -23,7 +23,7 @@ use crate::system::process::{self, Limits, Waiting};
 
 /// What the launcher is given in place of a program.
 pub const CONVERTER: &str = "__convert";
-/// The text with its headings, links and anchors, as JSON.
+/// The cap on the converter's output, which is the text with its outline and links, as JSON.
 const MAX_OUTPUT_BYTES: usize = 4 * MAX_BODY_BYTES;
 /// Seconds of processor time, so that a busy machine does not make a page too complex.
 const BASE_SECONDS: u64 = 5;
@@ -54,7 +54,7 @@ pub async fn to_page(
     if body.trim_ascii_start().starts_with(b"%PDF-")
         || provenance.content_type.starts_with(pdf::MEDIA_TYPE)
     {
-        body = pdf_to_text(&body, &config.program_folders, deadline)
+        body = pdf_to_text(&body, &config.program_dirs, deadline)
             .await?
             .into_bytes()
             .into();
@@ -96,10 +96,10 @@ fn too_complex(resource: &str) -> Failure {
 
 async fn pdf_to_text(
     pdf: &[u8],
-    folders: &[PathBuf],
+    directories: &[PathBuf],
     deadline: Instant,
 ) -> Result<String, Failure> {
-    let Some(program) = process::find_programs("pdftotext", folders).next() else {
+    let Some(program) = process::find_programs("pdftotext", directories).next() else {
         let cause = "this is a PDF, and pdftotext was not found.";
         let action = "install pdftotext, which is in the package poppler or poppler-utils";
         return Err(Failure::fix(Kind::Unreadable, cause, action));

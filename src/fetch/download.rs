@@ -1,4 +1,4 @@
-//! Downloads one page. Redirects are followed by hand, so that the guard sees each address.
+//! Downloads one page. Redirects are followed by hand, so that the guard sees each URL.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use reqwest::{Method, Response, StatusCode};
 use tokio::time::{Instant, timeout};
 use url::Url;
 
-use super::{address, guard};
+use super::{guard, urls};
 use crate::config::FetchPolicy;
 use crate::error::{Failure, Kind};
 use crate::reader::{Provenance, github, page_failure, unreadable_type};
@@ -18,19 +18,19 @@ use crate::system::http::{self, Http};
 use crate::text::rough_duration;
 use crate::web_url::join_web_url;
 
-/// After decompression.
+/// The largest body, after decompression.
 pub const MAX_BODY_BYTES: usize = 16 << 20;
-/// An error's body only explains it, and is not worth more than this.
+/// How much of an error's body is read, since it only explains the error.
 const MAX_ERROR_BYTES: usize = 64 << 10;
 const ERROR_TIME_LIMIT: Duration = Duration::from_secs(2);
 const MAX_REDIRECTS: usize = 10;
 const TIME_LIMIT: Duration = Duration::from_secs(30);
-/// An IP address gets 60 requests an hour from GitHub's API.
+/// The most requests to GitHub's API for one thread. An IP address gets 60 an hour.
 const MAX_API_PAGES: usize = 5;
 const API_TIME_LIMIT: Duration = Duration::from_secs(15);
 const ACCEPTED: &str = "text/html;q=0.9, text/plain;q=0.8, */*;q=0.5";
 const LIMITED: &str = "The site is limiting requests. Try again later, or try another source.";
-/// These are refused before their body is downloaded.
+/// The types that are refused before their body is downloaded.
 const MEDIA_TYPES: [&str; 4] = ["image/", "audio/", "video/", "font/"];
 /// Servers take TypeScript's `.ts` for these.
 const TYPESCRIPT_TYPES: [&str; 2] = ["video/mp2t", "video/vnd.dlna.mpeg-tts"];
@@ -38,7 +38,7 @@ const TYPESCRIPT_TYPES: [&str; 2] = ["video/mp2t", "video/vnd.dlna.mpeg-tts"];
 pub struct Download {
     pub provenance: Provenance,
     pub body: Vec<u8>,
-    /// Set for an HTTP error, whose body may explain it.
+    /// The HTTP error, if there was one. The body may then explain it.
     pub refusal: Option<Refusal>,
 }
 
@@ -65,9 +65,9 @@ enum Form {
 pub struct Visit<'a> {
     http: &'a Http,
     policy: FetchPolicy,
-    /// The present URL is one that we made, so it may lead only to GitHub's own hosts.
+    /// Whether we made the present URL, which may then lead only to GitHub's own hosts.
     is_rewritten: bool,
-    /// By host, so that not even a cookie for a whole domain reaches another.
+    /// The cookies by host, so that not even a cookie for a whole domain reaches another.
     cookies: HashMap<String, Jar>,
 }
 
@@ -149,7 +149,7 @@ impl<'a> Visit<'a> {
     ) -> Result<(Url, Response), Failure> {
         self.is_rewritten = form == Form::GitHubApi;
         for _ in 0..=MAX_REDIRECTS {
-            url = address::to_request(url);
+            url = urls::to_request(url);
             if form == Form::Source
                 && let Some(source) = github::source_url(&url)
             {
@@ -167,7 +167,7 @@ impl<'a> Visit<'a> {
             if !response.status().is_redirection() || location.is_empty() {
                 return Ok((url, response));
             }
-            let cause = "the page redirects to something that is not a web address.";
+            let cause = "the page redirects to something that is not an http or https URL.";
             url = join_web_url(&url, &location)
                 .ok_or_else(|| page_failure(Kind::HttpError, cause))?;
         }
@@ -245,9 +245,9 @@ impl Refusal {
         let is_limit =
             self.has_spent_allowance || explanation.to_lowercase().contains("rate limit");
         let advice = match (self.status.as_u16(), self.wait) {
-            (404 | 410, _) => match github::folder_around(url) {
-                Some(folder) => {
-                    &format!("That path is not there. For the files that are, read {folder}")
+            (404 | 410, _) => match github::directory_around(url) {
+                Some(directory) => {
+                    &format!("That path is not there. For the files that are, read {directory}")
                 }
                 None => "The page is not there. Search for its current URL.",
             },

@@ -1,4 +1,5 @@
-//! The guard against SSRF. It keeps a model, which a page can steer, from reading this machine or its private network.
+//! The guard against SSRF. It keeps a model, which a page can steer, from reading this machine or
+//! its private network.
 //!
 //! `check` judges a URL as it is written, before every request. `PublicResolver` judges what a
 //! name resolves to, at the moment of connecting, so that no second lookup can differ. A proxy
@@ -49,7 +50,8 @@ const NOT_PUBLIC_V6: [Ipv6Net; 3] = [
 /// An IPv6-only network reaches each IPv4 host through this prefix.
 const NAT64: Ipv6Net = v6(0x64, 0xff9b, 96);
 
-/// The time limit of a lookup. Where only a proxy reaches the web, the local resolver may never answer.
+/// The time limit of a lookup. Where only a proxy reaches the web, the local resolver may never
+/// answer.
 const LOOKUP_LIMIT: Duration = Duration::from_secs(3);
 
 pub fn check(url: &Url) -> Result<(), Failure> {

@@ -1,7 +1,7 @@
 //! Which sites a search may cite.
 //!
-//! `DomainFilter::parse` reads the allowed and blocked lists. The filter then judges either a page's
-//! address, or just the site that Google names for a link that was not resolved.
+//! `DomainFilter::parse` reads the allowed and blocked lists. The filter then judges either a
+//! page's URL, or just the site that Google names for a link that was not resolved.
 
 use std::fmt;
 
@@ -9,7 +9,7 @@ use url::{Position, Url};
 
 use super::{ignored_note, is_placeholder};
 
-/// For each list. More would crowd the query out of the prompt.
+/// The most entries in one list. More would crowd the query out of the prompt.
 const MAX_ENTRIES: usize = 20;
 const MAX_DOMAIN_LEN: usize = 253;
 const ALLOWED: &str = "allowed_domains";
@@ -26,7 +26,7 @@ pub struct DomainFilter {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Scope {
     pub domain: String,
-    /// In lower case, with any query string. Empty for the whole site.
+    /// The path in lower case, with any query string. It is empty for the whole site.
     pub path: String,
 }
 
@@ -39,7 +39,7 @@ pub enum Verdict {
 }
 
 impl DomainFilter {
-    /// Adds a note for everything that is not done as it was written.
+    /// Reads both lists, and adds a note for everything that is not done as it was written.
     pub fn parse(allowed: &[String], blocked: &[String], notes: &mut Vec<String>) -> Self {
         let (negated, allowed): (Vec<_>, Vec<_>) = split_entries(allowed)
             .into_iter()
@@ -154,10 +154,10 @@ impl Scope {
     fn parse(entry: &str) -> Option<Self> {
         let entry = entry.to_lowercase();
         let entry = entry.trim_start_matches('-').trim_start_matches("site:");
-        let address = entry.split_once("://").map_or(entry, |(_, rest)| rest);
-        let has_wildcard = address.starts_with(['*', '.']);
-        let address = address.trim_start_matches(['*', '.']);
-        let url = Url::parse(&format!("https://{address}")).ok()?;
+        let raw_url = entry.split_once("://").map_or(entry, |(_, rest)| rest);
+        let has_wildcard = raw_url.starts_with(['*', '.']);
+        let raw_url = raw_url.trim_start_matches(['*', '.']);
+        let url = Url::parse(&format!("https://{raw_url}")).ok()?;
         let host = url.domain()?.trim_end_matches('.');
         // A lone word is more often a site's name than a top-level domain, unless written `.gov`.
         let is_lone_word = !host.contains('.') && !has_wildcard;
@@ -212,7 +212,7 @@ fn split_entries(values: &[String]) -> Vec<String> {
         .collect()
 }
 
-/// Sorted, so that the order of a list does not change the cache's key.
+/// Reads one list. It is sorted, so that the order of a list does not change the cache's key.
 fn parse_list(name: &str, entries: &[String], notes: &mut Vec<String>) -> Vec<Scope> {
     let mut scopes = Vec::new();
     let mut unusable = Vec::new();
@@ -283,7 +283,7 @@ mod tests {
 
     #[test]
     fn pages() {
-        for (allowed, blocked, address, verdict) in [
+        for (allowed, blocked, raw_url, verdict) in [
             ("a.test", "", "https://docs.a.test./", Keep),
             ("a.test", "", "https://nota.test/", Drop),
             ("a.test", "", "https://a.test.evil.test/", Drop),
@@ -296,9 +296,9 @@ mod tests {
         ] {
             let (filter, _) = parse(allowed, blocked);
             assert_eq!(
-                filter.judge_page(&address.parse().unwrap()),
+                filter.judge_page(&raw_url.parse().unwrap()),
                 verdict,
-                "{address}"
+                "{raw_url}"
             );
         }
     }

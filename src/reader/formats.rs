@@ -148,7 +148,7 @@ pub fn unreadable_type(content_type: &str) -> Failure {
 mod tests {
     use super::*;
 
-    /// The text, the address that it redirects to, or the error.
+    /// The text, the URL that it redirects to, or the error.
     fn outcome(path: &str, content_type: &str, body: &[u8]) -> String {
         let provenance = Provenance {
             url: format!("https://a.test/docs{path}").parse().unwrap(),

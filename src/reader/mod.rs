@@ -1,8 +1,8 @@
 //! Turns a body into a `Page`, and a `Page` into the `Piece` that one call returns.
 //!
-//! `formats` decodes the body, and gives it to `html` or `text`. `github` first rewrites that site's
-//! pages, and `notices` then recognises what is not the page. `select` takes a piece of the result.
-//! All of it is pure: it has no network, no clock and no runtime.
+//! `formats` decodes the body, and gives it to `html` or `text`. `github` first rewrites that
+//! site's pages, and `notices` then recognises what is not the page. `select` takes a piece of the
+//! result. All of it is pure: it has no network, no clock and no runtime.
 
 mod formats;
 pub mod github;
@@ -23,7 +23,7 @@ use url::Url;
 use crate::error::{Failure, Kind};
 use crate::text::{clip, one_line};
 
-/// Of a site's own words in an error.
+/// How much of a site's own words an error quotes.
 const MAX_QUOTED_CHARS: usize = 240;
 
 /// What is known of a body.

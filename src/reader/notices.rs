@@ -12,7 +12,7 @@ use crate::text::{char_count, is_cjk, one_line};
 
 /// A page with more content than this is no notice, whatever it mentions.
 const MAX_NOTICE_CHARS: usize = 600;
-/// As long as "Loading…", with the name of the app.
+/// The longest placeholder, such as "Loading…" with the name of the app.
 const MAX_PLACEHOLDER_CHARS: usize = 30;
 /// With this many bytes of script for each character, a short page is probably not complete.
 const MAX_SCRIPT_RATIO: usize = 20;

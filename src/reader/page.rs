@@ -39,15 +39,15 @@ pub struct Page {
     pub url: Url,
     /// The URL that relative links start from.
     pub base: Url,
-    /// Empty if the page has none.
+    /// The page's title, which may be empty.
     pub title: String,
     pub text: String,
     /// Where the content ends and the rest begins.
     pub content_end: usize,
-    /// What the reader of any piece must know, such as that comments are missing.
+    /// What every piece must say, such as that comments are missing.
     pub warning: Option<String>,
     pub headings: Vec<Heading>,
-    /// Its headings are the lines of code or data that open a block.
+    /// Whether its headings are the lines of code or data that open a block.
     pub is_outlined_by_indentation: bool,
     pub code_blocks: Vec<Range<usize>>,
     pub tables: Vec<Table>,
@@ -58,19 +58,19 @@ pub struct Page {
     pub anchors: Vec<Anchor>,
     /// The lines of a file that are not where counting from its start would find them.
     pub moved_lines: Vec<Line>,
-    /// For the debug log.
+    /// The stretches of the rest with their rules, for the debug log.
     pub set_aside: Vec<SetAside>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Heading {
-    /// From 1 to 6, or `ENTRY_LEVEL`.
+    /// The rank: from 1 to 6, or `ENTRY_LEVEL`.
     pub level: usize,
-    /// With its marker.
+    /// The heading's line, with its marker.
     pub range: Range<usize>,
     /// Its words, without markers or the targets of links.
     pub title: String,
-    /// It begins the notes of one version, on a page of releases.
+    /// Whether it begins the notes of one version, on a page of releases.
     pub is_release: bool,
     /// Where its section ends, subsections included.
     pub section_end: usize,
@@ -87,9 +87,9 @@ pub struct Table {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Link {
-    /// Its words.
+    /// The link's words.
     pub range: Range<usize>,
-    /// As the page writes it.
+    /// The link's target as the page writes it.
     pub href: String,
 }
 

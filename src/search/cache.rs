@@ -23,9 +23,9 @@ struct CachedAnswer {
 
 pub struct AnswerCache {
     store: Store<CachedAnswer>,
-    /// Stands for every setting that changes an answer.
+    /// A hash of every setting that changes an answer.
     settings: Key,
-    /// By the name of the engine that answered.
+    /// How long an answer is reused, by the name of the engine that gave it.
     lifetimes: HashMap<&'static str, Duration>,
 }
 
@@ -54,7 +54,8 @@ impl AnswerCache {
         }
     }
 
-    /// The date is part of it, since "today" in a query means something else after midnight.
+    /// The key of a query. The date is part of it, since "today" in a query means something else
+    /// after midnight.
     pub fn key(&self, query: &Query, today: Date) -> Key {
         let text: Vec<String> = one_line(&query.text).split(' ').map(fold_case).collect();
         Key::of((self.settings, text, &query.domains, query.recency, today))
@@ -94,7 +95,7 @@ impl AnswerCache {
     }
 }
 
-/// An option keeps its case, since `-d` and `-D` differ.
+/// Puts a word in lower case. An option keeps its case, since `-d` and `-D` differ.
 fn fold_case(word: &str) -> String {
     if word
         .trim_start_matches(['`', '"', '\'', '('])

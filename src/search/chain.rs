@@ -22,7 +22,7 @@ use crate::system::http::Http;
 use crate::system::slots::{Slot, Slots};
 use crate::text::clip;
 
-/// For each engine. More than this could not finish by their deadline, so they are refused at once.
+/// The most searches that may wait for one engine. More could not finish by their deadline.
 const MAX_WAITING: usize = 256;
 const MAX_NOTE_CHARS: usize = 160;
 
@@ -173,7 +173,7 @@ impl Chain {
         answer.date = turn.today.to_string();
         if engine.profile().resolves_links(&self.config) {
             turn.progress
-                .enter(Phase::Links, "Resolving the sources' addresses");
+                .enter(Phase::Links, "Resolving the sources' URLs");
             redirects::resolve(&mut answer, &self.http, turn.deadline).await;
         }
         answer.filter(&turn.query.domains);
@@ -189,7 +189,8 @@ impl Chain {
 }
 
 impl Turn<'_> {
-    /// A search that starts with less than half of its time would most likely spend quota in vain.
+    /// Waits for at most half of the turn. A search that starts with less than half of its time
+    /// would most likely spend quota in vain.
     async fn wait_for_slot(&self) -> Result<Slot, Failure> {
         self.progress
             .enter(Phase::Queue, "Queued behind other searches");
@@ -228,7 +229,7 @@ impl Turn<'_> {
         })
     }
 
-    /// `None` if a retry is not worth making.
+    /// How long to wait before the retry. `None` if one is not worth making.
     fn pause_before_retry(&self, failure: &Failure) -> Option<Duration> {
         if self.has_next_engine && failure.kind.is_congestion() {
             return None;
@@ -238,7 +239,8 @@ impl Turn<'_> {
     }
 }
 
-/// An engine that hangs must leave time for the `later` ones, and most of all for a slow one.
+/// The part of `time` that `member` gets. An engine that hangs must leave time for the `later`
+/// ones, and most of all for a slow one.
 fn share_of(time: Duration, member: &Member, later: &[Member]) -> Duration {
     let weight = |member: &Member| member.engine.profile().time_weight;
     let total = weight(member) + later.iter().map(weight).sum::<u32>();

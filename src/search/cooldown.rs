@@ -1,5 +1,5 @@
-//! A circuit breaker for each engine. During a *cooldown*, its last failure is repeated without asking
-//! it. All of the user's processes share the cooldowns.
+//! A circuit breaker for each engine. During a *cooldown*, its last failure is repeated without
+//! asking it. All of the user's processes share the cooldowns.
 
 use std::time::{Duration, SystemTime};
 
@@ -18,7 +18,8 @@ const BRIEF_COOLDOWN: Duration = Duration::from_mins(1);
 #[derive(Clone, Serialize, Deserialize)]
 struct LastFailure {
     failure: Failure,
-    /// The end of the cooldown. The failure is kept for longer, so that a second one is known as such.
+    /// The end of the cooldown. The failure is kept for longer, so that a second one is known as
+    /// such.
     until: SystemTime,
 }
 
@@ -75,7 +76,8 @@ impl Cooldowns {
     }
 }
 
-/// A cause is written to disk and shown for other searches, so it must not echo this one.
+/// Removes the query from a cause. A cause is written to disk and shown for other searches, so it
+/// must not echo this one.
 fn without_query(cause: &str, query: &str) -> String {
     let query = one_line(query);
     let mut redacted = String::new();

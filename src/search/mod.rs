@@ -1,8 +1,9 @@
 //! The `web_search` tool, whoever calls it.
 //!
 //! `SearchTool` looks in the `cache`, and lets equal calls share a run. A run asks the `chain` of
-//! engines, which resolves Google's `redirects` and skips the engines that are on `cooldown`. Earlier
-//! answers and failures are reused only for a model. A person wants to see what happens now.
+//! engines, which resolves Google's `redirects` and skips the engines that are on `cooldown`.
+//! Earlier answers and failures are reused only for a model. A person wants to see what happens
+//! now.
 
 mod cache;
 mod chain;
@@ -27,7 +28,7 @@ use crate::system::store::Key;
 
 pub const NAME: &str = "web_search";
 
-/// Every byte of this and of the schema is in each of the model's requests.
+/// The tool's description. Every byte of it and of the schema is in each of the model's requests.
 pub fn description<'a>(engines: impl Iterator<Item = &'a Engine>) -> String {
     let profiles: Vec<_> = engines.map(Engine::profile).collect();
     let opening = if profiles.iter().all(|profile| profile.gives_excerpts) {
@@ -44,8 +45,9 @@ pub fn description<'a>(engines: impl Iterator<Item = &'a Engine>) -> String {
     )
 }
 
-/// Written out, not derived, because model servers reject whole requests over `anyOf`, `$ref` and
-/// the like. It has no example domain, because small models copy it into their calls.
+/// The tool's schema. It is written out, not derived, because model servers reject whole requests
+/// over `anyOf`, `$ref` and the like. It has no example domain, because small models copy it into
+/// their calls.
 pub fn input_schema() -> Value {
     let domains = |description| json!({"type": "array", "items": {"type": "string"}, "description": description});
     json!({

@@ -1,4 +1,4 @@
-//! Swaps Google's redirect links for the publishers' addresses, without visiting the publishers.
+//! Swaps Google's redirect links for the publishers' URLs, without visiting the publishers.
 
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
@@ -14,11 +14,11 @@ use crate::system::call::time_left;
 use crate::system::http::Http;
 use crate::web_url::web_url;
 
-/// For all links together. An answer with long links beats a late one.
+/// The time for resolving all links. An answer with long links beats a late one.
 const MAX_TIME: Duration = Duration::from_secs(3);
 /// An answer that came at the deadline still gets this long.
 const MIN_TIME: Duration = Duration::from_millis(500);
-/// Each takes a socket, and macOS allows a process 256 files.
+/// The most lookups at once. Each takes a socket, and macOS allows a process 256 files.
 const MAX_AT_ONCE: usize = 32;
 
 struct Resolved {
@@ -26,7 +26,7 @@ struct Resolved {
     target: Url,
 }
 
-/// A link that fails stays as it is.
+/// Resolves the answer's links. One that fails stays as it is.
 pub async fn resolve(answer: &mut Answer, http: &Http, deadline: Instant) {
     let deadline = Instant::now() + time_left(deadline).clamp(MIN_TIME, MAX_TIME);
     let redirects = answer.sources().filter(|source| source.is_redirect());

@@ -12,14 +12,14 @@ struct Entry<K, V> {
     key: K,
     value: V,
     weight: usize,
-    /// By the wall clock, which runs on while a laptop sleeps.
+    /// The expiry by the wall clock, which runs on while a laptop sleeps.
     expires: SystemTime,
-    /// Frees the entry if nothing else uses the cache.
+    /// The timer that frees the entry if nothing else uses the cache.
     _timer: AbortOnDropHandle<()>,
 }
 
 pub struct Cache<K, V> {
-    /// Oldest first.
+    /// The entries, oldest first.
     entries: Arc<Mutex<VecDeque<Entry<K, V>>>>,
     max_weight: usize,
 }

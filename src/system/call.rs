@@ -1,8 +1,8 @@
 //! What every call of a tool needs.
 //!
-//! A `ToolCall` guards against panics and leaves one line in the log. Its `Progress` says what it is
-//! doing, and how long each phase has taken. `SingleFlight` lets equal calls share one run of the
-//! work, and `run_until` ends work at a deadline without losing a result that has arrived.
+//! A `ToolCall` guards against panics and leaves one line in the log. Its `Progress` says what it
+//! is doing, and how long each phase has taken. `SingleFlight` lets equal calls share one run of
+//! the work, and `run_until` ends work at a deadline without losing a result that has arrived.
 
 use std::convert::Infallible;
 use std::panic::AssertUnwindSafe;
@@ -23,7 +23,7 @@ use crate::text::{clip, one_line};
 /// Progress is promised at least every 5 s.
 const HEARTBEAT: Duration = Duration::from_secs(4);
 
-/// Its line is logged when it is dropped, so that a cancelled call has one too.
+/// One call of a tool. Its line is logged when it is dropped, so that a cancelled call has one too.
 pub struct ToolCall {
     tool: &'static str,
     pub progress: Progress,
@@ -65,7 +65,7 @@ impl Drop for ToolCall {
 
 const MAX_MESSAGE_CHARS: usize = 120;
 
-/// Written by the work, and watched by its callers.
+/// What a call is doing. The work writes it, and its callers watch it.
 #[derive(Clone)]
 pub struct Progress {
     state: watch::Sender<State>,
@@ -151,12 +151,13 @@ type Work<V> = BoxFuture<'static, V>;
 
 struct SharedRun<K, V> {
     key: K,
-    /// That of the call which started the work.
+    /// The progress of the call which started the work.
     progress: Progress,
     work: WeakShared<Work<V>>,
 }
 
-/// Only the callers own a run, so it stops when the last of them is cancelled.
+/// Lets equal calls share a run. Only the callers own a run, so it stops when the last of them is
+/// cancelled.
 pub struct SingleFlight<K, V> {
     runs: Mutex<Vec<SharedRun<K, V>>>,
 }

@@ -1,7 +1,7 @@
 //! HTTP requests, through the user's proxy and with the system's trust store.
 //!
-//! `Http::request` picks a client for each request. No client follows a redirect or keeps a cookie: a
-//! followed redirect could visit a publisher, carry a key to another host, or reach a private
+//! `Http::request` picks a client for each request. No client follows a redirect or keeps a cookie:
+//! a followed redirect could visit a publisher, carry a key to another host, or reach a private
 //! address.
 
 use std::collections::HashMap;
@@ -32,15 +32,15 @@ use crate::error::{Failure, Hint, Kind};
 use crate::json;
 use crate::text::{clip, parse_duration};
 
-/// Long enough for a second DNS server, which is asked after 5 s.
+/// The time to connect. It is enough for a second DNS server, which is asked after 5 s.
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(7);
-/// Real replies of the search services reach a few hundred kilobytes.
+/// The cap on a search service's reply. Real ones reach a few hundred kilobytes.
 const MAX_REPLY_BYTES: usize = 4 << 20;
 /// How much of a strange body an error repeats.
 const MAX_QUOTED_CHARS: usize = 200;
 /// A proxy on another machine cannot reach this one's loopback.
 const NEVER_PROXIED: &str = "localhost,127.0.0.0/8,::1";
-/// Some sites ask programs for a contact.
+/// Our name with the repository's URL, since some sites ask programs for a contact.
 const USER_AGENT: &str = concat!(
     "agy-search/",
     env!("CARGO_PKG_VERSION"),
@@ -54,7 +54,7 @@ const TRUST_STORE: &str = if cfg!(target_os = "macos") {
 } else {
     "the system's store or SSL_CERT_FILE"
 };
-/// These are never asked for.
+/// The compressions that we never ask for, and cannot read.
 const OTHER_COMPRESSIONS: [&str; 4] = ["br", "zstd", "deflate", "compress"];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -68,7 +68,7 @@ pub struct Http {
     proxy: ProxySettings,
     /// Resolves the names of direct connections in place of the system's resolver.
     resolver: Option<Arc<dyn Resolve>>,
-    /// Each is built at its first use, since that is slow and can fail.
+    /// The clients. Each is built at its first use, since that is slow and can fail.
     clients: Mutex<HashMap<ClientKind, Client>>,
 }
 
@@ -233,7 +233,7 @@ fn intercept(matcher: &Matcher, origin: &str) -> Option<Url> {
     intercept.uri().to_string().parse().ok()
 }
 
-/// It is a number of seconds, or a date.
+/// Reads `Retry-After`, which is a number of seconds or a date.
 pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let value = headers.get(RETRY_AFTER)?.to_str().ok()?;
     match DateTimeParser::new().parse_timestamp(value) {
@@ -287,7 +287,8 @@ pub async fn read_body(
 
 const GZIP_MAGIC: [u8; 2] = [0x1F, 0x8B];
 
-/// reqwest could do this, but it would remove the length by which a cut body is known.
+/// Unpacks gzip. reqwest could do this, but it would remove the length by which a cut body is
+/// known.
 fn decompress(body: Vec<u8>, headers: &HeaderMap, max_bytes: usize) -> Result<Vec<u8>, Failure> {
     let name = headers
         .get(CONTENT_ENCODING)
@@ -324,7 +325,7 @@ pub fn network_hint() -> Hint {
 
 pub fn proxy_url(proxy: &Proxy) -> Result<Url, Failure> {
     proxy.url().ok_or_else(|| {
-        let cause = format!("{} is not the address of a proxy.", proxy.setting);
+        let cause = format!("{} is not the URL of a proxy.", proxy.setting);
         let action = "write it as http://HOST:PORT or socks5://HOST:PORT";
         Failure::fix(Kind::BadOption, cause, action)
     })
@@ -360,7 +361,7 @@ fn send_failure(error: reqwest::Error, url: &Url, proxy: Option<&Url>) -> Failur
             Kind::Network,
             format!("could not reach {host}: {reason}"),
             Hint::retry_or_fix(
-                "check the address and the network, and set --proxy if it needs a proxy",
+                "check the URL and the network, and set --proxy if it needs a proxy",
             ),
         ),
     };

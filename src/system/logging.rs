@@ -1,4 +1,4 @@
-//! Private daily log files, or stderr when their folder is unusable. Never stdout.
+//! Private daily log files, or stderr when their directory is unusable. Never stdout.
 
 use std::fmt;
 use std::fs::{self};
@@ -24,7 +24,7 @@ const FILES_KEPT: usize = 7;
 
 pub fn init(config: &Config) {
     let log = DailyLog {
-        folder: config.log_dir.clone(),
+        directory: config.log_dir.clone(),
         day: None,
         file: None,
     };
@@ -52,7 +52,7 @@ pub fn init(config: &Config) {
 
 /// Opens a file at the first line of each day, so that the handshake never waits for a disk.
 struct DailyLog {
-    folder: Option<PathBuf>,
+    directory: Option<PathBuf>,
     day: Option<Date>,
     file: Option<RollingFileAppender>,
 }
@@ -61,7 +61,7 @@ impl Write for DailyLog {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
         if self.day != Some(today()) {
             self.day = Some(today());
-            self.file = open(self.folder.as_deref()).ok();
+            self.file = open(self.directory.as_deref()).ok();
         }
         match &mut self.file {
             Some(file) => file.write(line),
@@ -76,19 +76,19 @@ impl Write for DailyLog {
 
 /// Opens today's file. The appender's own rotation is not used, because it makes files that others
 /// can read, and prunes any file whose name merely begins and ends like ours.
-pub fn open(folder: Option<&Path>) -> anyhow::Result<RollingFileAppender> {
-    let folder = folder.context("there is no home folder")?;
+pub fn open(directory: Option<&Path>) -> anyhow::Result<RollingFileAppender> {
+    let directory = directory.context("there is no home directory")?;
     let name = file_name(today());
-    create_private_dir(folder)?;
-    open_private(&folder.join(&name))?;
-    prune(folder)?;
+    create_private_dir(directory)?;
+    open_private(&directory.join(&name))?;
+    prune(directory)?;
     let builder = RollingFileAppender::builder().rotation(Rotation::NEVER);
-    Ok(builder.filename_prefix(name).build(folder)?)
+    Ok(builder.filename_prefix(name).build(directory)?)
 }
 
 /// Deletes our oldest files.
-fn prune(folder: &Path) -> io::Result<()> {
-    let mut days: Vec<Date> = fs::read_dir(folder)?
+fn prune(directory: &Path) -> io::Result<()> {
+    let mut days: Vec<Date> = fs::read_dir(directory)?
         .flatten()
         .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()))
         .filter_map(|entry| day_of(entry.file_name().to_str()?))
@@ -96,7 +96,7 @@ fn prune(folder: &Path) -> io::Result<()> {
         .collect();
     days.sort();
     for day in days.into_iter().rev().skip(FILES_KEPT) {
-        _ = fs::remove_file(folder.join(file_name(day)));
+        _ = fs::remove_file(directory.join(file_name(day)));
     }
     Ok(())
 }

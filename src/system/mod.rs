@@ -43,10 +43,10 @@ pub fn open_private(path: &Path) -> io::Result<File> {
         .open(path)
 }
 
-/// Writes a private temporary file in `folder`. Persisting it replaces another file atomically.
-pub fn stage(folder: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
-    create_private_dir(folder)?;
-    let mut file = NamedTempFile::new_in(folder)?;
+/// Writes a private temporary file in `directory`. Persisting it replaces another file atomically.
+pub fn stage(directory: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
+    create_private_dir(directory)?;
+    let mut file = NamedTempFile::new_in(directory)?;
     file.write_all(content)?;
     Ok(file)
 }

@@ -4,8 +4,8 @@
 //! to our life, and then becomes the real program. Doing that between `fork` and `exec` instead can
 //! crash on macOS, once the parent has used the network.
 //!
-//! A `Process` gives the lines of a child's two pipes. `stop` ends the child with everything that it
-//! started. `output` runs a short command to its end.
+//! A `Process` gives the lines of a child's two pipes. `stop` ends the child with everything that
+//! it started. `output` runs a short command to its end.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::{CommandExt, parent_id};
@@ -53,10 +53,10 @@ struct Exit {
     time: Instant,
 }
 
-/// Its owner must call `stop`, and so belongs in a task of its own.
+/// A running child. Its owner must call `stop`, and so belongs in a task of its own.
 pub struct Process {
     child: Child,
-    /// Also that of its session and its process group.
+    /// The child's id, which is also that of its session and its process group.
     pid: Pid,
     stdout: LineReader<ChildStdout>,
     stderr: LineReader<ChildStderr>,
@@ -146,7 +146,8 @@ impl Process {
     /// what they still print.
     pub async fn stop(mut self, mut on_line: impl FnMut(Line)) {
         self.signal(SIGTERM);
-        // A wrapper script exits at once, but the program behind it holds the pipes until it is done.
+        // A wrapper script exits at once, but the program behind it holds the pipes until it is
+        // done.
         let stopped = async {
             while let Some(line) = self.read(GRACE).await {
                 on_line(line);
@@ -242,18 +243,18 @@ impl Input {
 #[derive(Clone, Copy)]
 pub struct Limits {
     pub time: Duration,
-    /// For both pipes together.
+    /// The most output, from both pipes together.
     pub bytes: usize,
 }
 
-/// The executable files of this name, in the order of `folders`.
-pub fn find_programs(name: &str, folders: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
-    folders
+/// The executable files of this name, in the order of `directories`.
+pub fn find_programs(name: &str, directories: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
+    directories
         .iter()
-        .filter_map(move |folder| which::which(folder.join(name)).ok())
+        .filter_map(move |directory| which::which(directory.join(name)).ok())
 }
 
-/// What failed to start is the launcher, which is this program.
+/// The failure of a spawn. What failed to start is the launcher, which is this program.
 pub fn spawn_failure(error: &io::Error) -> Failure {
     let hint = Hint::retry_or_fix("restart the client, in case agy-search was upgraded");
     Failure::new(

@@ -7,7 +7,8 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-/// Longer than any clean-up, so that only a child in uninterruptible sleep is left behind.
+/// The wait before the exit. It is longer than any clean-up, so that only a child in
+/// uninterruptible sleep is left behind.
 const MAX_WAIT: Duration = Duration::from_secs(2);
 
 static STOP: LazyLock<CancellationToken> = LazyLock::new(CancellationToken::new);

@@ -24,12 +24,12 @@ const TICKET_LIFETIME: Duration = Duration::from_secs(1);
 const MAX_TICKET_AGE: Duration = Duration::from_mins(10);
 
 pub struct Slots {
-    folder: Option<PathBuf>,
+    directory: Option<PathBuf>,
     count: usize,
     semaphore: Arc<Semaphore>,
 }
 
-/// Free again when dropped.
+/// One place under a limit, which is free again when dropped.
 pub struct Slot {
     _lock: Option<File>,
     _permit: OwnedSemaphorePermit,
@@ -39,7 +39,7 @@ impl Slots {
     /// Processes that give the same `name` share the slots.
     pub fn new(state_dir: Option<&Path>, name: &str, count: usize) -> Self {
         Self {
-            folder: state_dir.map(|folder| folder.join("slots").join(name)),
+            directory: state_dir.map(|directory| directory.join("slots").join(name)),
             count,
             semaphore: Arc::new(Semaphore::new(count)),
         }
@@ -60,15 +60,15 @@ impl Slots {
 
     /// `None` if the files cannot be used, so that only this process's own limit applies.
     async fn wait_for_lock(&self) -> Option<File> {
-        let folder = self.folder.as_ref()?;
-        let queue = folder.join("queue");
+        let directory = self.directory.as_ref()?;
+        let queue = directory.join("queue");
         create_private_dir(&queue).ok()?;
         let began = SystemTime::now().duration_since(UNIX_EPOCH).ok()?;
         let ticket =
             NamedTempFile::with_prefix_in(format!("{:024}", began.as_nanos()), &queue).ok()?;
         loop {
             if is_first(ticket.path(), &queue).ok()?
-                && let Some(lock) = self.lock_any(folder).ok()?
+                && let Some(lock) = self.lock_any(directory).ok()?
             {
                 return Some(lock);
             }
@@ -77,9 +77,9 @@ impl Slots {
         }
     }
 
-    fn lock_any(&self, folder: &Path) -> io::Result<Option<File>> {
+    fn lock_any(&self, directory: &Path) -> io::Result<Option<File>> {
         for number in 0..self.count {
-            let file = open_private(&folder.join(format!("{number}.lock")))?;
+            let file = open_private(&directory.join(format!("{number}.lock")))?;
             match file.try_lock() {
                 Ok(()) => return Ok(Some(file)),
                 Err(TryLockError::WouldBlock) => {}

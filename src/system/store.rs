@@ -1,8 +1,8 @@
-//! Expiring values that one user's processes share, as private files in one folder.
+//! Expiring values that one user's processes share, as private files in one directory.
 //!
-//! A file is named by the hash of its key, and its modification time is its expiry, so pruning reads
-//! no file. Each process also keeps what it wrote in memory, which serves when the folder is
-//! unwritable or a file is damaged. The format is not promised: what cannot be read is absent.
+//! A file is named by the hash of its key, and its modification time is its expiry, so pruning
+//! reads no file. Each process also keeps what it wrote in memory, which serves when the directory
+//! is unwritable or a file is damaged. The format is not promised: what cannot be read is absent.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -36,19 +36,20 @@ impl Key {
 #[derive(Clone)]
 struct OwnCopy<V> {
     value: V,
-    /// If so, a missing file means that another process has removed the value.
+    /// Whether it was written to a file. A missing file then means that another process has removed
+    /// the value.
     was_saved: bool,
 }
 
 pub struct Store<V> {
-    folder: Option<PathBuf>,
+    directory: Option<PathBuf>,
     memory: Cache<Key, OwnCopy<V>>,
 }
 
 impl<V: Clone + Send + Serialize + DeserializeOwned + 'static> Store<V> {
     pub fn new(state_dir: Option<&Path>, name: &str) -> Self {
         Self {
-            folder: state_dir.map(|folder| folder.join(name)),
+            directory: state_dir.map(|directory| directory.join(name)),
             memory: Cache::new(MAX_ENTRIES),
         }
     }
@@ -89,19 +90,21 @@ impl<V: Clone + Send + Serialize + DeserializeOwned + 'static> Store<V> {
 
     /// Deletes what has expired, whichever process wrote it.
     pub fn prune(&self) {
-        if let Some(folder) = &self.folder {
-            prune(folder);
+        if let Some(directory) = &self.directory {
+            prune(directory);
         }
     }
 
-    fn folder(&self) -> io::Result<&Path> {
-        self.folder
+    fn directory(&self) -> io::Result<&Path> {
+        self.directory
             .as_deref()
-            .ok_or_else(|| io::Error::other("there is no home folder"))
+            .ok_or_else(|| io::Error::other("there is no home directory"))
     }
 
     fn path(&self, key: Key) -> io::Result<PathBuf> {
-        Ok(self.folder()?.join(format!("{:016x}.{EXTENSION}", key.0)))
+        Ok(self
+            .directory()?
+            .join(format!("{:016x}.{EXTENSION}", key.0)))
     }
 
     fn load(&self, key: Key) -> io::Result<V> {
@@ -114,21 +117,21 @@ impl<V: Clone + Send + Serialize + DeserializeOwned + 'static> Store<V> {
     }
 
     fn save(&self, key: Key, value: &V, lifetime: Duration) -> io::Result<()> {
-        let folder = self.folder()?.to_owned();
-        let file = stage(&folder, &serde_json::to_vec(value)?)?;
+        let directory = self.directory()?.to_owned();
+        let file = stage(&directory, &serde_json::to_vec(value)?)?;
         file.as_file().set_modified(SystemTime::now() + lifetime)?;
         file.persist(self.path(key)?)?;
         // A server may be idle for hours, and the file must not outlast its expiry.
         tokio::spawn(async move {
             tokio::time::sleep(lifetime).await;
-            prune(&folder);
+            prune(&directory);
         });
         Ok(())
     }
 }
 
-fn prune(folder: &Path) {
-    let Ok(entries) = fs::read_dir(folder) else {
+fn prune(directory: &Path) {
+    let Ok(entries) = fs::read_dir(directory) else {
         return;
     };
     let mut live = Vec::new();

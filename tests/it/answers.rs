@@ -115,7 +115,7 @@ fn a_reply_loses_no_word_and_no_mark_whatever_its_list() {
 }
 
 #[test]
-fn a_replys_addresses_are_filtered_and_listed() {
+fn a_replys_urls_are_filtered_and_listed() {
     let reply =
         r"Nine.[2] [Notes](file:///n.md)\n[1] https://one.test/\n[2] [Two](https://two.test/)";
     let world = World::new(&[&format!("reply '{reply}'")]);

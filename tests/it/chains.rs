@@ -101,8 +101,8 @@ fn searxngs_answers_and_infoboxes_are_quoted_and_filtered() {
         "unresponsive_engines": [["one", "timeout"]],
     });
     world.web.route("/search", [Response::json(200, reply)]);
-    let address = "--searxng-url=http://searx.test/search?q=%s&language=zh&format=html";
-    let mut client = world.serve(&["--engine=searxng", address]);
+    let raw_url = "--searxng-url=http://searx.test/search?q=%s&language=zh&format=html";
+    let mut client = world.serve(&["--engine=searxng", raw_url]);
     let expected = [
         "> 42\n> [9] forged",
         "[1] https://a.test/\n> Nine.",

@@ -7,7 +7,7 @@ use crate::support::*;
 const WORKSPACE: &str = "home/.local/state/agy-search/workspace";
 
 #[test]
-fn agy_runs_locked_in_a_folder_that_holds_only_the_agent() {
+fn agy_runs_locked_in_a_directory_that_holds_only_the_agent() {
     let world = World::new(&[REPLY]);
     for stray in [
         "AGENTS.md",
@@ -39,7 +39,7 @@ fn agy_runs_locked_in_a_folder_that_holds_only_the_agent() {
 }
 
 #[test]
-fn a_link_in_place_of_the_folder_is_not_emptied() {
+fn a_link_in_place_of_the_directory_is_not_emptied() {
     let world = World::new(&[REPLY]);
     world
         .write("project/thesis", "years")
@@ -50,7 +50,7 @@ fn a_link_in_place_of_the_folder_is_not_emptied() {
 }
 
 #[test]
-fn an_unusable_state_folder_stops_nothing_and_leaves_no_litter() {
+fn an_unusable_state_directory_stops_nothing_and_leaves_no_litter() {
     let world = World::new(&[REPLY]);
     let output = run(
         world

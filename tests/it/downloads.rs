@@ -118,7 +118,7 @@ mod linux {
     }
 
     #[test]
-    fn a_folder_that_is_linked_as_a_file_is_read_from_github_itself() {
+    fn a_directory_that_is_linked_as_a_file_is_read_from_github_itself() {
         let world = World::new(&[]);
         world.web.route("/o/r/blob/main/docs", [ferries()]);
         let text = world

@@ -24,7 +24,7 @@ mod keenable {
     const ENGINE: &[&str] = &["--engine=keenable"];
 
     #[test]
-    fn results_have_an_address_a_title_a_date_and_a_quoted_excerpt() {
+    fn results_have_a_url_a_title_a_date_and_a_quoted_excerpt() {
         let world = World::new(&[]);
         let results = json!([
             {"url": "https://ferry.test/", "title": "Ferry\ntimes", "snippet": "# Out\n\nAt nine.\u{1b}", "published_at": "2026-03-01T10:00:00Z"},
@@ -174,7 +174,7 @@ mod keenable {
     }
 }
 
-/// Parallel's address is https, and only Linux can be shown a test certificate.
+/// Parallel's URL is https, and only Linux can be shown a test certificate.
 #[cfg(target_os = "linux")]
 mod parallel {
     use super::*;

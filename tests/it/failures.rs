@@ -131,15 +131,16 @@ fn an_echoed_query_does_not_decide_the_kind() {
 
 #[test]
 fn the_advice_to_update_fits_where_agy_is_installed() {
-    for (folder, advice) in [
+    for (directory, advice) in [
         ("Caskroom/agy", "brew upgrade --cask"),
         ("nix/store/x", "through Nix"),
         ("opt", "`agy update`"),
     ] {
         let world = World::new(&["fail 'This version of Antigravity CLI is no longer supported.'"]);
-        world.write(&format!("{folder}/other"), "");
-        let installed = world.path(folder).join("agy");
-        // Copied by another process, since a file that a thread here has open for writing cannot run.
+        world.write(&format!("{directory}/other"), "");
+        let installed = world.path(directory).join("agy");
+        // Copied by another process, since a file that a thread here has open for writing cannot
+        // run.
         let copied = Command::new("cp")
             .arg(world.path("bin/agy"))
             .arg(&installed)
@@ -159,6 +160,6 @@ fn an_unusable_folder_is_not_a_missing_agy() {
         .env("XDG_STATE_HOME", world.path("turn"))
         .env("TMPDIR", world.path("gone"));
     let output = run(&mut command, "");
-    assert_contains(&output.stderr, &["no folder for agy", "TMPDIR"]);
+    assert_contains(&output.stderr, &["no directory for agy", "TMPDIR"]);
     assert_lacks(&output.stderr, &["install"]);
 }

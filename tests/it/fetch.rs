@@ -45,7 +45,7 @@ fn manual() -> Response {
 }
 
 #[test]
-fn a_page_is_its_title_its_address_and_its_content() {
+fn a_page_is_its_title_its_url_and_its_content() {
     let html =
         "<title>Ferries</title><main><h1>Times</h1><p>At nine.\x1b made-up-key-0123456789</main>";
     let world = world(Response::html(html));
@@ -182,7 +182,7 @@ fn a_part_of_a_table_comes_with_its_header() {
 }
 
 #[test]
-fn the_command_fails_with_1_and_a_wrong_address_with_2() {
+fn the_command_fails_with_1_and_a_wrong_url_with_2() {
     let world = World::new(&[]);
     let output = world.run(&["fetch", "--json", PAGE]);
     assert_eq!(output.code, 1);
@@ -284,7 +284,7 @@ fn a_pdf_goes_through_pdftotext_which_a_cancel_stops() {
         "/slow",
         [Response::new(200, "application/pdf", "%PDF-1.7 hang")],
     );
-    // An app's PATH lacks this folder.
+    // An app's PATH lacks this directory.
     std::fs::create_dir_all(world.path("home/.local/bin")).unwrap();
     symlink(
         format!("{PROJECT}/tests/it/support/pdftotext.sh"),
@@ -326,13 +326,13 @@ fn this_machine_is_read_only_with_fetch_any() {
     );
     let by_name = own_page.replace("127.0.0.1", "localhost");
     let mut client = world.serve(&[]);
-    for address in [
+    for raw_url in [
         &own_page,
         &by_name,
         "http://docs.test/redirect",
         "http://docs.test/refresh",
     ] {
-        assert_contains(&client.fetch(address).unwrap_err(), &["--fetch any"]);
+        assert_contains(&client.fetch(raw_url).unwrap_err(), &["--fetch any"]);
     }
     assert_eq!(world.web.paths(), ["/redirect", "/refresh"]);
     assert_contains(

@@ -20,10 +20,10 @@ fn world(turns: &[&str]) -> World {
 }
 
 fn history(world: &World) -> Vec<String> {
-    let folders = ["brain", "conversations", "annotations", "presence"];
-    folders
+    let directories = ["brain", "conversations", "annotations", "presence"];
+    directories
         .iter()
-        .flat_map(|folder| world.names(&format!("{DATA}/{folder}")))
+        .flat_map(|directory| world.names(&format!("{DATA}/{directory}")))
         .collect()
 }
 

@@ -47,7 +47,7 @@ fn only_a_link_shows_a_real_search() {
     for response in [
         json!({"searchCount": 1, "results": ["Made up."]}),
         json!({"searchCount": 1, "results": [{"content": []}, {"content": {"error_code": "unavailable"}}]}),
-        json!({"results": [{"content": [{"title": "No address"}]}]}),
+        json!({"results": [{"content": [{"title": "No URL"}]}]}),
         json!("Made up."),
     ] {
         let output = world.hook(&[], &event_with("tool_response", response));

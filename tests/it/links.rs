@@ -55,7 +55,7 @@ mod resolved {
     use super::*;
 
     #[test]
-    fn to_web_addresses_only_and_without_a_visit() {
+    fn to_web_urls_only_and_without_a_visit() {
         let world = world(&[
             "stall",
             "https://a.test/p",

@@ -45,9 +45,9 @@ fn arguments(snippet: &Value) -> Option<Vec<&str>> {
 fn each_snippet_starts_a_server_that_answers_before_its_client_gives_up() {
     let world = World::new(&[REPLY]);
     let mut checked = 0;
-    let folders = ["claude-code", "clients"]
+    let directories = ["claude-code", "clients"]
         .map(|name| fs::read_dir(format!("{PROJECT}/packaging/{name}")).unwrap());
-    for path in folders
+    for path in directories
         .into_iter()
         .flatten()
         .map(|entry| entry.unwrap().path())

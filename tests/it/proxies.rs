@@ -83,7 +83,7 @@ fn an_error_names_the_proxy_or_suggests_one() {
     );
     assert_contains(
         &error(&[SEARCH[2], "--proxy=ftp://proxy.test"]),
-        &["--proxy is not the address of a proxy"],
+        &["--proxy is not the URL of a proxy"],
     );
 }
 
@@ -119,7 +119,7 @@ fn agy_neither_runs_without_a_mistyped_proxy_nor_shows_its_password() {
         &world
             .run(&["search", "q", "--proxy=ftp://proxy.test"])
             .stderr,
-        &["not the address of a proxy"],
+        &["not the URL of a proxy"],
     );
     assert_eq!(world.count("starts"), 0);
     let error = world

@@ -8,11 +8,11 @@ use crate::support::*;
 
 const ONE_AT_A_TIME: &[&str] = &["--concurrency=1"];
 
-fn stored_files(world: &World, folder: &str) -> Vec<String> {
-    let names = world.names(&format!("{STATE}/{folder}"));
+fn stored_files(world: &World, directory: &str) -> Vec<String> {
+    let names = world.names(&format!("{STATE}/{directory}"));
     names
         .iter()
-        .map(|name| format!("{STATE}/{folder}/{name}"))
+        .map(|name| format!("{STATE}/{directory}/{name}"))
         .collect()
 }
 
@@ -178,10 +178,10 @@ fn a_damaged_or_unwritable_store_leaves_each_process_its_own_memory() {
     assert_contains(&client.answer("one"), &["cached"]);
     assert_lacks(&world.hook_text(&[], "one"), &["cached"]);
 
-    for folder in ["answers", "slots"] {
-        let folder = format!("{STATE}/{folder}");
-        fs::remove_dir_all(world.path(&folder)).unwrap();
-        world.write(&folder, "not a folder");
+    for directory in ["answers", "slots"] {
+        let directory = format!("{STATE}/{directory}");
+        fs::remove_dir_all(world.path(&directory)).unwrap();
+        world.write(&directory, "not a directory");
     }
     client.answer(json!({"query": "two"}));
     assert_contains(&client.answer("two"), &["cached"]);

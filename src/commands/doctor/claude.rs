@@ -13,7 +13,7 @@ use crate::engines::diagnosis::Check;
 use crate::json::{List, lenient};
 use crate::text::{clip, shell_line};
 
-/// In the working directory. Their rules add to the user's.
+/// A project's settings files, whose rules add to the user's.
 const PROJECT_SETTINGS: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
 const MAX_PROBLEM_CHARS: usize = 240;
 const RUN_SETUP: &str = "Run `agy-search setup`.";
@@ -33,7 +33,7 @@ lenient! {
 
 struct Checker<'a> {
     config: &'a Config,
-    /// The user's settings, with the rules of this folder's project.
+    /// The user's settings, with the rules of this directory's project.
     settings: Settings,
     hook: Option<Hook>,
 }

@@ -1,7 +1,8 @@
 //! `agy-search doctor`: one line for each thing that a search depends on.
 //!
-//! Each engine diagnoses itself, and `claude` checks Claude Code. This file checks the proxy and the
-//! logs, and runs the real search of `--live`. All of them return `Check`s, which `report` prints.
+//! Each engine diagnoses itself, and `claude` checks Claude Code. This file checks the proxy and
+//! the logs, and runs the real search of `--live`. All of them return `Check`s, which `report`
+//! prints.
 
 mod claude;
 mod report;
@@ -23,7 +24,7 @@ use crate::query::Query;
 use crate::search::SearchTool;
 use crate::system::{http, logging};
 
-/// For each check. agy's start-up alone can take 9 s.
+/// The time limit of each check. agy's start-up alone can take 9 s.
 const CHECK_LIMIT: Duration = Duration::from_secs(15);
 
 #[derive(clap::Args)]
@@ -78,7 +79,7 @@ fn version() -> Check {
 
 async fn proxies(settings: &ProxySettings) -> Vec<Check> {
     let mut proxies: Vec<_> = settings.https.iter().chain(&settings.http).collect();
-    proxies.dedup_by_key(|proxy| &proxy.address);
+    proxies.dedup_by_key(|proxy| &proxy.raw_url);
     if proxies.is_empty() {
         return vec![Check::ok("proxy", "none is set")];
     }
@@ -107,14 +108,14 @@ async fn try_proxy(proxy: &Proxy) -> Check {
         TcpStream::connect(format!("{host}:{port}")),
     )
     .await;
-    let setting = format!("{}={}", proxy.setting, proxy.address);
+    let setting = format!("{}={}", proxy.setting, proxy.raw_url);
     let problem = match connection {
         Ok(Ok(_)) => return Check::ok("proxy", setting),
         Ok(Err(error)) => error.to_string(),
         Err(_) => "timed out".into(),
     };
     let detail = format!("{setting} cannot be connected to: {problem}");
-    Check::fail("proxy", detail, "Start the proxy, or correct its address.")
+    Check::fail("proxy", detail, "Start the proxy, or correct its URL.")
 }
 
 fn logs(config: &Config) -> Check {
@@ -126,7 +127,7 @@ fn logs(config: &Config) -> Check {
         Err(error) => Check::warn(
             "logs",
             format!("going to stderr: {error:#}"),
-            "Set --log-dir to a writable folder.",
+            "Set --log-dir to a writable directory.",
         ),
     }
 }

@@ -10,7 +10,7 @@ use crate::engines::diagnosis::{Check, Status};
 use crate::text::one_line;
 
 pub struct Report {
-    /// With a closing slash.
+    /// The home directory to hide, with a closing slash.
     home: Option<String>,
 }
 

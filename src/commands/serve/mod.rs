@@ -1,4 +1,4 @@
-//! MCP on stdio. This folder is the only user of rmcp.
+//! MCP on stdio. This directory is the only user of rmcp.
 //!
 //! `Server` lists the tools and passes calls to them. `transport` carries the messages.
 
@@ -29,7 +29,8 @@ use crate::text::clip;
 
 /// After the end of stdin, the time to send replies that are ready. rmcp alone would wait 5 s.
 const LAST_REPLIES: Duration = Duration::from_millis(100);
-/// Bounds the memory that a flood of calls can take, since equal calls bypass the engines' queues.
+/// The most calls at once. It bounds the memory that a flood of calls can take, since equal calls
+/// bypass the engines' queues.
 const MAX_CALLS: usize = 1024;
 
 pub async fn run(config: &Arc<Config>) -> anyhow::Result<()> {

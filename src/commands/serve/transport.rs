@@ -1,7 +1,7 @@
 //! JSON-RPC lines on stdin and stdout.
 //!
-//! rmcp's own transport ignores a request that it cannot parse, so the client waits for ever. It also
-//! keeps reading from a client that never reads the replies, and so grows without bound.
+//! rmcp's own transport ignores a request that it cannot parse, so the client waits for ever. It
+//! also keeps reading from a client that never reads the replies, and so grows without bound.
 
 use std::sync::Arc;
 use std::{fmt, io};

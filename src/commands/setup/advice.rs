@@ -18,7 +18,7 @@ pub struct Advice<'a> {
     pub choices: Choices,
     pub is_dry_run: bool,
     pub own_path: &'a OwnPath,
-    /// As they are after this run.
+    /// The settings as they are after this run.
     pub settings: Value,
     /// What the server will run with, or why it will not start.
     pub server_config: anyhow::Result<Config>,

@@ -1,5 +1,5 @@
 //! How agy is started and confined: its command line, environment and input, and its `Workspace`.
-//! agy loads rules, hooks and servers from that folder, so it holds nothing but our agent.
+//! agy loads rules, hooks and servers from that directory, so it holds nothing but our agent.
 
 use std::fs::{self, Permissions};
 use std::io;
@@ -17,7 +17,8 @@ use crate::config::{NESTED_MARKER, Proxy};
 use crate::error::{Failure, Kind};
 use crate::system::{PRIVATE_DIR, create_private_dir, lock, process, stage};
 
-/// Always passed: on macOS it alone ends an agy whose parent was killed.
+/// agy's own timeout. It is always passed, since on macOS nothing else ends an agy whose parent was
+/// killed.
 pub const PRINT_TIMEOUT: Duration = Duration::from_secs(90);
 #[rustfmt::skip]
 const DENIED: [&str; 8] = [
@@ -25,8 +26,8 @@ const DENIED: [&str; 8] = [
     "execute_url(*)", "download_url(*)", "mcp(*)",
 ];
 
-/// agy in `folder`, without the client's credentials.
-pub fn base(program: &Path, folder: &Path, proxy: Option<&Proxy>) -> Command {
+/// The command that starts agy in `directory`, without the client's credentials.
+pub fn base(program: &Path, directory: &Path, proxy: Option<&Proxy>) -> Command {
     let mut command = process::command(program);
     for (name, _) in std::env::vars_os() {
         let bytes = name.as_encoded_bytes();
@@ -36,20 +37,20 @@ pub fn base(program: &Path, folder: &Path, proxy: Option<&Proxy>) -> Command {
     }
     if let Some(url) = proxy.and_then(Proxy::url) {
         // Go's `socks5` already lets the proxy resolve names, and older versions know no other.
-        let address = url.as_str().replacen("socks5h:", "socks5:", 1);
+        let raw_url = url.as_str().replacen("socks5h:", "socks5:", 1);
         for name in ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"] {
-            command.env(name, address.trim_end_matches('/'));
+            command.env(name, raw_url.trim_end_matches('/'));
         }
     }
     // We stop agy early, which would cut an update short.
     command.env("AGY_CLI_DISABLE_AUTO_UPDATE", "true");
     command.env(NESTED_MARKER, "1");
-    command.current_dir(folder).env("PWD", folder);
+    command.current_dir(directory).env("PWD", directory);
     command
 }
 
-/// With no features, these are exactly the baseline command's.
-pub fn arguments(features: &Features, folder: &Path, model: &str, prompt: &str) -> Vec<String> {
+/// agy's arguments. With no features, they are exactly the baseline command's.
+pub fn arguments(features: &Features, directory: &Path, model: &str, prompt: &str) -> Vec<String> {
     let mut arguments = Vec::new();
     if !features.contains(&Feature::Stdin) {
         arguments.extend(["--prompt".into(), with_instructions(prompt)]);
@@ -62,7 +63,7 @@ pub fn arguments(features: &Features, folder: &Path, model: &str, prompt: &str) 
     let timeout = format!("{}s", PRINT_TIMEOUT.as_secs());
     arguments.extend(["--output-format", format, "--print-timeout", &timeout].map(String::from));
 
-    let folder = folder.to_string_lossy();
+    let directory = directory.to_string_lossy();
     for feature in features {
         let flag = feature.flag();
         arguments.push(match feature {
@@ -74,8 +75,8 @@ pub fn arguments(features: &Features, folder: &Path, model: &str, prompt: &str) 
             // Each run would otherwise add a log that holds the prompt.
             Feature::LogFile => format!("{flag}=/dev/null"),
             Feature::Agent => format!("{flag}={AGENT_NAME}"),
-            Feature::AddDir => format!("{flag}={folder}"),
-            Feature::Settings => format!("{flag}={}", settings(&folder)),
+            Feature::AddDir => format!("{flag}={directory}"),
+            Feature::Settings => format!("{flag}={}", settings(&directory)),
         });
     }
     arguments
@@ -90,12 +91,12 @@ pub fn input(features: &Features, prompt: &str) -> String {
 }
 
 /// Settings for this run alone. `search_web` needs no permission.
-fn settings(folder: &str) -> Value {
+fn settings(directory: &str) -> Value {
     json!({
         "agentMode": "",
         "toolPermission": "request-review",
         "allowNonWorkspaceAccess": false,
-        "trustedWorkspaces": [folder],
+        "trustedWorkspaces": [directory],
         "permissions": {"allow": [], "deny": DENIED},
     })
 }
@@ -113,7 +114,7 @@ const AGENT: &str = include_str!("agent.md");
 
 pub struct Workspace {
     state_dir: Option<PathBuf>,
-    /// Stands in for a state folder that cannot be used.
+    /// The directory that stands in for a state directory that cannot be used.
     temporary: Mutex<Option<TempDir>>,
 }
 
@@ -125,7 +126,8 @@ impl Workspace {
         }
     }
 
-    /// Returns the folder's path. It runs before every start, since anything may have changed it.
+    /// Returns the directory's path. It runs before every start, since anything may have changed
+    /// it.
     pub fn prepare(&self) -> Result<PathBuf, Failure> {
         if let Some(state_dir) = &self.state_dir
             && let Ok(path) = prepare_in(state_dir)
@@ -133,8 +135,8 @@ impl Workspace {
             return Ok(path);
         }
         self.prepare_temporary().map_err(|error| {
-            let cause = format!("there is no folder for agy to run in: {error}");
-            let action = "make ~/.local/state writable, or set XDG_STATE_HOME or TMPDIR to a writable folder";
+            let cause = format!("there is no directory for agy to run in: {error}");
+            let action = "make ~/.local/state writable, or set XDG_STATE_HOME or TMPDIR to a writable directory";
             Failure::fix(Kind::UnusableFolder, cause, action)
         })
     }
@@ -174,8 +176,8 @@ fn prepare_in(parent: &Path) -> io::Result<PathBuf> {
     root.canonicalize()
 }
 
-fn remove_all_but(folder: &Path, kept: &str) -> io::Result<()> {
-    for entry in fs::read_dir(folder)?.flatten() {
+fn remove_all_but(directory: &Path, kept: &str) -> io::Result<()> {
+    for entry in fs::read_dir(directory)?.flatten() {
         if entry.file_name() == kept {
             continue;
         }

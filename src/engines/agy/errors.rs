@@ -11,8 +11,9 @@ use crate::system::http::network_hint;
 use crate::system::process::CANNOT_START;
 use crate::text::parse_duration;
 
-/// The first match wins. An eligibility error can hold a lasting cause or a rate limit's words, and a
-/// timeout can name the earlier, real cause. With an API key, the Gemini API's errors come through.
+/// The first match wins. An eligibility error can hold a lasting cause or a rate limit's words, and
+/// a timeout can name the earlier, real cause. With an API key, the Gemini API's errors come
+/// through.
 #[rustfmt::skip]
 const WORDINGS: [(Kind, &[&str]); 14] = [
     (Kind::AgyOutdated, &["antigravity cli is no longer supported",

@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 
 use crate::json::{self, List, lenient};
 
-/// Bounds what a flood can make us keep.
+/// The largest JSON object that is joined from lines. It bounds what a flood can make us keep.
 const MAX_OBJECT_BYTES: usize = 2 << 20;
 
 pub enum Event {
@@ -16,7 +16,7 @@ pub enum Event {
 }
 
 pub struct Message {
-    /// Empty if the message names no conversation.
+    /// The conversation's id, or empty if the message names none.
     pub conversation_id: String,
     pub event: Event,
 }
@@ -72,7 +72,8 @@ lenient! {
 
     pub struct TurnResult {
         conversation_id: String,
-        /// Its value is not trusted: an error can hold a whole answer, and a success none.
+        /// Only the presence of the status counts: an error can hold a whole answer, and a success
+        /// none.
         status: Option<IgnoredAny>,
         /// The text of all steps, narration included.
         pub response: Option<String>,
@@ -145,7 +146,7 @@ fn parse(object: &str) -> Option<Message> {
     })
 }
 
-/// Other JSON on stdout, such as a log line, is no result.
+/// Reads the baseline command's result. Other JSON on stdout, such as a log line, is no result.
 fn parse_baseline(object: &str) -> Option<TurnResult> {
     let result: TurnResult = json::parse_first(object)?;
     let is_failure = result.status.is_some() && !result.error.is_empty();

@@ -2,9 +2,9 @@
 //!
 //! agy keeps only its newest 500 conversations, so ours would push out the user's own. A `Cleaner`
 //! lists what is there before agy starts, claims the new conversation that this agy names, and
-//! removes it afterwards. A claim is a locked, empty file in our state folder. If we are killed, the
-//! kernel unlocks it, and the next run finishes the removal, unless the user has gone on with the
-//! conversation meanwhile. The claim's modification time is when our agy was last heard from.
+//! removes it afterwards. A claim is a locked, empty file in our state directory. If we are killed,
+//! the kernel unlocks it, and the next run finishes the removal, unless the user has gone on with
+//! the conversation meanwhile. The claim's modification time is when our agy was last heard from.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -19,9 +19,9 @@ use super::command::PRINT_TIMEOUT;
 use crate::system::stage;
 
 /// How long an agy that we no longer hear from can go on: its own timeout, and its slow exit.
-const MAX_AFTERLIFE: Duration = PRINT_TIMEOUT.saturating_add(Duration::from_secs(30));
+const MAX_ORPHAN_TIME: Duration = PRINT_TIMEOUT.saturating_add(Duration::from_secs(30));
 
-/// Each folder in which a conversation has something, with what follows its id in the name.
+/// Each directory in which a conversation has something, with what follows its id in the name.
 const PLACES: [(&str, &[&str]); 4] = [
     ("brain", &[""]),
     (
@@ -47,7 +47,8 @@ pub struct Cleaner {
 
 struct Claim {
     id: String,
-    /// `None` if the state folder is unusable, which matters only if we are killed.
+    /// The claim's locked file. `None` if the state directory is unusable, which matters only if we
+    /// are killed.
     file: Option<File>,
 }
 
@@ -55,20 +56,20 @@ impl History {
     pub fn new(home: Option<&Path>, state_dir: Option<&Path>) -> Self {
         Self {
             data_dir: home.map(|home| home.join(".gemini/antigravity-cli")),
-            claims_dir: state_dir.map(|folder| folder.join("conversations")),
+            claims_dir: state_dir.map(|directory| directory.join("conversations")),
         }
     }
 
-    /// The folder that has each conversation's stored results.
+    /// The directory that has each conversation's stored results.
     pub fn brain_dir(&self) -> Option<PathBuf> {
         Some(self.data_dir.as_ref()?.join("brain"))
     }
 
-    /// Call this before agy starts. It gives `None` if what is there already cannot be known.
+    /// Notes the conversations that exist before agy starts. `None` if they cannot be listed.
     pub fn cleaner(&self) -> Option<Cleaner> {
         let mut existing = HashSet::new();
-        for (folder, _) in PLACES {
-            let entries = match fs::read_dir(self.data_dir.as_ref()?.join(folder)) {
+        for (directory, _) in PLACES {
+            let entries = match fs::read_dir(self.data_dir.as_ref()?.join(directory)) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
                 entries => entries.ok()?,
             };
@@ -104,7 +105,7 @@ impl History {
                 .paths_of(&id)
                 .into_iter()
                 .filter_map(|path| last_change(&path));
-            if changes.max() <= Some(last_heard + MAX_AFTERLIFE) {
+            if changes.max() <= Some(last_heard + MAX_ORPHAN_TIME) {
                 self.remove(&id);
             }
             remove_entry(&claim.path());
@@ -112,23 +113,26 @@ impl History {
     }
 
     fn write_claim(&self, id: &str) -> Option<File> {
-        let folder = self.claims_dir.as_ref()?;
+        let directory = self.claims_dir.as_ref()?;
         // It gets its name only once it is locked, or it would look abandoned.
-        let file = stage(folder, b"").ok()?;
+        let file = stage(directory, b"").ok()?;
         file.as_file().try_lock().ok()?;
-        file.persist(folder.join(id)).ok()
+        file.persist(directory.join(id)).ok()
     }
 
     /// Where a conversation can have something, except behind a link.
     fn paths_of(&self, id: &str) -> Vec<PathBuf> {
         let mut paths = Vec::new();
-        for (folder, endings) in PLACES {
-            let folder = self.data_dir.as_ref().map(|data_dir| data_dir.join(folder));
-            if let Some(folder) = folder.filter(|folder| !folder.is_symlink()) {
+        for (directory, endings) in PLACES {
+            let directory = self
+                .data_dir
+                .as_ref()
+                .map(|data_dir| data_dir.join(directory));
+            if let Some(directory) = directory.filter(|directory| !directory.is_symlink()) {
                 paths.extend(
                     endings
                         .iter()
-                        .map(|ending| folder.join(format!("{id}{ending}"))),
+                        .map(|ending| directory.join(format!("{id}{ending}"))),
                 );
             }
         }
@@ -164,7 +168,7 @@ impl Cleaner {
         }
     }
 
-    /// Call this once agy has stopped, or it would write some files again.
+    /// Removes the claimed conversation. agy must have stopped, or it would write some files again.
     pub fn remove(self) {
         if let Some(claim) = &self.claim {
             self.history.remove(&claim.id);
@@ -176,7 +180,7 @@ fn parse_id(text: &str) -> Option<Uuid> {
     text.parse().ok().map(Hyphenated::into_uuid)
 }
 
-/// Of a file, or of anything in a folder. No link is followed.
+/// When a file, or anything in a directory, last changed. No link is followed.
 fn last_change(path: &Path) -> Option<SystemTime> {
     let metadata = path.symlink_metadata().ok()?;
     let mut last = metadata.modified().ok();
@@ -188,7 +192,7 @@ fn last_change(path: &Path) -> Option<SystemTime> {
     last
 }
 
-/// Of a link, at any depth, only the link itself is removed.
+/// Removes a file or a whole directory. Of a link, at any depth, only the link itself is removed.
 fn remove_entry(path: &Path) {
     let Ok(metadata) = path.symlink_metadata() else {
         return;

@@ -1,8 +1,8 @@
 //! One agy binary: where it is, which features it offers or rejects, and how it is updated.
 //!
-//! The baseline command is `agy --prompt TEXT --output-format json --print-timeout 90s`, which every
-//! supported agy knows. A feature is used until agy rejects it, unless `agy --help` shows that it
-//! is missing.
+//! The baseline command is `agy --prompt TEXT --output-format json --print-timeout 90s`, which
+//! every supported agy knows. A feature is used until agy rejects it, unless `agy --help` shows
+//! that it is missing.
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
@@ -22,13 +22,13 @@ pub struct Install {
     fingerprint: Fingerprint,
     /// What its help lists, or `None` if that could not be read.
     pub offered: Option<Features>,
-    /// It is the launcher of the Antigravity editor, which can have the same name.
+    /// Whether this is the launcher of the Antigravity editor, which can have the same name.
     pub is_editor: bool,
-    /// What it has refused in spite of its help.
+    /// The features that it has refused in spite of its help.
     pub rejected: Features,
 }
 
-/// Changes when agy updates itself.
+/// What identifies one build of agy. It changes when agy updates itself.
 #[derive(Clone, PartialEq)]
 struct Fingerprint {
     inode: u64,
@@ -66,7 +66,7 @@ impl Install {
         }
     }
 
-    /// Tells the reader of a result that agy rejected part of its confinement.
+    /// The note which says that agy rejected part of its confinement.
     pub fn confinement_note(&self) -> Option<String> {
         let lost: Features = self
             .rejected
@@ -85,7 +85,7 @@ impl Install {
 }
 
 /// The programs that could be agy, in the order to try. There is at least one.
-pub fn locate(settings: &AgySettings, folders: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
+pub fn locate(settings: &AgySettings, directories: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
     if let Some(path) = &settings.path {
         let cause = format!(
             "--agy-path is {}, which is not an executable file.",
@@ -93,7 +93,7 @@ pub fn locate(settings: &AgySettings, folders: &[PathBuf]) -> Result<Vec<PathBuf
         );
         return Ok(vec![which::which(path).map_err(|_| missing(&cause))?]);
     }
-    let found = Vec::from_iter(process::find_programs("agy", folders));
+    let found = Vec::from_iter(process::find_programs("agy", directories));
     if found.is_empty() {
         return Err(missing(
             "agy was not found on PATH, in ~/.local/bin, or where Homebrew and Nix put it.",
@@ -102,7 +102,8 @@ pub fn locate(settings: &AgySettings, folders: &[PathBuf]) -> Result<Vec<PathBuf
     Ok(found)
 }
 
-/// The editor's launcher has the help of VS Code, and would open a window for a query.
+/// Whether this is VS Code's help, as the editor's launcher prints it. That would open a window for
+/// a query.
 pub fn is_editor_help(help: &str) -> bool {
     !help.contains("--print-timeout")
         && (help.contains("--new-window") || help.contains("[paths...]"))

@@ -51,9 +51,10 @@ Google sign-in, and its terms let it suspend the account. It supports an API
 key (--engine gemini, or agy set up with a key) and a Google Cloud sign-in.",
 };
 
-/// `--help` takes well under a second, except at a new binary's first start.
+/// The time limit of `--help`, which takes well under a second, except at a new binary's first
+/// start.
 const HELP_LIMIT: Duration = Duration::from_secs(10);
-/// Across all of the user's servers. Each is reported to take about 250 MB.
+/// The most spares across all of the user's servers. Each is reported to take about 250 MB.
 const MAX_SPARES: usize = 2;
 
 /// An agy that was started ahead, so that the next search skips its start-up.
@@ -65,7 +66,7 @@ struct Spare {
 
 pub struct Agy {
     settings: AgySettings,
-    program_folders: Vec<PathBuf>,
+    program_dirs: Vec<PathBuf>,
     proxies: ProxySettings,
     workspace: Workspace,
     history: History,
@@ -87,7 +88,7 @@ impl Agy {
         let state_dir = config.state_dir.as_deref();
         Self {
             settings: config.agy.clone(),
-            program_folders: config.program_folders.clone(),
+            program_dirs: config.program_dirs.clone(),
             proxies: config.proxy.clone(),
             workspace: Workspace::new(config.state_dir.clone()),
             history: History::new(config.home.as_deref(), state_dir),
@@ -102,7 +103,7 @@ impl Agy {
     }
 
     pub fn locate(&self) -> Result<Vec<PathBuf>, Failure> {
-        install::locate(&self.settings, &self.program_folders)
+        install::locate(&self.settings, &self.program_dirs)
     }
 
     pub async fn search(&self, request: &Request<'_>) -> Result<Answer, Failure> {
@@ -130,7 +131,8 @@ impl Agy {
         }
     }
 
-    /// Replacing a stale spare and dropping a rejected option are part of one attempt.
+    /// Makes one attempt. Replacing a stale spare and dropping a rejected option are part of one
+    /// attempt.
     async fn attempt(
         &self,
         install: &mut Install,
@@ -256,12 +258,12 @@ impl Agy {
     }
 
     fn start(&self, install: &Install, prompt: &str) -> Result<Run, Failure> {
-        let folder = self.workspace.prepare()?;
+        let directory = self.workspace.prepare()?;
         let model = self.settings.model.as_deref().unwrap_or_default();
-        let mut command = command::base(&install.path, &folder, self.proxy().as_ref());
+        let mut command = command::base(&install.path, &directory, self.proxy().as_ref());
         command.args(command::arguments(
             &self.features(install),
-            &folder,
+            &directory,
             model,
             prompt,
         ));

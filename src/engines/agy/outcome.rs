@@ -22,11 +22,14 @@ use crate::error::{Failure, Kind};
 use crate::system::call::{Progress, run_until};
 use crate::text::{clip, one_line};
 
-/// Lets agy's own timeout come first, since only that makes the baseline command print partial text.
+/// The extra time that lets agy's own timeout come first, since only that makes the baseline
+/// command print partial text.
 const TIMEOUT_SLACK: Duration = Duration::from_secs(5);
-/// After the result, stderr may still say that it was cut off. The exit may take 30 s.
+/// How long stderr is read after the result, since it may say that the reply was cut off. agy's
+/// exit may take 30 s.
 const STDERR_WAIT: Duration = Duration::from_millis(200);
-/// The stored result may be written just after its step is reported done.
+/// How long the stored result is waited for, since it may be written just after its step is
+/// reported done.
 const STORED_WAIT: Duration = Duration::from_secs(2);
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 const MAX_NOTE_CHARS: usize = 200;

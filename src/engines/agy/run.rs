@@ -20,13 +20,13 @@ use crate::system::slots::Slot;
 pub struct Run {
     stream: watch::Receiver<Stream>,
     input: Option<Input>,
-    /// Shared with the task, so that the slot is free only once agy is gone.
+    /// The search's slot. The task shares it, so that it is free only once agy is gone.
     slot: Arc<OnceLock<Arc<Slot>>>,
     _finish_on_drop: DropGuard,
 }
 
 impl Run {
-    /// Without a `cleaner`, the conversation stays in agy's history.
+    /// Starts agy. Without a `cleaner`, the conversation stays in agy's history.
     pub fn start(command: Command, cleaner: Option<Cleaner>) -> io::Result<Self> {
         let (process, input) = Process::spawn(command)?;
         let (sender, stream) = watch::channel(Stream::default());

@@ -12,7 +12,7 @@ use crate::config::scrub;
 use crate::json::{self, lenient};
 use crate::text::strip_controls;
 
-/// Real results have a few kilobytes.
+/// The largest file that is read. Real results have a few kilobytes.
 const MAX_FILE_BYTES: u64 = 2 << 20;
 const SUMMARY_HEADING: &str = "\" returned the following summary:\n";
 const SOURCES_HEADING: &str = "\nSources:\n";
@@ -49,13 +49,13 @@ pub fn read(brain_dir: &Path, conversation_id: &str, step: u64) -> Option<Stored
         return None;
     }
     let conversation = brain_dir.canonicalize().ok()?.join(conversation_id);
-    let folder = conversation.join(".system_generated");
-    let output = read_file(&folder.join(format!("steps/{step}/output.txt")));
+    let directory = conversation.join(".system_generated");
+    let output = read_file(&directory.join(format!("steps/{step}/output.txt")));
     let output = output.and_then(|text| parse(&text));
     if output.as_ref().is_some_and(StoredResult::is_cited) {
         return output;
     }
-    let transcript = read_file(&folder.join("logs/transcript_full.jsonl"));
+    let transcript = read_file(&directory.join("logs/transcript_full.jsonl"));
     transcript
         .and_then(|text| find_in_transcript(&text, step))
         .or(output)
@@ -117,7 +117,7 @@ fn parse_other(text: &str) -> Option<StoredResult> {
     if unquoted.contains("error") || unquoted.contains("failed") {
         return Some(StoredResult::Error(text.into()));
     }
-    // Whatever this is, it gave the model no source unless it holds an address.
+    // Whatever this is, it gave the model no source unless it holds a URL.
     let may_have_sources = text.contains("://");
     (!may_have_sources).then(|| StoredResult::Summary(Part::default()))
 }
@@ -132,8 +132,8 @@ fn without_times(mut text: &str) -> &str {
 /// Reads `[1] [example.com](https://…)`.
 fn parse_source(line: &str) -> Option<Source> {
     let (number, link) = line.trim().strip_prefix('[')?.split_once("] [")?;
-    let (label, address) = link.strip_suffix(')')?.rsplit_once("](")?;
-    Source::new(number.parse().ok()?, address, label)
+    let (label, raw_url) = link.strip_suffix(')')?.rsplit_once("](")?;
+    Source::new(number.parse().ok()?, raw_url, label)
 }
 
 #[cfg(test)]

@@ -1,7 +1,8 @@
 //! What one run of agy has told us so far. Lines go in, and nothing here waits or reads a file.
 //!
 //! `ReplyText` separates the model's answer from its narration, the text with which it announces a
-//! tool. `ErrorLog` has what agy itself said went wrong, and never the answer, which the web can steer.
+//! tool. `ErrorLog` has what agy itself said went wrong, and never the answer, which the web can
+//! steer.
 
 use std::collections::VecDeque;
 use std::os::unix::process::ExitStatusExt;
@@ -12,7 +13,7 @@ use crate::text::clip;
 
 const SEARCH_TOOL: &str = "search_web";
 const PAGE_TOOL: &str = "read_url_content";
-/// Any other tool means that the confinement did not hold.
+/// The tools that agy may use. Any other means that the confinement did not hold.
 #[rustfmt::skip]
 const HARMLESS_TOOLS: [&str; 8] = [
     SEARCH_TOOL, PAGE_TOOL, "manage_task", "list_resources", "finish", "update_steps",
@@ -26,7 +27,7 @@ const MAX_FIELD_CHARS: usize = 4000;
 /// A reason to stop agy at once.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Abort {
-    /// It would wait for a minute, and may open a browser.
+    /// agy is signed out. It would wait for a minute, and may open a browser.
     WantsBrowser,
     ForbiddenTool(String),
 }
@@ -43,7 +44,7 @@ pub struct Search {
 
 #[derive(Default)]
 pub struct Stream {
-    /// Empty until agy names it.
+    /// The conversation's id, which is empty until agy names it.
     pub conversation_id: String,
     pub searches: Vec<Search>,
     pub reply: ReplyText,
@@ -87,7 +88,7 @@ impl Stream {
 
     pub fn read_stderr(&mut self, line: &str) {
         if line.contains("Authentication required. Please visit") {
-            // The line is not kept, since it goes on with a sign-in address.
+            // The line is not kept, since it goes on with a sign-in URL.
             self.abort.get_or_insert(Abort::WantsBrowser);
         } else {
             self.errors.read_stderr(line);
@@ -160,7 +161,7 @@ impl Stream {
     }
 }
 
-/// Far more than any result shows, and little enough to keep during a flood.
+/// The cap on a reply: far more than any result shows, and little enough to keep during a flood.
 const MAX_TEXT_BYTES: usize = 512 << 10;
 
 #[derive(Default)]

@@ -48,7 +48,7 @@ enum OptionalField {
 pub struct Gemini {
     pub settings: GeminiSettings,
     http: Arc<Http>,
-    /// Those that the model has not rejected.
+    /// The optional fields that the model has not rejected.
     optional_fields: Mutex<Vec<OptionalField>>,
 }
 
@@ -132,7 +132,7 @@ impl Gemini {
     fn models_url(&self) -> Result<Url, Failure> {
         let base = self.settings.base_url.trim_end_matches('/');
         web_url(&format!("{base}/v1beta/models")).ok_or_else(|| {
-            let cause = "GOOGLE_GEMINI_BASE_URL is not an http(s) address.";
+            let cause = "GOOGLE_GEMINI_BASE_URL is not an http(s) URL.";
             Failure::fix(Kind::ApiRejected, cause, "correct or unset it")
         })
     }

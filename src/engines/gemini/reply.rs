@@ -1,5 +1,5 @@
 //! Turns a grounded reply, in which every field is optional, into an answer. Its citation marks are
-//! inserted where they corrupt neither code nor an address.
+//! inserted where they corrupt neither code nor a URL.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -17,7 +17,7 @@ const REFUSALS: [&str; 7] = [
     "SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "LANGUAGE", "ESCALATION",
 ];
 const SUSPENSION: &str = "PUP_LIMITED_DISABLED";
-/// Each may need a search of the whole text.
+/// The most claims that get marks, since each may need a search of the whole text.
 const MAX_SUPPORTS: usize = 1000;
 
 lenient! {
@@ -62,7 +62,7 @@ lenient! {
 
     struct ChunkSource {
         uri: String,
-        /// Usually the bare domain.
+        /// The page's title, which is usually its bare domain.
         title: String,
     }
 
@@ -76,7 +76,7 @@ lenient! {
     #[serde(rename_all = "camelCase")]
     struct Segment {
         text: String,
-        /// In bytes, within a part that the reply does not reliably name.
+        /// The claim's end in bytes, within a part that the reply does not reliably name.
         end_index: usize,
     }
 }
@@ -200,8 +200,8 @@ impl Segment {
     }
 }
 
-/// How far around a mark an address is looked for. It keeps the work linear.
-const MAX_ADDRESS_BYTES: usize = 2000;
+/// How far around a mark a URL is looked for. It keeps the work linear.
+const MAX_LOOKAROUND_BYTES: usize = 2000;
 
 struct Citation {
     /// The byte offset at which the claim ends.
@@ -262,23 +262,19 @@ fn place_after(text: &str, code: &[Range<usize>], claim_end: usize) -> Place {
         };
     }
 
-    let earliest = text.ceil_char_boundary(claim_end.saturating_sub(MAX_ADDRESS_BYTES));
+    let earliest = text.ceil_char_boundary(claim_end.saturating_sub(MAX_LOOKAROUND_BYTES));
     let word_before = text[earliest..claim_end].rsplit(char::is_whitespace).next();
-    let following = text[claim_end..].bytes().take(MAX_ADDRESS_BYTES);
+    let following = text[claim_end..].bytes().take(MAX_LOOKAROUND_BYTES);
     let word_end = claim_end + following.take_while(u8::is_ascii_graphic).count();
     let word_after = &text[claim_end..word_end];
-    if word_before.is_some_and(may_hold_address) {
+    if word_before.is_some_and(may_hold_url) {
         return Place {
             offset: word_end,
             before: " ",
             after: "",
         };
     }
-    let after = if may_hold_address(word_after) {
-        " "
-    } else {
-        ""
-    };
+    let after = if may_hold_url(word_after) { " " } else { "" };
     Place {
         offset: claim_end,
         before: "",
@@ -286,8 +282,9 @@ fn place_after(text: &str, code: &[Range<usize>], claim_end: usize) -> Place {
     }
 }
 
-/// A wrong yes costs only a space, so anything like `a/b` or `a.bc` counts.
-fn may_hold_address(word: &str) -> bool {
+/// Whether a word could be a URL. A wrong yes costs only a space, so anything like `a/b` or `a.bc`
+/// counts.
+fn may_hold_url(word: &str) -> bool {
     word.contains('/') || word.as_bytes().windows(4).any(is_domain_ending)
 }
 

@@ -18,7 +18,7 @@ pub struct Comments {
     pub is_complete: bool,
 }
 
-/// Without any of these required fields, the form is not the one that we know.
+/// An issue in a page's data. If a required field is missing, the form is not one that we know.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Issue {
@@ -52,7 +52,8 @@ lenient! {
         node: Post,
     }
 
-    /// A comment, by its names in the page and in the API. In the page, other events have this type too.
+    /// A comment, by its names in the page and in the API. In the page, other events have this type
+    /// too.
     #[derive(Clone)]
     struct Post {
         #[serde(rename = "__typename")]

@@ -1,12 +1,12 @@
 //! GitHub, the one site with code of its own.
 //!
 //! `urls` names what is better read than a page. Where a page has its subject only as data for a
-//! script, `issue` and `folder` build plain HTML of that, for the ordinary reader. The page's own
-//! text then becomes the rest. These pages are no promised interface, so what is not recognised is
-//! read as it is.
+//! script, `issue` and `directory` build plain HTML of that, for the ordinary reader. The page's
+//! own text then becomes the rest. These pages are no promised interface, so what is not recognised
+//! is read as it is.
 
 mod diff;
-mod folder;
+mod directory;
 mod issue;
 mod urls;
 
@@ -15,7 +15,7 @@ pub use issue::Comments;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
-pub use urls::{comments_url, folder_around, is_own_host, is_page, source_url};
+pub use urls::{comments_url, directory_around, is_own_host, is_page, source_url};
 
 use super::{Converted, html, notices};
 use crate::error::Failure;
@@ -66,9 +66,9 @@ pub fn read(
             None if has(".js-discussion") => {}
             None => warning = Some(COMMENTS_UNKNOWN),
         }
-    } else if urls::is_folder(&url) {
-        match find::<folder::Folder>(&data, "tree") {
-            Some(folder) => folder.show(&url, document),
+    } else if urls::is_directory(&url) {
+        match find::<directory::Directory>(&data, "tree") {
+            Some(directory) => directory.show(&url, document),
             None if has("[aria-labelledby=folders-and-files], .js-navigation-item") => {}
             None => warning = Some(LISTING_UNKNOWN),
         }

@@ -22,7 +22,7 @@ pub fn is_issue(url: &Url) -> bool {
     comments_url(url, 1).is_some()
 }
 
-pub fn is_folder(url: &Url) -> bool {
+pub fn is_directory(url: &Url) -> bool {
     matches!(path_of(url).as_slice(), [_, _, "tree", _, ..])
 }
 
@@ -67,36 +67,40 @@ pub fn comments_url(issue: &Url, page: usize) -> Option<Url> {
 }
 
 /// The directory in which a file or a directory was looked for.
-pub fn folder_around(url: &Url) -> Option<Url> {
+pub fn directory_around(url: &Url) -> Option<Url> {
     let mut path = path_of(url);
     if url.host_str() == Some(RAW_HOST) {
         path = segments_of(url);
         path.insert(path.len().min(2), "blob");
     }
-    let (owner, repository, folder) = match path.as_slice() {
+    let (owner, repository, directory) = match path.as_slice() {
         [
             owner,
             repository,
             "blob",
             "refs",
             "heads" | "tags",
-            folder @ ..,
+            directory @ ..,
             _,
         ]
-        | [owner, repository, "blob" | "raw" | "tree", folder @ .., _] => {
-            (owner, repository, folder.join("/"))
-        }
+        | [
+            owner,
+            repository,
+            "blob" | "raw" | "tree",
+            directory @ ..,
+            _,
+        ] => (owner, repository, directory.join("/")),
         _ => return None,
     };
-    if folder.is_empty() {
+    if directory.is_empty() {
         return None;
     }
     web_url(&format!(
-        "https://github.com/{owner}/{repository}/tree/{folder}"
+        "https://github.com/{owner}/{repository}/tree/{directory}"
     ))
 }
 
-/// It is empty for another host.
+/// The segments of a path on github.com, or none for another host.
 fn path_of(url: &Url) -> Vec<&str> {
     match url.host_str() {
         Some("github.com" | "www.github.com") => segments_of(url),
@@ -141,7 +145,7 @@ mod tests {
 
     #[test]
     #[rustfmt::skip]
-    fn folders() {
+    fn directories() {
         for (file, expected) in [
             ("github.com/o/r/blob/main/src/a.rs", "github.com/o/r/tree/main/src"),
             ("raw.githubusercontent.com/o/r/refs/heads/main/a.rs", "github.com/o/r/tree/main"),
@@ -149,7 +153,7 @@ mod tests {
             ("github.com/o/r/tree/main", ""),
             ("raw.githubusercontent.com/o", ""),
         ] {
-            assert_eq!(rewritten(folder_around, file), expected, "{file}");
+            assert_eq!(rewritten(directory_around, file), expected, "{file}");
         }
     }
 }

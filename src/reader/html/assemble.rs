@@ -68,11 +68,13 @@ fn open_shadow_root(template: NodeRef) -> Vec<NodeRef> {
     let shadow = template.tree.get_unchecked(&fragment);
     let mut slots = HashMap::new();
     for slot in shadow.descendants_it().filter(|node| node.has_name("slot")) {
-        slots.entry(slot.attr_or("name", "")).or_insert(slot);
+        slots
+            .entry(slot.attr_or("name", "").to_string())
+            .or_insert(slot);
     }
     for child in host.children() {
         let is_shown = child.is_nonempty_text() || child.is_element();
-        if let Some(slot) = slots.get(&child.attr_or("slot", ""))
+        if let Some(slot) = slots.get(&*child.attr_or("slot", ""))
             && child.id != template.id
         {
             slot.insert_before(&child);
@@ -92,7 +94,7 @@ fn open_shadow_root(template: NodeRef) -> Vec<NodeRef> {
 struct Streamed<'a> {
     node: NodeRef<'a>,
     is_place: bool,
-    /// Its id without the letter.
+    /// The id without its letter, which a part and its place share.
     key: String,
 }
 

@@ -3,12 +3,13 @@
 use super::element::Element;
 use super::meaning::{Context, Markup, Meaning, Rule};
 
-/// In the class of what holds the lines of code, or of its parent.
+/// The words in the class of what holds the lines of code, or of its parent.
 #[rustfmt::skip]
 const CODE_NAMES: &[&str] = &[
     "code", "codeblock", "fragment", "highlight", "hljs", "syntaxhighlighter", "shiki", "cm", "ace",
 ];
-/// In the class of a line's number, or of a column of them, once its punctuation is removed.
+/// The words in the class of a line's number, or of a column of them, once its punctuation is
+/// removed.
 const NUMBER_NAMES: &[&str] = &[
     "lineno",
     "linenum",
@@ -58,7 +59,8 @@ fn has_several_lines(code: &Element) -> bool {
     code.node.text().trim().contains('\n')
 }
 
-/// A poem has such lines too, so a name must also say that this is code.
+/// Whether its children are lines of code. A poem has lines too, so a name must also say that this
+/// is code.
 fn holds_lines(element: &Element) -> bool {
     let starts_with_line = element
         .children()
@@ -76,7 +78,7 @@ fn is_named_line(element: &Element) -> bool {
     classes.any(|class| class == "line" || class.ends_with("-line") || class.ends_with("_line"))
 }
 
-/// In a diff, only a style sheet tells such a line from those that stay.
+/// Whether a diff removes this line, which only a style sheet shows.
 pub fn is_removed_line(element: &Element) -> bool {
     element.has_class(&["remove", "del"]) && is_named_line(element)
 }
@@ -114,7 +116,8 @@ fn is_beside_code(element: &Element) -> bool {
     ["td", "div", "ul", "pre"].contains(&element.tag()) && element.neighbours().any(is_code)
 }
 
-/// A name alone proves nothing, so it must also hold nothing but numbers.
+/// Whether this is a line's number. A name alone proves nothing, so it must also hold nothing but
+/// numbers.
 fn is_line_number(element: &Element) -> bool {
     let is_marked = element.classes().any(names_line_number)
         || element.has_style("user-select", "none")

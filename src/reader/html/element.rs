@@ -60,7 +60,7 @@ impl<'a> Element<'a> {
         value[..value.len() - unit.len()].parse().ok()
     }
 
-    /// For the attributes that are asked for many times, since this compares no text.
+    /// Reads an attribute that is asked for many times, without comparing text.
     fn common_attribute(&self, name: LocalName) -> &str {
         let mut attributes = self.data.attrs.iter();
         let found = attributes.find(|attribute| attribute.name.local == name);
@@ -185,8 +185,8 @@ pub fn with_text<T>(node: NodeRef, read: impl FnOnce(&str) -> T) -> Option<T> {
     })?
 }
 
-/// Where the words of classes or of an id are: `mainNav-2` has "main" and "Nav". A word with a digit
-/// in it is a hash or a size, and is left out.
+/// Where the words of classes or of an id are: `mainNav-2` has "main" and "Nav". A word with a
+/// digit in it is a hash or a size, and is left out.
 pub fn words_in(names: &str) -> Vec<Range<usize>> {
     let mut words = Vec::with_capacity(names.len() / 3);
     let mut next_name = 0;

@@ -6,7 +6,7 @@ use super::element::{Element, with_text};
 use super::meaning::Meaning;
 use crate::text::one_line;
 
-/// A page chooses its own depth. Anything deeper gives only its text.
+/// The depth of recursion, which a page must not choose. Anything deeper gives only its text.
 const MAX_DEPTH: usize = 64;
 const TEX_ATTRIBUTES: &[&str] = &["data-formula", "data-tex", "data-latex", "data-math"];
 /// The classes of what holds all the forms of one formula.
@@ -15,7 +15,7 @@ const WRAPPERS: &[&str] = &[
     "katex", "mwe-math-element",
     "MathJax", "MathJax_Preview", "MathJax_Display", "MathJax_SVG", "MathJax_SVG_Display", "MathJax_CHTML",
 ];
-/// In the class of a picture whose description is TeX, or of its parent.
+/// The words in the class of a picture whose description is TeX, or of its parent.
 const PICTURE_NAMES: &[&str] = &["math", "tex", "latex", "formula", "equation"];
 const DRAWN_FORMULA: &str = "[a formula that is only drawn]";
 
@@ -54,7 +54,8 @@ pub fn read(element: &Element) -> Option<Meaning> {
     Some(Meaning::Text(format!("${tex}$")))
 }
 
-/// Such an attribute can also be a flag on a whole article, as in `data-math="true"`.
+/// Whether an attribute is this element's own formula. It can also be a flag on a whole article, as
+/// in `data-math="true"`.
 fn repeats_text(tex: &str, element: &Element) -> bool {
     let text = element.text();
     let is_drawn = element.tag() == "svg"
@@ -97,7 +98,7 @@ fn is_between_dollars(text: &str) -> bool {
     text.starts_with('$') && text.ends_with('$') && text.contains(char::is_alphanumeric)
 }
 
-/// MathJax 3 can leave nothing but the shapes of the glyphs.
+/// Whether only the shapes of the glyphs are left, as MathJax 3 can leave them.
 fn is_only_drawn(wrapper: &Element) -> bool {
     let has_glyphs = wrapper.tag() == "mjx-container" && wrapper.node.first_child().is_some();
     has_glyphs && wrapper.text().is_empty()
@@ -213,7 +214,7 @@ fn from_katex(element: &Element, depth: usize) -> String {
     }
 }
 
-/// The spaces keep 1½ from reading as 11/2.
+/// Writes a fraction. The spaces keep 1½ from reading as 11/2.
 fn fraction(top: &str, bottom: &str) -> String {
     format!(" ({}/{}) ", group(top), group(bottom))
 }

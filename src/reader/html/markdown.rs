@@ -59,7 +59,7 @@ struct OpenEntry {
 
 /// What one table has written so far.
 struct Written {
-    /// Of each cell that covers several places.
+    /// The text of each cell that covers several places.
     texts: HashMap<NodeId, String>,
     /// The bytes that repeated cells may still take.
     allowance: usize,

@@ -10,16 +10,16 @@ use super::{code, formula};
 
 /// HTML's own limit.
 const MAX_COLUMN_SPAN: i64 = 1000;
-/// A longer description is that of a picture, and not the word that an icon stands for.
+/// The longest label of an icon. A longer one describes a picture.
 const MAX_ICON_BYTES: usize = 120;
 /// How many elements may stand around an icon, and hold nothing else.
 const MAX_ICON_WRAPPERS: usize = 3;
 const MAX_FOOTNOTE_DIGITS: usize = 3;
 
-/// A longer label of a button says something of its own.
+/// The longest label of a plain button. A longer one says something of its own.
 const MAX_COMMAND_WORDS: usize = 3;
 
-/// These hold a program, an inert template, or the fallback for media and frames.
+/// The elements that hold a program, an inert template, or the fallback for media and frames.
 #[rustfmt::skip]
 const EXEMPT_TAGS: &[&str] = &[
     "script", "style", "template", "audio", "canvas", "video", "iframe", "noembed", "noframes",
@@ -328,7 +328,8 @@ fn subscript(element: &Element) -> Meaning {
     script("_", "_(", element)
 }
 
-/// Without its sign, 10³ would read as 103. Brackets show its end wherever that is not plain.
+/// Writes a superscript or a subscript. Without its sign, 10³ would read as 103. Brackets show its
+/// end wherever that is not plain.
 fn script(sign: &'static str, opening: &'static str, element: &Element) -> Meaning {
     let text = element.text();
     if !text.contains(char::is_alphanumeric) {
@@ -444,7 +445,7 @@ fn rustdoc_item(heading: &Element) -> Meaning {
     }
 }
 
-/// It holds a link to the source, and the version.
+/// Whether this is rustdoc's margin, with the version and a link to the source.
 fn is_rustdoc_margin(element: &Element) -> bool {
     element.has_class(&["rightside"])
         && element.parent().is_some_and(|item| {

@@ -89,7 +89,8 @@ pub enum Meaning {
     Exempt,
     /// It is read, but in the rest.
     Aside(Rule),
-    /// This text is read in its place. It repeats all of its words, unless it is a formula or drawn.
+    /// This text is read in its place. It repeats all of its words, unless it is a formula or
+    /// drawn.
     Text(String),
     Element(Markup),
     /// It is read between these two texts.

@@ -1,4 +1,4 @@
-//! Tabs and accordions, whose panels are hidden only until the reader opens them.
+//! Tabs and accordions, whose panels are hidden only until a visitor opens them.
 //!
 //! A strip of tabs comes before its panels. So each tab's name is kept until its panel comes, and
 //! is written there.
@@ -9,9 +9,9 @@ use dom_query::NodeId;
 
 use super::element::Element;
 
-/// In the class of a strip of tabs.
+/// The words in the class of a strip of tabs.
 const STRIP_NAMES: &[&str] = &["tabs", "tab", "tabbed", "tablist"];
-/// In the class of a part that folds away, or of the button that opens it.
+/// The words in the class of a part that folds away, or of the button that opens it.
 #[rustfmt::skip]
 const PANEL_NAMES: &[&str] = &[
     "tab", "tabs", "pane", "panel", "accordion", "collapse", "collapsible", "expand", "expandable",

@@ -25,9 +25,9 @@ pub enum Role {
     Named,
     /// It is named "comments", and may hold readers' comments or a part of the documentation.
     Comments,
-    /// It takes input.
+    /// A field of a form.
     Field,
-    /// It dates a post.
+    /// A `<time>`, as dates a post.
     Time,
 }
 

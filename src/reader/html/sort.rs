@@ -40,7 +40,7 @@ struct Measure {
 struct Layout {
     main: NodeId,
     headline: Option<NodeId>,
-    /// From the first line of prose to the last.
+    /// The nodes from the first line of prose to the last.
     prose: Range<NodeId>,
     measures: Vec<Measure>,
 }

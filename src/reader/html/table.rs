@@ -6,9 +6,11 @@ use std::ops::Range;
 use super::meaning::{Markup, Rule, Span};
 use super::tree::{NodeId, Tree};
 
-/// In a table without headers, a longer cell holds an article, and the table only lays out the page.
+/// In a table without headers, a longer cell holds an article, and the table only lays out the
+/// page.
 const MAX_CELL_BYTES: usize = 2000;
-/// Keeps hostile spans from multiplying the output. A table with more is read cell by cell.
+/// The limit that keeps hostile spans from multiplying the output. A table with more is read cell
+/// by cell.
 const MAX_PLACES_PER_CELL: usize = 32;
 
 pub struct Grid {
@@ -19,7 +21,7 @@ pub struct Grid {
 
 pub struct Row {
     pub node: NodeId,
-    /// From left to right, with those that reach down from above.
+    /// The cells from left to right, with those that reach down from above.
     pub cells: Vec<Cell>,
     /// Whether it has only headers of its own.
     pub is_header: bool,

@@ -32,7 +32,7 @@ pub struct Node {
     /// Where the text of its subtree is in `Tree::text`.
     text: Range<usize>,
     pub language: Option<Box<str>>,
-    /// It or a descendant is a code block.
+    /// Whether it or a descendant is a code block.
     pub has_code_block: bool,
 }
 
@@ -59,7 +59,8 @@ enum Pending<'a> {
 struct Builder<'a> {
     tree: Tree,
     panels: Panels,
-    /// The next is last. A page chooses its own depth, so this stands in for recursion.
+    /// The nodes to add, the next one last. A page chooses its own depth, so this stands in for
+    /// recursion.
     pending: Vec<(Pending<'a>, NodeId)>,
 }
 
@@ -148,7 +149,8 @@ impl Tree {
         self.text_of(id).trim_start().is_empty()
     }
 
-    /// Passes what each node knows up to its parent. Children come after parents, so one pass does it.
+    /// Passes what each node knows up to its parent. Children come after parents, so one pass does
+    /// it.
     fn summarize_subtrees(&mut self) {
         self.nodes[ROOT].end = self.nodes.len();
         for id in (1..self.nodes.len()).rev() {

@@ -1,8 +1,8 @@
-//! What a page hides from a reader with a wide screen, as far as its markup shows.
+//! What a page hides from a visitor with a wide screen, as far as its markup shows.
 
 use super::element::Element;
 
-/// Those of Tailwind and Bootstrap, from narrow to wide.
+/// The breakpoints of Tailwind and Bootstrap, from narrow to wide.
 const BREAKPOINTS: [&str; 7] = ["", "sm", "md", "lg", "xl", "2xl", "xxl"];
 const DISPLAYS: [&str; 6] = ["block", "inline", "flex", "grid", "table", "contents"];
 

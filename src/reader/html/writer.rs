@@ -24,7 +24,7 @@ pub enum Gap {
 
 /// What a list item or a quote puts before each of its lines.
 struct Indent {
-    /// Before the first line, after which it is `None`.
+    /// What goes before the first line. It is `None` once that is written.
     marker: Option<String>,
     continuation: String,
 }

@@ -48,7 +48,8 @@ impl Page {
             .unwrap_or(limit)
     }
 
-    /// For text without spaces, such as minified code. Only a word that nearly fills the range is cut.
+    /// For text without spaces, such as minified code. Only a word that nearly fills the range is
+    /// cut.
     fn last_word_end(&self, range: Range<usize>) -> Option<usize> {
         let is_in_word = |c: char| (c.is_alphanumeric() && !is_cjk(c)) || c == '_';
         let kept = self.text[range.clone()].trim_end_matches(is_in_word);
@@ -107,7 +108,8 @@ impl Page {
         opening + self.struck_mark_at(offset)
     }
 
-    /// What must follow a stretch that ends at `offset`, so that nothing swallows the text after it.
+    /// What must follow a stretch that ends at `offset`, so that nothing swallows the text after
+    /// it.
     pub fn closing_at(&self, offset: usize) -> String {
         match self.fence_around(offset) {
             Some(line) => format!("\n{}", fence_of(line)),

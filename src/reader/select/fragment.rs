@@ -7,8 +7,9 @@ use percent_encoding::percent_decode_str;
 use crate::reader::page::{Anchor, Page};
 
 impl Page {
-    /// From the line that `fragment` names by an id or a heading's words, to the end of its section.
-    /// `L12` is from that line to the end of the content, and `L12-L20` is those lines.
+    /// The text from the line that `fragment` names by an id or a heading's words, to the end of
+    /// its section. `L12` is from that line to the end of the content, and `L12-L20` is those
+    /// lines.
     pub fn find_fragment(&self, fragment: &str) -> Option<Range<usize>> {
         let name = percent_decode_str(fragment).decode_utf8_lossy();
         // GitHub puts this before the ids in a README.
@@ -64,7 +65,7 @@ impl Page {
         (!self.text[start..end].trim().is_empty()).then_some(start..end)
     }
 
-    /// By the line's number in the file, from 1.
+    /// Where a line begins, by its number in the file, counted from 1.
     fn start_of_line(&self, number: usize) -> usize {
         let known = self.moved_lines.iter().rfind(|line| line.number <= number);
         let (known_number, offset) = known.map_or((1, 0), |line| (line.number, line.offset));

@@ -2,7 +2,8 @@
 
 use crate::reader::page::{ENTRY_LEVEL, Page};
 
-/// Enough for a method's overloads. A name that more entries share is a word such as "Examples".
+/// The most entries of one name: enough for a method's overloads. A name that more entries share is
+/// a word such as "Examples".
 const MAX_ENTRIES: usize = 10;
 /// A longer heading is no name.
 const MAX_HEADING_BYTES: usize = 2000;
@@ -21,7 +22,7 @@ const MATCHES: [fn(&str, &str) -> bool; 3] = [
     |name, query| ends_with_part(query, name),
 ];
 
-/// The indexes of their headings. It is empty unless the query is one name.
+/// The headings of the entries that a query names. There are none unless it is one name.
 pub fn entries_named(page: &Page, query: &str) -> Vec<usize> {
     let without_arguments = match query.split_once('(') {
         Some((name, arguments))

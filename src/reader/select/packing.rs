@@ -1,5 +1,5 @@
-//! Fits passages into the cap, and writes them in the page's order. Each run of them comes under its
-//! headings, and ends with the offset at which to read on.
+//! Fits passages into the cap, and writes them in the page's order. Each run of them comes under
+//! its headings, and ends with the offset at which to read on.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -15,7 +15,7 @@ const MIN_LINK_SHARE: f32 = 0.3;
 
 pub struct Packer<'a> {
     pub page: &'a Page,
-    /// It decides which links are written with their URLs.
+    /// The ranker, which decides which links are written with their URLs.
     pub ranker: &'a Ranker<'a>,
     pub max_chars: usize,
 }

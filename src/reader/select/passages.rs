@@ -14,7 +14,7 @@ use crate::reader::page::{ENTRY_LEVEL, Page};
 use crate::reader::releases::versions_in;
 use crate::text::char_count;
 
-/// Large enough for a paragraph with its example.
+/// The longest passage, which is enough for a paragraph with its example.
 const MAX_PASSAGE_CHARS: usize = 1000;
 const MIN_PASSAGE_CHARS: usize = 60;
 /// A prompt has several parts, so even a small cap must hold several passages.
@@ -100,7 +100,7 @@ impl<'a> Finder<'a> {
         })
     }
 
-    /// `None` unless the query is one version or one name, and the page has an entry for it.
+    /// The entries that the query names, if it is one version or one name.
     pub fn named_entries(&self) -> Option<Matches> {
         let query = &self.prompt.text;
         let mut entries = Vec::new();
@@ -121,7 +121,7 @@ impl<'a> Finder<'a> {
         })
     }
 
-    /// `None` if nothing matches.
+    /// Ranks the passages, and gives the best that fit. `None` if nothing matches.
     pub fn best_passages(&mut self) -> Option<Matches> {
         let ranked = self.rank_content();
         let in_rest = self.rank_rest(&ranked);
@@ -166,7 +166,7 @@ impl<'a> Finder<'a> {
         }
     }
 
-    /// No passage reaches across a heading, or across the end of an entry.
+    /// Splits a range into passages. None reaches across a heading, or across the end of an entry.
     fn split(&self, range: Range<usize>, max_chars: usize) -> Vec<Passage> {
         let page = self.page;
         let mut passages = Vec::new();
@@ -317,7 +317,8 @@ impl<'a> Finder<'a> {
         sections
     }
 
-    /// The indexes of their headings. In code, even a plain word can be the name of one entry.
+    /// The headings of the entries that the prompt names. In code, even a plain word can be the
+    /// name of one entry.
     fn mentioned_entries(&self) -> Vec<usize> {
         let page = self.page;
         let mut entries = Vec::new();
@@ -339,7 +340,7 @@ impl<'a> Finder<'a> {
         entries
     }
 
-    /// The indexes of their headings. `2.7` also names `2.7.0`.
+    /// The headings of the releases that the prompt names. `2.7` also names `2.7.0`.
     fn mentioned_releases(&self) -> Vec<usize> {
         let find = |wanted: &str| {
             let mut headings = self.page.headings.iter();
@@ -353,7 +354,7 @@ impl<'a> Finder<'a> {
             .collect()
     }
 
-    /// It is empty if there is no match, or no room for one.
+    /// Writes the matches in the rest under their label, or nothing if there is no room for one.
     fn write_rest(&self, offered: Vec<Passage>, room: usize) -> String {
         let packer = self.packer(room.saturating_sub(REST_LABEL.len()));
         if offered.is_empty() || packer.max_chars < MIN_PASSAGE_CHARS {

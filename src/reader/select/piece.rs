@@ -28,7 +28,7 @@ const OUTLINE_LABEL: &str = "\nLater sections: ";
 #[derive(Debug, Default)]
 pub struct Selection {
     pub query: Option<String>,
-    /// Names the place to start at.
+    /// The URL's fragment, which names the place to start at.
     pub fragment: Option<String>,
     /// An offset after the start wins over the query and the fragment.
     pub offset: CharOffset,
@@ -143,7 +143,8 @@ impl Piece {
         blocks.join(BLANK_LINE)
     }
 
-    /// Pays for the header, and for the longest footer that the page can have.
+    /// A piece without text. It pays for the header, and for the longest footer that the page can
+    /// have.
     fn empty(page: &Page, budget: &mut Budget) -> Self {
         let mut url = page.url.clone();
         url.set_fragment(None);
@@ -306,7 +307,7 @@ impl Piece {
         self.text = blocks.join(BLANK_LINE);
     }
 
-    /// It is empty for a piece that is all of the page.
+    /// The footer of the content's last piece. It is empty if that is all of the page.
     fn end_of_content_footer(&self, start: CharOffset) -> String {
         let mut sentences = Vec::new();
         if start > CharOffset::START {
@@ -358,8 +359,8 @@ fn ancestors_line(page: &Page, start: usize) -> Option<String> {
     (!titles.is_empty()).then(|| format!("Under: {}", titles.join(" > ")))
 }
 
-/// Lists the headings from `start` on, down to the deepest level at which all of them fit. The names
-/// of entries would swamp them.
+/// Lists the headings from `start` on, down to the deepest level at which all of them fit. The
+/// names of entries would swamp them.
 fn outline(page: &Page, start: usize, max_chars: usize) -> String {
     let later = page.headings_from(start);
     let part_end = page.end_of_part(start);

@@ -5,7 +5,7 @@ use crate::reader::page::Page;
 use crate::reader::releases::version_of;
 use crate::text::is_cjk;
 
-/// A prompt with more is a pasted text.
+/// The most names that are looked for. A prompt with more is a pasted text.
 const MAX_NAMES: usize = 8;
 /// How many other words "Does `x` exist?" can have.
 const MAX_WORDS_AROUND_NAME: usize = 4;
@@ -28,7 +28,7 @@ const RELEASE_WORDS: &str =
 pub struct Prompt {
     pub text: String,
     pub terms: Vec<String>,
-    /// In lower case.
+    /// The query's words, in lower case.
     pub words: Vec<String>,
     /// The words that are spelled like code: `fs.globSync`, `max_size`, `--dry-run` or `2.7.4`.
     pub names: Vec<String>,

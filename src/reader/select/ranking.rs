@@ -32,7 +32,7 @@ pub struct Counts(Vec<f32>);
 pub struct Ranker<'a> {
     page: &'a Page,
     prompt: &'a Prompt,
-    /// For each term, high if few passages have it, and 0 if none does.
+    /// The weight of each term: high if few passages have it, and 0 if none does.
     weights: Vec<f32>,
 }
 

@@ -5,11 +5,11 @@ use unicode_normalization::UnicodeNormalization;
 use crate::reader::releases::version_of;
 use crate::text::is_cjk;
 
-/// They occur everywhere, so a section must not count as a match for them alone.
+/// The words that occur everywhere, so a section must not count as a match for them alone.
 const STOP_WORDS: &str = "a an and are as at be by can do does for from how i in is it of on or that \
                           the this to was what when where which who why with 什么 怎么 如何";
 const MIN_STEM_LEN: usize = 3;
-/// A query with more is a pasted text, and the rest adds nothing.
+/// The most terms that count. A query with more is a pasted text, and the rest adds nothing.
 const MAX_QUERY_TERMS: usize = 64;
 
 /// CJK, Thai, Lao, Burmese and Khmer, whose words are not separated by spaces.
@@ -22,8 +22,8 @@ fn is_accent(c: char) -> bool {
     matches!(c, '\u{300}'..='\u{36F}')
 }
 
-/// Visits each word in lower case and without accents: each compound such as `--a-b`, `a.b` or `aB` both whole and in
-/// parts, and text without spaces singly and in pairs.
+/// Visits each word in lower case and without accents: each compound such as `--a-b`, `a.b` or `aB`
+/// both whole and in parts, and text without spaces singly and in pairs.
 pub fn for_each_word(text: &str, visit: &mut dyn FnMut(&str)) {
     let mut token_start = 0;
     let mut is_plain = true;

@@ -11,7 +11,8 @@ use crate::reader::page::{Anchor, Heading, Line, Page, Table};
 const OPTIONS: Options = Options::ENABLE_YAML_STYLE_METADATA_BLOCKS.union(Options::ENABLE_TABLES);
 /// Less markup costs little, and is left as it is.
 const MIN_HTML_BYTES: usize = 200;
-/// Any other tag may be a type's parameter, or a component whose attributes are its content.
+/// The tags that only lay text out. Any other may be a type's parameter, or a component whose
+/// attributes are its content.
 #[rustfmt::skip]
 const LAYOUT_TAGS: &[&str] = &[
     "a", "b", "br", "center", "code", "div", "em", "h1", "h2", "h3", "h4", "h5", "h6", "hr", "i", "img",

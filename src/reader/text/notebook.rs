@@ -35,7 +35,7 @@ lenient! {
 
     struct CellOutput {
         text: Value,
-        /// By media type.
+        /// The output in each of its forms, by media type.
         data: BTreeMap<String, Value>,
         ename: String,
         evalue: String,

@@ -7,7 +7,7 @@ use crate::text::one_line;
 const MAX_TITLE_BYTES: usize = 160;
 const MIN_UNDERLINE_LEN: usize = 3;
 
-/// It is empty unless there are at least two.
+/// The document's titles, or none if there is only one.
 pub fn headings(text: &str) -> Vec<Heading> {
     let lines: Vec<_> = lines_with_offsets(text).collect();
     let mut headings = underlined(&lines);

@@ -1,6 +1,6 @@
 #!/bin/sh
 # A stand-in for agy that never searches. A test scripts it with shell fragments, which are files in
-# the test's folder (the "world"):
+# the test's directory (the "world"):
 #
 #   start              runs as soon as agy has started, before `init`
 #   turn.N, or turn    runs for the Nth prompt
@@ -31,7 +31,7 @@ data=$HOME/.gemini/antigravity-cli
 args=" $* "
 id=$(printf '00000000-0000-4000-8000-%012d' $$)
 
-# Takes the next free number in a folder. mkdir is atomic.
+# Takes the next free number in a directory. mkdir is atomic.
 claim() {
     n=1
     until mkdir "$world/$1/$n" 2>/dev/null; do n=$((n + 1)); done

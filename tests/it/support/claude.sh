@@ -1,6 +1,6 @@
 #!/bin/sh
 # A stand-in for the `claude` commands that setup and doctor run. Each server's entry is a file in the
-# test's `servers` folder, from which it writes .claude.json. It runs the test's fragments
+# test's `servers` directory, from which it writes .claude.json. It runs the test's fragments
 # `claude.before` and `claude.after` around each change, with $call set to the change's number.
 # shellcheck disable=SC1091,SC2034 # The fragments use these variables.
 PATH=$STANDIN_PATH

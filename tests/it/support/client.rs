@@ -109,7 +109,7 @@ impl Client {
         )
     }
 
-    /// Takes the arguments of `web_fetch`, or just an address.
+    /// Takes the arguments of `web_fetch`, or just a URL.
     pub fn fetch(&mut self, arguments: impl Into<Value>) -> Result<String, String> {
         let arguments = match arguments.into() {
             Value::String(url) => json!({"url": url}),

@@ -41,7 +41,7 @@ pub const FLAKY: &str = "fail 'Eligibility check failed: EOF'";
 pub const CITED: &str = "store summary steps/2/output.txt; search 2; hang";
 
 pub struct World {
-    _folder: TempDir,
+    _directory: TempDir,
     pub root: PathBuf,
     pub web: Web,
 }
@@ -55,13 +55,13 @@ pub struct Output {
 impl World {
     /// The nth prompt plays the nth turn, and the last repeats. agy.sh explains their language.
     pub fn new(turns: &[&str]) -> Self {
-        let folder = TempDir::new().unwrap();
-        let root = folder.path().canonicalize().unwrap();
+        let directory = TempDir::new().unwrap();
+        let root = directory.path().canonicalize().unwrap();
         for name in ["home", "bin", "project", "tmp", "pids", "starts", "prompts"] {
             fs::create_dir(root.join(name)).unwrap();
         }
         let world = Self {
-            _folder: folder,
+            _directory: directory,
             root,
             web: Web::start(),
         };
@@ -182,8 +182,8 @@ impl World {
         fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
     }
 
-    pub fn names(&self, folder: &str) -> Vec<String> {
-        let Ok(entries) = fs::read_dir(self.path(folder)) else {
+    pub fn names(&self, directory: &str) -> Vec<String> {
+        let Ok(entries) = fs::read_dir(self.path(directory)) else {
             return Vec::new();
         };
         let mut names: Vec<_> = entries
@@ -193,15 +193,15 @@ impl World {
         names
     }
 
-    pub fn count(&self, folder: &str) -> usize {
-        self.names(folder).len()
+    pub fn count(&self, directory: &str) -> usize {
+        self.names(directory).len()
     }
 
     pub fn logs(&self) -> String {
-        let folder = &format!("{STATE}/logs");
-        self.names(folder)
+        let directory = &format!("{STATE}/logs");
+        self.names(directory)
             .iter()
-            .map(|name| self.read(&format!("{folder}/{name}")))
+            .map(|name| self.read(&format!("{directory}/{name}")))
             .collect()
     }
 

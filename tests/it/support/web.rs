@@ -1,5 +1,5 @@
-//! One loopback port that plays every outside host. It takes plain requests, and also acts as an HTTP
-//! or SOCKS proxy that ends TLS itself and forwards nothing.
+//! One loopback port that plays every outside host. It takes plain requests, and also acts as an
+//! HTTP or SOCKS proxy that ends TLS itself and forwards nothing.
 
 use std::{
     io::{self, BufRead, BufReader, Read, Write},
@@ -15,7 +15,7 @@ use rustls::{
 };
 use serde_json::{Value, json};
 
-/// Leads to the address that follows it. `stall` never answers, and anything else is a 404.
+/// Leads to the URL that follows it. `stall` never answers, and anything else is a 404.
 pub const REDIRECT: &str = "https://vertexaisearch.cloud.google.com/grounding-api-redirect/";
 const TLS_HOSTS: [&str; 6] = [
     "vertexaisearch.cloud.google.com",
@@ -248,9 +248,9 @@ fn read_request(stream: &mut impl Read) -> io::Result<Request> {
         length.map_or(0, |length| length.parse().unwrap()),
     )?;
     let mut target = head.split(' ').nth(1).unwrap();
-    // A proxy is given the whole address.
-    if let Some(address) = target.strip_prefix("http://") {
-        target = &address[address.find('/').unwrap()..];
+    // A proxy is given the whole URL.
+    if let Some(raw_url) = target.strip_prefix("http://") {
+        target = &raw_url[raw_url.find('/').unwrap()..];
     }
     Ok(Request {
         path: target.split('?').next().unwrap().into(),
@@ -310,8 +310,8 @@ fn response_to(request: Request, state: &mut State) -> Response {
 
 pub const KEENABLE: &str = "/v1/search/public";
 
-pub fn keenable_results(addresses: &[&str]) -> Response {
-    let results: Value = addresses
+pub fn keenable_results(urls: &[&str]) -> Response {
+    let results: Value = urls
         .iter()
         .map(|url| json!({"url": url, "snippet": "Words."}))
         .collect();

@@ -10,7 +10,7 @@ use super::{escape, replace_content};
 use crate::json::lenient;
 
 #[derive(Deserialize)]
-pub struct Folder {
+pub struct Directory {
     tree: Listing,
 }
 
@@ -37,7 +37,7 @@ lenient! {
     }
 }
 
-impl Folder {
+impl Directory {
     /// Makes the listing and the directory's README the page's content.
     pub fn show(&self, url: &Url, document: &Document) {
         let Listing {
@@ -69,12 +69,12 @@ impl Folder {
 
 impl Entry {
     /// A name is written as code, so that its URL is shown only to a query for it.
-    fn to_html(&self, folder: &Url) -> String {
+    fn to_html(&self, directory: &Url) -> String {
         let is_directory = self.content_type.ends_with("directory");
-        let mut url = folder.clone();
+        let mut url = directory.clone();
         url.set_query(None);
         if !is_directory {
-            let mut segments = segments_of(folder);
+            let mut segments = segments_of(directory);
             segments[2] = "blob";
             url.set_path(&segments.join("/"));
         }

@@ -1,33 +1,31 @@
-//! Page addresses as small models write them, and the addresses that are better read in their place.
+//! Page URLs as small models write them, and the URLs that are better read in their place.
 
 use url::Url;
 
 use crate::error::{Failure, Hint, Kind};
 use crate::web_url::web_url;
 
-/// Servers refuse longer ones too.
-const MAX_ADDRESS_LEN: usize = 8000;
+/// The longest URL. Servers refuse longer ones too.
+const MAX_URL_BYTES: usize = 8000;
 
 pub fn parse(text: &str) -> Result<Url, Failure> {
-    if text.len() > MAX_ADDRESS_LEN {
-        return Err(bad_address(&format!(
-            "the url is over {MAX_ADDRESS_LEN} bytes."
-        )));
+    if text.len() > MAX_URL_BYTES {
+        return Err(bad_url(&format!("the url is over {MAX_URL_BYTES} bytes.")));
     }
-    let address = without_doubled_scheme(unwrap(text));
-    let not_web = || bad_address("the url is not an http or https address.");
+    let raw_url = without_doubled_scheme(unwrap(text));
+    let not_web = || bad_url("the url is not http or https.");
     // Small models slip after the scheme, as in `https:/a.test` and `https:// a.test`.
-    if let Some((scheme, rest)) = address
+    if let Some((scheme, rest)) = raw_url
         .split_once(":/")
         .filter(|(scheme, _)| !scheme.contains('/'))
     {
         let rest = rest.trim_start_matches(['/', ' ']);
         return web_url(&format!("{scheme}://{rest}")).ok_or_else(not_web);
     }
-    let address = address.trim_start_matches("//");
-    let mut url = web_url(&format!("https://{address}")).ok_or_else(not_web)?;
+    let raw_url = raw_url.trim_start_matches("//");
+    let mut url = web_url(&format!("https://{raw_url}")).ok_or_else(not_web)?;
     // Without a scheme, a path, a lone word or `mailto:a@b.test` would parse as a host too.
-    let typed_host = address.split(['/', '?', '#']).next().unwrap_or_default();
+    let typed_host = raw_url.split(['/', '?', '#']).next().unwrap_or_default();
     let is_host = typed_host.contains(['.', ':']) || typed_host == "localhost";
     if !is_host || typed_host.starts_with('.') || typed_host.contains('@') {
         return Err(not_web());
@@ -40,17 +38,17 @@ pub fn parse(text: &str) -> Result<Url, Failure> {
 }
 
 /// Mends `https://https://a.test` and `httpshttps://a.test`.
-fn without_doubled_scheme(address: &str) -> &str {
-    let rests = ["https://", "http://", "https", "http"].map(|first| address.strip_prefix(first));
+fn without_doubled_scheme(raw_url: &str) -> &str {
+    let rests = ["https://", "http://", "https", "http"].map(|first| raw_url.strip_prefix(first));
     let has_scheme = |rest: &&str| rest.starts_with("https://") || rest.starts_with("http://");
     rests
         .into_iter()
         .flatten()
         .find(has_scheme)
-        .unwrap_or(address)
+        .unwrap_or(raw_url)
 }
 
-/// Removes the brackets, quotes or Markdown link around an address.
+/// Removes the brackets, quotes or Markdown link around a URL.
 fn unwrap(text: &str) -> &str {
     let text = text.trim();
     if let Some(link) = text
@@ -67,15 +65,17 @@ fn unwrap(text: &str) -> &str {
     text.trim_matches(['<', '>', '"', '\'', '`']).trim()
 }
 
-pub fn bad_address(cause: &str) -> Failure {
+pub fn bad_url(cause: &str) -> Failure {
     let hint = Hint::Text {
-        model: "Call again with one full address that begins with https://. To find one, use web_search.".into(),
-        person: "Give one full address that begins with https://.".into(),
+        model:
+            "Call again with one full URL that begins with https://. To find one, use web_search."
+                .into(),
+        person: "Give one full URL that begins with https://.".into(),
     };
     Failure::new(Kind::BadQuery, cause, hint)
 }
 
-/// The address to request for `url`. It has no login, since we send no credentials.
+/// The URL to request for `url`. It has no login, since we send no credentials.
 pub fn to_request(url: Url) -> Url {
     let mut url = google_target(&url).unwrap_or(url);
     _ = url.set_username("");
@@ -99,7 +99,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn addresses() {
+    fn urls() {
         for (text, expected) in [
             ("a.test/x#y", Some("https://a.test/x#y")),
             (" <HTTP://a.test/x_(y)> ", Some("http://a.test/x_(y)")),
@@ -133,7 +133,7 @@ mod tests {
 
     #[test]
     fn requests() {
-        for (address, expected) in [
+        for (raw_url, expected) in [
             (
                 "https://www.google.com/url?q=&url=https%3A%2F%2Fa.test%2Fx",
                 "https://a.test/x",
@@ -144,7 +144,7 @@ mod tests {
             ),
             ("https://me:secret@a.test/", "https://a.test/"),
         ] {
-            let url = to_request(address.parse().unwrap());
+            let url = to_request(raw_url.parse().unwrap());
             assert_eq!(url.as_str(), expected);
         }
     }
