@@ -92,23 +92,31 @@ fn own_time() {
 fn page_reading() {
     let world = World::new(&[]);
     let mut client = world.serve(&[]);
-    for kilobytes in [100, 1000, 10_000] {
-        let path = format!("/{kilobytes}/");
-        world
-            .web
-            .route(&path, [Response::html(manual(kilobytes * 1000))]);
-        let raw_url = |run| format!("http://docs.test{path}{run}");
-        show_median(&format!("{kilobytes} kB page: first piece"), |run| {
-            client.fetch(raw_url(run)).unwrap()
-        });
-        let next_piece = json!({"url": raw_url(RUNS - 1), "offset": 30_000});
-        show_median(&format!("{kilobytes} kB page: later piece"), |_| {
-            client.fetch(next_piece.clone()).unwrap()
-        });
-        let query = json!({"url": raw_url(RUNS - 1), "query": "fare of line 77"});
-        show_median(&format!("{kilobytes} kB page: query"), |_| {
-            client.fetch(query.clone()).unwrap()
-        });
+    for (name, content_type, generate) in [
+        ("a.html", "text/html", manual as fn(usize) -> String),
+        ("a.py", "text/plain", source_file),
+        ("a.json", "application/json", one_line_json),
+    ] {
+        for kilobytes in [100, 1000, 10_000] {
+            let body = generate(kilobytes * 1000);
+            let path = format!("/{kilobytes}/{name}");
+            world
+                .web
+                .route(&path, [Response::new(200, content_type, body)]);
+            let url = |run| format!("http://docs.test{path}?{run}");
+            let label = format!("{kilobytes} kB {name}");
+            show_median(&format!("{label}: first piece"), |run| {
+                client.fetch(url(run)).unwrap()
+            });
+            let next_piece = json!({"url": url(RUNS - 1), "offset": 30_000});
+            show_median(&format!("{label}: later piece"), |_| {
+                client.fetch(next_piece.clone()).unwrap()
+            });
+            let query = json!({"url": url(RUNS - 1), "query": "fare of line 77"});
+            show_median(&format!("{label}: query"), |_| {
+                client.fetch(query.clone()).unwrap()
+            });
+        }
     }
     show_memory("memory after those pages", &client, "VmRSS");
 }
@@ -128,6 +136,29 @@ fn manual(bytes: usize) -> String {
         line += 1;
     }
     html
+}
+
+/// Python of about `bytes`, with classes and their methods.
+fn source_file(bytes: usize) -> String {
+    let mut source = String::new();
+    let mut line = 0;
+    while source.len() < bytes {
+        source += &format!("class Line{line}:\n");
+        for zone in 0..12 {
+            source += &format!(
+                "    def fare_{zone}(self, hour):\n        # It depends on the hour.\n        return price({zone}, hour)\n\n"
+            );
+        }
+        line += 1;
+    }
+    source
+}
+
+/// An object of about `bytes`, without any white space.
+fn one_line_json(bytes: usize) -> String {
+    let entry = |line| json!({"name": format!("Line {line}"), "fare": {"zones": [1, 2], "note": "It depends on the hour."}});
+    let count = bytes / entry(0).to_string().len();
+    json!({"lines": Vec::from_iter((0..count).map(entry))}).to_string()
 }
 
 fn server_memory() {

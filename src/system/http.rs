@@ -20,7 +20,7 @@ use reqwest::header::{
     TRANSFER_ENCODING,
 };
 use reqwest::redirect::Policy;
-use reqwest::{Client, Method, Request, RequestBuilder, Response, StatusCode};
+use reqwest::{Client, Method, Request, RequestBuilder, Response, StatusCode, Version};
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 use url::{Position, Url};
@@ -268,8 +268,9 @@ pub async fn read_body(
         return Ok(None);
     }
     let headers = response.headers();
-    let has_framing =
-        headers.contains_key(CONTENT_LENGTH) || headers.contains_key(TRANSFER_ENCODING);
+    let has_framing = response.version() >= Version::HTTP_2
+        || headers.contains_key(CONTENT_LENGTH)
+        || headers.contains_key(TRANSFER_ENCODING);
     let mut body = Vec::new();
     loop {
         match response.chunk().await.map_err(describe) {
