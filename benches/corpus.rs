@@ -10,7 +10,7 @@
 #[path = "../tests/it/support/mod.rs"]
 mod support;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
@@ -28,6 +28,7 @@ const EXEMPT: &str = "script, style, template, svg, audio, video, canvas, iframe
 struct Piece {
     title: String,
     text: String,
+    next_offset: Option<usize>,
     rest_offset: Option<usize>,
 }
 
@@ -47,13 +48,16 @@ fn main() -> ExitCode {
 
     let world = World::new(&[]);
     let mut read = 0;
-    let mut refused = 0;
+    let mut errors = BTreeMap::new();
     let mut losing = 0;
     for file in files.iter().step_by(files.len().div_ceil(count.max(1))) {
         let html = String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned();
-        let Some(text) = whole_text(&world, &html) else {
-            refused += 1;
-            continue;
+        let text = match whole_text(&world, &html) {
+            Ok(text) => text,
+            Err(error) => {
+                *errors.entry(error).or_insert(0) += 1;
+                continue;
+            }
         };
         read += 1;
         let text = letters(&text);
@@ -63,9 +67,11 @@ fn main() -> ExitCode {
             losing += 1;
         }
     }
-    println!(
-        "{losing} of {read} pages lose text. {refused} more gave an error, as a redirect does here."
-    );
+    // A page that only redirects gives an error here, since its target is not served.
+    for (error, count) in errors {
+        println!("{count} gave an error: {error}");
+    }
+    println!("{losing} of the {read} pages that were read lose text.");
     if losing == 0 && read > 0 {
         ExitCode::SUCCESS
     } else {
@@ -97,19 +103,35 @@ fn html_files(directory: &Path) -> Vec<PathBuf> {
     files
 }
 
-/// The page's title, its content and its rest. `None` if it gives an error.
-fn whole_text(world: &World, html: &str) -> Option<String> {
+/// The page's title, its content and its rest. It fails with the first line of the error.
+fn whole_text(world: &World, html: &str) -> Result<String, String> {
     let page = Response::new(200, "text/html; charset=utf-8", html);
     world.web.route("/corpus/page", [page]);
     let fetch = |offset: usize| {
         let offset = format!("--offset={offset}");
-        let url = "http://docs.test/corpus/page";
-        let output = world.run(&["fetch", "--json", "--max-chars=99000000", &offset, url]);
-        serde_json::from_str::<Piece>(&output.stdout).ok()
+        let url = format!("{}/corpus/page", world.web.url);
+        let output = world.run(&[
+            "fetch",
+            "--fetch=any",
+            "--json",
+            "--max-chars=10000000",
+            &offset,
+            &url,
+        ]);
+        let error = output.stderr.lines().next().unwrap_or_default();
+        serde_json::from_str::<Piece>(&output.stdout).map_err(|_| world.normalize(error))
     };
-    let content = fetch(0)?;
-    let rest = content.rest_offset.and_then(fetch).map(|rest| rest.text);
-    Some(content.title + &content.text + &rest.unwrap_or_default())
+    let mut text = String::new();
+    let mut offset = 0;
+    loop {
+        let piece = fetch(offset)?;
+        text += &piece.text;
+        let rest_offset = piece.rest_offset.filter(|rest| *rest > offset);
+        match piece.next_offset.or(rest_offset) {
+            Some(next) => offset = next,
+            None => return Ok(piece.title + &text),
+        }
+    }
 }
 
 /// The text nodes that are not exempt. One without a letter may be a line's number.

@@ -91,12 +91,12 @@ fn own_time() {
 
 fn page_reading() {
     let world = World::new(&[]);
-    let mut client = world.serve(&[]);
     for (name, content_type, generate) in [
         ("a.html", "text/html", manual as fn(usize) -> String),
         ("a.py", "text/plain", source_file),
         ("a.json", "application/json", one_line_json),
     ] {
+        let mut client = world.serve(&[]);
         for kilobytes in [100, 1000, 10_000] {
             let body = generate(kilobytes * 1000);
             let path = format!("/{kilobytes}/{name}");
@@ -117,8 +117,8 @@ fn page_reading() {
                 client.fetch(query.clone()).unwrap()
             });
         }
+        show_memory(&format!("memory after every {name}"), &client, "VmRSS");
     }
-    show_memory("memory after those pages", &client, "VmRSS");
 }
 
 /// A page of about `bytes`, with headings, prose, links and highlighted code.

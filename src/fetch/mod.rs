@@ -226,11 +226,12 @@ impl FetchTool {
                 "set aside"
             );
         }
-        // A model goes on with either.
-        for key in BTreeSet::from([url, shown_url(&page)]) {
+        // A model goes on with either URL. Both share the page's weight, so neither evicts the other.
+        let keys = BTreeSet::from([url, shown_url(&page)]);
+        let weight = page.size_in_bytes().min(CACHE_BYTES) / keys.len();
+        for key in keys {
             let copy = (page.clone(), SystemTime::now());
-            self.pages
-                .insert(key, copy, page.size_in_bytes(), CACHE_LIFETIME);
+            self.pages.insert(key, copy, weight, CACHE_LIFETIME);
         }
         Ok(page)
     }

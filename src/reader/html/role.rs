@@ -7,7 +7,7 @@ use super::element::{Element, has_word, words_in};
 const BOILERPLATE_NAMES: &[&str] = &[
     "nav", "navbar", "navheader", "navfooter", "menu", "dropdown", "toolbar", "breadcrumb",
     "breadcrumbs", "pagination", "pager", "skip", "toc", "sidebar", "footer", "bio", "related",
-    "recommend", "recommended", "share", "sharing", "feedback", "cookie", "modal", "popup",
+    "recommend", "recommended", "share", "sharing", "feedback", "cookie", "modal", "popup", "ad",
 ];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

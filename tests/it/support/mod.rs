@@ -250,6 +250,8 @@ impl World {
             .map(|name| (name, &self.web.url)),
         );
         command.env("NO_PROXY", "127.0.0.1");
+        // The guard looks up a name that goes to a proxy. With this, glibc asks no DNS server.
+        command.env("RES_OPTIONS", "attempts:0");
         command
     }
 
