@@ -165,6 +165,7 @@ fn server_memory() {
     let world = World::new(&[CITED]);
     let mut client = listed_server(&world);
     show_memory("idle memory", &client, "VmRSS");
+    show_memory("idle memory, without mapped files", &client, "RssAnon");
     for count in 1..=200 {
         client.answer(format!("q{count}"));
         if count == 20 || count == 200 {

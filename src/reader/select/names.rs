@@ -48,7 +48,7 @@ pub fn entries_named(page: &Page, query: &str) -> Vec<usize> {
         let text = &heading.title;
         if is_entry
             && heading.range.start < page.content_end
-            && text.to_lowercase().contains(last_part)
+            && has_identifier(&text.to_lowercase(), last_part)
         {
             candidates.extend(names_in(text).into_iter().map(|name| (index, name)));
         }
@@ -70,6 +70,16 @@ pub fn entries_named(page: &Page, query: &str) -> Vec<usize> {
         }
     }
     Vec::new()
+}
+
+/// Whether `wanted` is in the text, other than as a part of a longer identifier.
+fn has_identifier(text: &str, wanted: &str) -> bool {
+    let is_in_identifier = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    text.contains(wanted)
+        && text.match_indices(wanted).any(|(start, _)| {
+            !text[..start].ends_with(is_in_identifier)
+                && !text[start + wanted.len()..].starts_with(is_in_identifier)
+        })
 }
 
 /// Of the methods called `sail`, `Boat.sail` names those under `Boat`, if there are any.

@@ -166,10 +166,9 @@ impl<'a> Ranker<'a> {
         if counts.0.is_empty() {
             return 0.0;
         }
-        let own_terms = terms::of_query(title);
-        let covered = own_terms
-            .iter()
-            .filter(|term| self.prompt.terms.contains(term));
-        self.weight_in(&counts) * covered.count() as f32 / own_terms.len().max(1) as f32
+        let mut words = 0.0;
+        terms::for_each_word(title, &mut |word| words += f32::from(!terms::is_weak(word)));
+        let covered: f32 = counts.0.iter().sum();
+        self.weight_in(&counts) * covered / covered.max(words)
     }
 }

@@ -6,8 +6,12 @@ use crate::reader::releases::version_of;
 use crate::text::is_cjk;
 
 /// The words that occur everywhere, so a section must not count as a match for them alone.
-const STOP_WORDS: &str = "a an and are as at be by can do does for from how i in is it of on or that \
-                          the this to was what when where which who why with 什么 怎么 如何";
+#[rustfmt::skip]
+const STOP_WORDS: &[&str] = &[
+    "a", "an", "and", "are", "as", "at", "be", "by", "can", "do", "does", "for", "from", "how", "i", "in",
+    "is", "it", "of", "on", "or", "that", "the", "this", "to", "was", "what", "when", "where", "which",
+    "who", "why", "with", "什么", "怎么", "如何",
+];
 const MIN_STEM_LEN: usize = 3;
 /// The most terms that count. A query with more is a pasted text, and the rest adds nothing.
 const MAX_QUERY_TERMS: usize = 64;
@@ -103,8 +107,10 @@ fn visit_word(word: &str, visit: &mut dyn FnMut(&str)) {
     if !word.is_ascii() {
         let plain: String = word.nfd().filter(|c| !is_accent(*c)).collect();
         visit(&plain.to_lowercase());
-    } else if !word.is_empty() {
+    } else if word.bytes().any(|byte| byte.is_ascii_uppercase()) {
         visit(&word.to_ascii_lowercase());
+    } else if !word.is_empty() {
+        visit(word);
     }
 }
 
@@ -132,11 +138,11 @@ pub fn is_form_of(word: &str, term: &str) -> bool {
 
 pub fn is_weak(term: &str) -> bool {
     let is_one_character = term.parse().is_ok_and(is_unspaced);
-    is_one_character || STOP_WORDS.split(' ').any(|word| is_form_of(word, term))
+    is_one_character || STOP_WORDS.iter().any(|word| is_form_of(word, term))
 }
 
 pub fn is_stop_word(word: &str) -> bool {
-    STOP_WORDS.split(' ').any(|stop_word| stop_word == word)
+    STOP_WORDS.contains(&word)
 }
 
 /// Makes "remove", "removes", "removed" and "removing" equal, and "entry" and "entries".

@@ -28,9 +28,10 @@ pub fn entries(text: &str) -> Vec<Heading> {
             continue;
         }
         let indent = indent_of(line);
-        let goes_on = words.starts_with([')', ']', '}', '{']) || matches!(words, "where" | "end");
-        let has_ended =
-            |block: &mut Block| block.indent > indent || (block.indent == indent && !goes_on);
+        let has_ended = |block: &mut Block| {
+            let opening = text[block.line.clone()].trim_start();
+            block.indent > indent || (block.indent == indent && !continues(opening, words))
+        };
         while let Some(block) = open.pop_if(has_ended) {
             close(block, end, text, &mut entries);
         }
@@ -51,6 +52,13 @@ pub fn entries(text: &str) -> Vec<Heading> {
     }
     entries.sort_by_key(|entry| entry.range.start);
     entries
+}
+
+/// Whether a line belongs to the block that `opening` began at the same indentation.
+fn continues(opening: &str, line: &str) -> bool {
+    // A brace opens the body of a function, or else the next object of a list.
+    let opens_body = line.starts_with('{') && !opening.starts_with('{');
+    opens_body || line.starts_with([')', ']', '}']) || matches!(line, "where" | "end")
 }
 
 /// The items of a YAML list may stand at the indentation of their key.

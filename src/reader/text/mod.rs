@@ -130,6 +130,7 @@ mod tests {
             ("a.c", "int\nmain(void)\n{\n\treturn 0;\n}\n", "main(void)"),
             ("a.yml", "jobs:\n- one\n- two\nname: x\n", "jobs:"),
             ("a.json", &format!("{{\"a\":{{{fields}}},\"b\":[1,2]}}"), "\"a\":{"),
+            ("b.json", &format!("{{\"a\":[{}{{}}]}}", "{\"b\":{\"c\":1}},".repeat(200)), "\"a\":["),
             ("1", "diff --git a/x.rs b/x.rs\n--- a/x.rs\n+++ b/x.rs\n@@ -1 +1 @@ fn f\n-a\n+b\n", "x.rs | .@@ -1 +1 @@ fn f"),
             ("a.diff", "--- old/y\t2026\n+++ new/y\t2026\n@@ -1 +1 @@\n", "new/y | .@@ -1 +1 @@"),
         ] {
