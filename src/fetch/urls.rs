@@ -37,7 +37,7 @@ pub fn parse(text: &str) -> Result<Url, Failure> {
     Ok(url)
 }
 
-/// Mends `https://https://a.test` and `httpshttps://a.test`.
+/// Repairs `https://https://a.test` and `httpshttps://a.test`.
 fn without_doubled_scheme(raw_url: &str) -> &str {
     let rests = ["https://", "http://", "https", "http"].map(|first| raw_url.strip_prefix(first));
     let has_scheme = |rest: &&str| rest.starts_with("https://") || rest.starts_with("http://");

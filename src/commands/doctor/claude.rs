@@ -44,7 +44,7 @@ pub async fn check(config: &Config) -> Vec<Check> {
         checks.push(Check::warn(
             "Claude Code",
             format!("{error:#}"),
-            "Mend that, then run this again.",
+            "Fix that, then run this again.",
         ));
     }
     checks
@@ -118,7 +118,7 @@ async fn check_validity(claude: &Claude) -> Option<Check> {
     Some(Check::warn(
         "settings",
         detail,
-        "Mend that entry; `claude doctor` says more.",
+        "Fix that entry; `claude doctor` says more.",
     ))
 }
 

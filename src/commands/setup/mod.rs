@@ -107,7 +107,7 @@ async fn set_up(arguments: &Arguments, claude: &Claude, config: &Config) -> anyh
     let edit = Edit::plan(claude, &wanted).map_err(|error| {
         let settings = Edit::example(&wanted);
         let command = format!("claude mcp add {SERVER_NAME} -s user -- {}", shell_line(&entry.command_line_without_logins()));
-        anyhow!("{}\nMend that and run this again, or add this by hand:\n\n{settings}\nand run:\n\n  {command}", nothing_changed(error))
+        anyhow!("{}\nFix that and run this again, or add this by hand:\n\n{settings}\nand run:\n\n  {command}", nothing_changed(error))
     })?;
     let registration = registration?;
 
@@ -137,7 +137,7 @@ async fn set_up(arguments: &Arguments, claude: &Claude, config: &Config) -> anyh
 async fn undo(arguments: &Arguments, claude: &Claude) -> anyhow::Result<()> {
     let edit = Edit::plan(claude, &[]).map_err(|error| {
         anyhow!(
-            "{}\nMend that and run this again, or remove the mcp__agy rules and the agy-search hooks by \
+            "{}\nFix that and run this again, or remove the mcp__agy rules and the agy-search hooks by \
              hand\nand run:\n\n  claude mcp remove {SERVER_NAME} -s user",
             nothing_changed(error)
         )
