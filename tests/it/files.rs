@@ -62,6 +62,16 @@ fn a_version_gives_its_release_and_a_change_names_its_own() {
 }
 
 #[test]
+fn skipped_lines_of_a_function_are_marked() {
+    let steps = format!("    # {FILLER}\n").repeat(60);
+    let source = format!("def sail():\n    untie()\n{steps}    moor(bollard)\n");
+    let prompt =
+        "Find the place where this program has to moor, and say which bollard it would then use";
+    assert_contains(&ask("a.py", &source, prompt), &["def sail():\n\n[…]\n"]);
+    assert_lacks(&ask("a.py", &source, "untie it"), &["[…]"]);
+}
+
+#[test]
 fn a_function_or_a_key_comes_whole_under_its_parent() {
     let text = ask("ferry.py", &source(), "sail_41");
     assert_contains(&text, &["class Ferry:", "def sail_41(self):", "return 41"]);

@@ -10,6 +10,8 @@ use crate::text::{char_count, clip};
 
 pub const BLANK_LINE: &str = "\n\n";
 const MAX_HEADING_CHARS: usize = 200;
+/// The mark for skipped lines of code. Without it, a passage would pass for its function's start.
+const ELISION: &str = "[…]\n";
 /// A link matches if its words hold this share of the query's weight.
 const MIN_LINK_SHARE: f32 = 0.3;
 
@@ -31,8 +33,11 @@ impl Packer<'_> {
     /// in the page's order. The first is taken even if it is too long.
     pub fn pack(&self, offered: Vec<Passage>, max_misfits: usize) -> Vec<Passage> {
         let mut room = self.max_chars;
-        let marker_chars =
+        let mut marker_chars =
             char_count(&gap_marker(Some(CharOffset(self.page.text.len())))) + BLANK_LINE.len();
+        if self.page.is_outlined_by_indentation {
+            marker_chars += char_count(ELISION);
+        }
         let mut chosen: Vec<Passage> = Vec::new();
         let mut paid_headings = HashSet::new();
         let mut misfits = 0;
@@ -97,6 +102,12 @@ impl Packer<'_> {
                     written.insert_str(0, &self.heading_line(heading));
                 }
             }
+            if page.is_outlined_by_indentation
+                && !written.is_empty()
+                && !self.opens_section(&run[0])
+            {
+                written += ELISION;
+            }
             written += &self.stretch(range.clone());
             let has_more = !page.text[end..page.end_of_part(run[0].range.start)]
                 .trim_start()
@@ -105,6 +116,15 @@ impl Packer<'_> {
             written_to = end;
         }
         runs.join(BLANK_LINE)
+    }
+
+    /// Whether nothing stands between a passage and the heading above it, if there is one.
+    fn opens_section(&self, passage: &Passage) -> bool {
+        self.headings_above(passage).next().is_none_or(|heading| {
+            let body = self.page.headings[heading].range.end;
+            let skipped = self.page.text.get(body..passage.range.start);
+            skipped.is_none_or(|text| text.trim_start().is_empty())
+        })
     }
 
     fn heading_line(&self, index: usize) -> String {
