@@ -5,13 +5,6 @@ use unicode_normalization::UnicodeNormalization;
 use crate::reader::releases::version_of;
 use crate::text::is_cjk;
 
-/// The words that occur everywhere, so a section must not count as a match for them alone.
-#[rustfmt::skip]
-const STOP_WORDS: &[&str] = &[
-    "a", "an", "and", "are", "as", "at", "be", "by", "can", "do", "does", "for", "from", "how", "i", "in",
-    "is", "it", "of", "on", "or", "that", "the", "this", "to", "was", "what", "when", "where", "which",
-    "who", "why", "with", "什么", "怎么", "如何",
-];
 const MIN_STEM_LEN: usize = 3;
 /// The most terms that count. A query with more is a pasted text, and the rest adds nothing.
 const MAX_QUERY_TERMS: usize = 64;
@@ -114,18 +107,25 @@ fn visit_word(word: &str, visit: &mut dyn FnMut(&str)) {
     }
 }
 
-/// The distinct terms of a query, without the weak ones unless it has no others.
+/// The distinct terms of a query, without those of weak words unless it has no others.
 pub fn of_query(query: &str) -> Vec<String> {
+    let strong = stems_in(query, |word| !is_weak(word));
+    if strong.is_empty() {
+        stems_in(query, |_| true)
+    } else {
+        strong
+    }
+}
+
+fn stems_in(query: &str, is_wanted: fn(&str) -> bool) -> Vec<String> {
     let mut terms: Vec<String> = Vec::new();
     for_each_word(query, &mut |word| {
         let term = stem(word);
-        if terms.len() < MAX_QUERY_TERMS && !terms.iter().any(|known| known == term) {
+        let is_new = !terms.iter().any(|known| known == term);
+        if is_wanted(word) && is_new && terms.len() < MAX_QUERY_TERMS {
             terms.push(term.into());
         }
     });
-    if !terms.iter().all(|term| is_weak(term)) {
-        terms.retain(|term| !is_weak(term));
-    }
     terms
 }
 
@@ -136,13 +136,21 @@ pub fn is_form_of(word: &str, term: &str) -> bool {
     begins_alike && word.starts_with(term) && stem(word) == term
 }
 
-pub fn is_weak(term: &str) -> bool {
-    let is_one_character = term.parse().is_ok_and(is_unspaced);
-    is_one_character || STOP_WORDS.iter().any(|word| is_form_of(word, term))
+/// Whether a word in lower case says next to nothing by itself.
+pub fn is_weak(word: &str) -> bool {
+    is_stop_word(word) || word.parse().is_ok_and(is_unspaced)
 }
 
+/// Whether a word occurs everywhere, so that a section must not count as a match for it alone.
+#[rustfmt::skip]
 pub fn is_stop_word(word: &str) -> bool {
-    STOP_WORDS.contains(&word)
+    matches!(
+        word,
+        "a" | "an" | "and" | "are" | "as" | "at" | "be" | "by" | "can" | "do" | "does" | "for"
+            | "from" | "how" | "i" | "in" | "is" | "it" | "of" | "on" | "or" | "that" | "the"
+            | "this" | "to" | "was" | "what" | "when" | "where" | "which" | "who" | "why" | "with"
+            | "什么" | "怎么" | "如何"
+    )
 }
 
 /// Makes "remove", "removes", "removed" and "removing" equal, and "entry" and "entries".
