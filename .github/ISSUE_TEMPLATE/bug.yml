@@ -12,7 +12,7 @@ body:
     id: doctor
     attributes:
       label: Output of `agy-search doctor --live`
-      description: It runs one real search. It hides keys, passwords, mail addresses and your home folder.
+      description: It runs one real search. It hides keys, passwords, email addresses and your home directory.
       render: text
     validations:
       required: true

@@ -20,7 +20,7 @@ pub enum Visibility {
     Url,
     /// Its redirect link did not fit.
     SiteOnly,
-    /// It is outside the domain filter, and keeps only its number.
+    /// The source is outside the domain filter, and keeps only its number.
     Removed,
 }
 

@@ -30,12 +30,12 @@ fn only_the_page_is_cached_and_its_copy_says_so() {
 #[test]
 fn a_page_without_a_markdown_source_is_asked_for_again_from_the_start() {
     for status in [404, 406] {
-        let world = world([Response::redirect("/twin.md"), ferries()]);
+        let world = world([Response::redirect("/source.md"), ferries()]);
         world
             .web
-            .route("/twin.md", [Response::new(status, "text/plain", "")]);
+            .route("/source.md", [Response::new(status, "text/plain", "")]);
         assert_contains(&world.serve(&[]).fetch(PAGE).unwrap(), &["Ferries."]);
-        assert_eq!(world.web.paths(), ["/page", "/twin.md", "/page"]);
+        assert_eq!(world.web.paths(), ["/page", "/source.md", "/page"]);
         assert_lacks(&world.web.requests()[2].head, &["markdown"]);
     }
 }

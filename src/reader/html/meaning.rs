@@ -84,16 +84,16 @@ pub enum Rule {
 }
 
 pub enum Meaning {
-    /// It is a script, a style, a template, a fallback, a formula's copy or a line's number.
+    /// A script, a style, a template, a fallback, a formula's copy or a line number.
     /// Nothing else may be left unread.
     Exempt,
-    /// It is read, but in the rest.
+    /// The element is read, but in the rest.
     Aside(Rule),
     /// This text is read in its place. It repeats all of its words, unless it is a formula or
     /// drawn.
     Text(String),
     Element(Markup),
-    /// It is read between these two texts.
+    /// The element is read between these two texts.
     Enclosed(&'static str, Markup, String),
 }
 

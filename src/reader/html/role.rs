@@ -23,7 +23,7 @@ pub enum Role {
     Form,
     /// Its class or id is one that boilerplate often has, but content too.
     Named,
-    /// It is named "comments", and may hold readers' comments or a part of the documentation.
+    /// An element named "comments", which may hold readers' comments or documentation.
     Comments,
     /// A field of a form.
     Field,
