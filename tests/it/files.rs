@@ -65,6 +65,7 @@ fn a_version_gives_its_release_and_a_change_names_its_own() {
 fn skipped_lines_of_a_function_are_marked() {
     let steps = format!("    # {FILLER}\n").repeat(60);
     let source = format!("def sail():\n    untie()\n{steps}    moor(bollard)\n");
+    // A short query would also bring the function's first passage.
     let prompt =
         "Find the place where this program has to moor, and say which bollard it would then use";
     assert_contains(&ask("a.py", &source, prompt), &["def sail():\n\n[…]\n"]);

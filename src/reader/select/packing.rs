@@ -102,10 +102,8 @@ impl Packer<'_> {
                     written.insert_str(0, &self.heading_line(heading));
                 }
             }
-            if page.is_outlined_by_indentation
-                && !written.is_empty()
-                && !self.opens_section(&run[0])
-            {
+            let is_under_heading = !written.is_empty();
+            if is_under_heading && self.follows_skipped_code(&run[0]) {
                 written += ELISION;
             }
             written += &self.stretch(range.clone());
@@ -118,13 +116,15 @@ impl Packer<'_> {
         runs.join(BLANK_LINE)
     }
 
-    /// Whether nothing stands between a passage and the heading above it, if there is one.
-    fn opens_section(&self, passage: &Passage) -> bool {
-        self.headings_above(passage).next().is_none_or(|heading| {
-            let body = self.page.headings[heading].range.end;
-            let skipped = self.page.text.get(body..passage.range.start);
-            skipped.is_none_or(|text| text.trim_start().is_empty())
-        })
+    /// Whether code is left out between a passage and the line that opens its block.
+    fn follows_skipped_code(&self, passage: &Passage) -> bool {
+        let page = self.page;
+        let Some(heading) = self.headings_above(passage).next() else {
+            return false;
+        };
+        let start = passage.range.start;
+        let body = page.headings[heading].range.end.min(start);
+        page.is_outlined_by_indentation && !page.text[body..start].trim_start().is_empty()
     }
 
     fn heading_line(&self, index: usize) -> String {

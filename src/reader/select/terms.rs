@@ -120,9 +120,11 @@ pub fn of_query(query: &str) -> Vec<String> {
 fn stems_in(query: &str, is_wanted: fn(&str) -> bool) -> Vec<String> {
     let mut terms: Vec<String> = Vec::new();
     for_each_word(query, &mut |word| {
+        if terms.len() == MAX_QUERY_TERMS || !is_wanted(word) {
+            return;
+        }
         let term = stem(word);
-        let is_new = !terms.iter().any(|known| known == term);
-        if is_wanted(word) && is_new && terms.len() < MAX_QUERY_TERMS {
+        if !terms.iter().any(|known| known == term) {
             terms.push(term.into());
         }
     });
@@ -186,6 +188,19 @@ fn without<'a>(word: &'a str, ending: &str) -> Option<&'a str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn weak_words() {
+        for (word, expected) in [
+            ("this", true),
+            ("does", true),
+            ("潮", true),
+            ("doe", false),
+            ("ferry", false),
+        ] {
+            assert_eq!(is_weak(word), expected, "{word}");
+        }
+    }
 
     #[test]
     fn queries() {
