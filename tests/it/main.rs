@@ -9,6 +9,7 @@ mod command_line;
 mod confinement;
 mod doctor;
 mod downloads;
+mod drift;
 mod excerpts;
 mod failures;
 mod features;

@@ -49,10 +49,14 @@ lenient! {
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum StepState {
-    #[default]
     Active,
     Done,
     Error,
+    /// A state that is missing or new to us. It counts as done, since the other choice would label
+    /// every answer incomplete.
+    #[default]
+    #[serde(other)]
+    Unknown,
 }
 
 lenient! {

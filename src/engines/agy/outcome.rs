@@ -120,7 +120,7 @@ impl SearchResults {
                     continue;
                 }
                 StepState::Error => Some(StoredResult::Error(search.error.clone())),
-                StepState::Done => read_stored(search.step_index),
+                StepState::Done | StepState::Unknown => read_stored(search.step_index),
             };
             match result {
                 None => results.unread += 1,
@@ -202,7 +202,7 @@ fn reply(
     }
 
     let errors = &stream.errors;
-    if !reply.is_whole || !stream.has_result || classifier.was_cut_off(errors) {
+    if !reply.is_whole || !stream.has_finished() || classifier.was_cut_off(errors) {
         answer.labels.insert(Label::Incomplete);
         if !errors.result_error.is_empty() {
             let error = clip(&one_line(&errors.result_error), MAX_NOTE_CHARS);

@@ -105,6 +105,12 @@ impl Stream {
         self.has_result || self.is_closed || self.abort.is_some()
     }
 
+    /// Whether the turn came to its end, by a result or else by a clean exit.
+    pub fn has_finished(&self) -> bool {
+        let exit_status = self.errors.exit_status;
+        self.has_result || exit_status.is_some_and(|status| status.success())
+    }
+
     pub fn is_searching(&self) -> bool {
         self.searches
             .iter()
@@ -199,7 +205,7 @@ impl ReplyText {
             self.last.index = step.step_index;
         }
         append(&mut self.last.text, &step.text_delta);
-        self.last.is_done = step.state == StepState::Done;
+        self.last.is_done = matches!(step.state, StepState::Done | StepState::Unknown);
     }
 
     pub fn mark_narration_before(&mut self, tool_step: &Step) {
