@@ -11,7 +11,7 @@ mod keenable;
 mod parallel;
 mod searxng;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use jiff::civil::Date;
@@ -74,7 +74,7 @@ impl Profile {
     }
 }
 
-/// What an engine is given for one attempt at a search.
+/// What an engine is given for the attempts at one search.
 pub struct Request<'a> {
     pub query: &'a Query,
     pub today: Date,
@@ -82,6 +82,8 @@ pub struct Request<'a> {
     pub progress: &'a Progress,
     /// The search's place under `--concurrency`. Work that outlives the attempt must keep a clone.
     pub slot: Arc<Slot>,
+    /// agy's runs so far. A retry goes on from them.
+    pub agy_trials: Mutex<Vec<agy::Trial>>,
 }
 
 impl Request<'_> {

@@ -13,7 +13,8 @@ fn answer(turn: &str) -> String {
 
 fn baseline_answer(turn: &str) -> String {
     let world = World::new(&[turn]);
-    world.normalize(&world.write("on.help", BASELINE_HELP).serve(&[]).answer("q"))
+    let text = world.write("on.help", BASELINE_HELP).serve(&[]).answer("q");
+    world.normalize(text.strip_suffix(" agy ran unconfined.").unwrap())
 }
 
 const PLAIN: &str = "At nine.\n\nSearched [today].";
@@ -78,7 +79,8 @@ fn the_deadline_keeps_what_was_said() {
 
 #[test]
 fn unsourced_only_when_that_is_known() {
-    assert!(answer("answer 'At nine.'").starts_with("Unsourced:"));
+    let world = World::new(&["answer 'At nine.'"]);
+    assert!(world.serve(&[]).answer("q").starts_with("Unsourced:"));
     assert_eq!(baseline_answer("answer 'At nine.'"), PLAIN);
 }
 

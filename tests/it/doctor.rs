@@ -220,7 +220,7 @@ fn live_reports_what_could_only_be_inferred() {
     world.write("start", "if given --agent; then fail 'unknown agent'; fi");
     world.summary("Out.[1]", &[&format!("{REDIRECT}gone")]);
     let words = [
-        "--settings; rejected: --agent",
+        "--settings",
         "stored result was found",
         "0 of 1 resolved",
         "total_ms=",

@@ -2,15 +2,6 @@
 
 use crate::support::*;
 
-/// The flags of the nth start, without their values.
-fn flags(world: &World, n: usize) -> Vec<String> {
-    let arguments = world.read(&format!("starts/{n}/args"));
-    let flags = arguments.lines().filter(|line| line.starts_with("--"));
-    flags
-        .map(|flag| flag.split('=').next().unwrap().to_owned())
-        .collect()
-}
-
 #[test]
 fn the_baseline_serves_when_help_lists_nothing_more() {
     let world = World::new(&[REPLY]);
@@ -37,7 +28,7 @@ fn help_is_read_once_for_each_binary() {
     world.write("on.help", BASELINE_HELP);
     client.answer("three");
     assert_eq!(
-        flags(&world, 3),
+        world.flags(3),
         ["--prompt", "--output-format", "--print-timeout"]
     );
 }
@@ -63,71 +54,25 @@ fn the_editors_launcher_gets_no_query_and_is_passed_over() {
 }
 
 #[test]
-fn only_the_rejected_option_is_dropped_and_the_retry_remains() {
+fn only_a_rejected_model_or_effort_is_dropped_and_the_retry_remains() {
     let selection = r#"fail 'invalid model selection (--model \"m\" --effort \"low\"): no'"#;
-    let usage = |flag| {
-        format!(
-            "printf 'flag provided but not defined: {flag}\\nUsage:\\n  --settings\\n' >&2; exit 2"
-        )
-    };
     for (flag, rejection) in [
-        (
-            "--settings",
-            r#"echo 'Error: --settings: unknown setting "k"' >&2; exit 1"#,
-        ),
-        ("--agent", r#"fail 'unknown agent \"x\"'"#),
-        (
-            "--agent",
-            "fail 'failed to construct executor: no such tool'",
-        ),
         ("--effort", "fail 'the slug conflicts with --effort'"),
         ("--effort", selection),
         ("--model", selection),
-        ("--add-dir", &usage("-add-dir")),
-        ("--input-format", &usage("-input-format")),
-        (
-            "--disable-slash-commands",
-            &usage("-disable-slash-commands"),
-        ),
     ] {
         let world = World::new(&[FLAKY, REPLY]);
         world.write("start", format!("if given {flag}; then {rejection}; fi"));
-        let mut client = world.serve(&["--model=m"]);
-        client.answer("one");
+        world.serve(&["--model=m"]).answer("one");
         let starts = world.count("starts");
-        client.answer("two");
+        world.serve(&["--model=m"]).answer("two");
         assert_eq!(world.count("starts"), starts + 1, "{flag} was forgotten");
-        let mut gone = flags(&world, 1);
-        let last = flags(&world, starts + 1);
+        let mut gone = world.flags(1);
+        let last = world.flags(starts + 1);
         gone.retain(|flag| !last.contains(flag));
         assert_eq!(gone, [flag]);
-        assert_contains(&world.logs(), &["WARN agy rejected an option", flag]);
+        assert_contains(&world.logs(), &["WARN agy failed with", flag]);
     }
-}
-
-#[test]
-fn a_query_that_a_tool_echoes_drops_no_confinement() {
-    let world = World::new(&["search_error 2 'no hits for unknown agent'; result ''"]);
-    assert_contains(&world.serve(&[]).error("unknown agent"), &["no hits"]);
-    assert_eq!(world.count("starts"), 2);
-    assert_eq!(flags(&world, 2), flags(&world, 1));
-}
-
-#[test]
-fn a_rejected_stream_falls_back_to_one_object() {
-    let world = World::new(&[REPLY]);
-    let rejection = r#"echo 'invalid value "stream-json" for flag -output-format' >&2; exit 2"#;
-    world
-        .write(
-            "start",
-            format!("if given stream-json; then {rejection}; fi"),
-        )
-        .serve(&[])
-        .answer("q");
-    assert_contains(
-        &world.read("starts/2/args"),
-        &["--prompt\n", "--output-format\njson\n", "--settings="],
-    );
 }
 
 #[test]
@@ -151,7 +96,7 @@ fn an_agy_below_the_baseline_is_called_old() {
 }
 
 #[test]
-fn an_agy_whose_help_cannot_be_read_loses_only_the_options_that_it_rejects() {
+fn an_agy_whose_help_cannot_be_read_stays_confined() {
     let world = World::new(&[REPLY]);
     world.write("on.help", "exit 1");
     let rejection = "echo 'flags provided but not defined: -effort' >&2; exit 2";
@@ -160,20 +105,4 @@ fn an_agy_whose_help_cannot_be_read_loses_only_the_options_that_it_rejects() {
     let arguments = world.read("starts/2/args");
     assert_contains(&arguments, &["--settings=", "--agent", "stream-json"]);
     assert_lacks(&arguments, &["--effort"]);
-}
-
-#[test]
-fn the_last_line_names_each_rejected_confinement_option() {
-    let world = World::new(&[REPLY]);
-    let rejection = "echo 'flags provided but not defined: -effort -agent -settings' >&2; exit 2";
-    world.write("start", format!("if given --agent; then {rejection}; fi"));
-    let mut client = world.serve(&[]);
-    for query in ["one", "two"] {
-        let text = client.answer(query);
-        assert!(
-            text.ends_with("agy rejected --agent, --settings, so it ran with less confinement."),
-            "{text}"
-        );
-    }
-    assert_eq!(world.count("starts"), 3);
 }

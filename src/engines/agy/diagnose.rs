@@ -77,25 +77,9 @@ impl Agy {
         let Ok(install) = self.install().await else {
             return Vec::new();
         };
-        let verb = if answer.is_some() {
-            "accepted"
-        } else {
-            "passed"
-        };
-        let options = format!(
-            "{verb}: {}",
-            install::feature_names(&self.features(&install))
-        );
-        let mut checks = Vec::new();
-        if install.rejected.is_empty() {
-            checks.push(Check::ok("live options", options));
-        } else {
-            let detail = format!(
-                "{options}; rejected: {}",
-                install::feature_names(&install.rejected)
-            );
-            checks.push(Check::warn("live options", detail, REPORT_IT));
-        }
+        let fallback = self.fallback(&install);
+        let features = fallback.features(&fallback.recall().plan);
+        let mut checks = vec![Check::ok("live options", install::feature_names(&features))];
         checks.extend(answer.map(check_origin));
         checks
     }

@@ -1,8 +1,8 @@
-//! One agy binary: where it is, which features it offers or rejects, and how it is updated.
+//! One agy binary: where it is, which features it offers, and how it is updated.
 //!
 //! The baseline command is `agy --prompt TEXT --output-format json --print-timeout 90s`, which
-//! every supported agy knows. A feature is used until agy rejects it, unless `agy --help` shows
-//! that it is missing.
+//! every supported agy knows. A `Feature` is any option beyond it, and is left out if `agy --help`
+//! shows that it is missing.
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
@@ -10,11 +10,13 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use Feature::*;
+use serde::{Deserialize, Serialize};
 
 use super::stream::ErrorLog;
 use crate::config::AgySettings;
 use crate::error::{ErrorText, Failure, Kind};
 use crate::system::process;
+use crate::system::store::Key;
 
 #[derive(Clone, PartialEq)]
 pub struct Install {
@@ -24,12 +26,10 @@ pub struct Install {
     pub offered: Option<Features>,
     /// Whether this is the launcher of the Antigravity editor, which can have the same name.
     pub is_editor: bool,
-    /// The features that it has refused in spite of its help.
-    pub rejected: Features,
 }
 
 /// What identifies one build of agy. It changes when agy updates itself.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Hash)]
 struct Fingerprint {
     inode: u64,
     size: u64,
@@ -50,37 +50,12 @@ impl Install {
             },
             offered: None,
             is_editor: false,
-            rejected: Features::new(),
         })
     }
 
-    pub fn is_same_binary(&self, other: &Self) -> bool {
-        self.path == other.path && self.fingerprint == other.fingerprint
-    }
-
-    pub fn reject(&mut self, features: &Features) {
-        self.rejected.extend(features);
-        if features.contains(&Feature::Model) {
-            // The effort was only rejected together with this model.
-            self.rejected.remove(&Feature::Effort);
-        }
-    }
-
-    /// The note which says that agy rejected part of its confinement.
-    pub fn confinement_note(&self) -> Option<String> {
-        let lost: Features = self
-            .rejected
-            .iter()
-            .copied()
-            .filter(|feature| feature.confines())
-            .collect();
-        if lost.is_empty() {
-            return None;
-        }
-        let options = feature_names(&lost);
-        Some(format!(
-            "agy rejected {options}, so it ran with less confinement."
-        ))
+    /// What tells this build from any other.
+    pub fn build(&self) -> Key {
+        Key::of((&self.path, &self.fingerprint))
     }
 }
 
@@ -131,7 +106,7 @@ pub fn update_action(path: &Path) -> &'static str {
 /// A model's slug with such an ending sets the effort itself.
 pub const EFFORT_SUFFIXES: [&str; 5] = ["-low", "-medium", "-high", "-xhigh", "-max"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Feature {
     Stream,
     Stdin,
@@ -166,11 +141,6 @@ impl Feature {
     pub fn flag(self) -> &'static str {
         let row = FLAGS.iter().find(|(feature, _)| *feature == self);
         row.map_or("", |(_, flag)| flag)
-    }
-
-    /// Whether it limits what agy can do. The stream lets us watch for forbidden tools.
-    pub fn confines(self) -> bool {
-        matches!(self, Stream | NoSlashCommands | Agent | AddDir | Settings)
     }
 
     /// The feature that a word such as `--model=x` names. agy's errors write only one dash.
@@ -212,28 +182,27 @@ pub fn usable(mut features: Features, model: Option<&str>) -> Features {
     features
 }
 
-/// The features among those `used` that agy's errors reject.
-pub fn rejected(errors: &ErrorLog, query: &str, used: &Features) -> Features {
-    let message = errors.lines().join("\n");
-    let error = ErrorText::new(&message, query);
+/// The model or the effort, if it is among those `used` and agy's errors refuse it.
+pub fn rejected(errors: &ErrorLog, query: &str, used: &Features) -> Option<Feature> {
+    let error = ErrorText::new(&errors.lines().join("\n"), query);
     let suspects: &[Feature] = if error.mentions(&["not recognized as a known model"]) {
         &[Model]
     } else if error.mentions(&["invalid model selection", "conflicts with --effort"]) {
         // The message names both. The effort goes first, since the user chose the model.
         &[Effort, Model]
-    } else if error.mentions(&["unknown agent", "failed to construct executor"]) {
-        &[Agent]
-    } else if error.mentions(&["--settings:"]) {
-        &[Settings]
-    } else if errors.is_usage_error() {
-        let words = message.split(|c: char| c.is_whitespace() || "\"'`()".contains(c));
-        let named: Features = words.filter_map(Feature::named_by).collect();
-        return &named & used;
     } else {
         &[]
     };
-    let first_used = suspects.iter().find(|suspect| used.contains(suspect));
-    first_used.into_iter().copied().collect()
+    suspects
+        .iter()
+        .copied()
+        .find(|suspect| used.contains(suspect))
+}
+
+/// Whether agy lacks a flag of the baseline command, so that no command can work.
+pub fn lacks_baseline(errors: &ErrorLog) -> bool {
+    let is_baseline = |word| matches!(word, "-prompt" | "-output-format" | "-print-timeout");
+    errors.undefined_flags().any(is_baseline)
 }
 
 pub fn feature_names(features: &Features) -> String {

@@ -1,7 +1,7 @@
 //! The agy engine, which runs Google's Antigravity CLI.
 //!
-//! `install` finds the program and decides which of its options to use, and `command` confines it.
-//! A `Run` is one process, whose output is read as `events` into a `Stream`.
+//! `install` finds the program and its options, `fallback` decides which of those to use, and
+//! `command` confines it. A `Run` is one process, whose output is read as `events` into a `Stream`.
 //! `outcome` turns that into an answer, preferring the search's own result from `stored` to the
 //! model's reply, or into a failure from `errors`. Afterwards `history` removes the conversation.
 
@@ -9,6 +9,7 @@ mod command;
 mod diagnose;
 mod errors;
 mod events;
+mod fallback;
 mod history;
 mod install;
 mod outcome;
@@ -22,9 +23,12 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use tokio::sync::Mutex;
+use tokio::time::Instant;
 
 use self::command::Workspace;
 use self::errors::Classifier;
+pub use self::fallback::Trial;
+use self::fallback::{Ending, Fallback, Plan, Remembered};
 use self::history::History;
 use self::install::{Feature, Features, Install};
 use self::run::Run;
@@ -35,9 +39,10 @@ use crate::error::{Failure, Hint, Kind};
 use crate::system::cache::Cache;
 use crate::system::call::run_until;
 use crate::system::http;
+use crate::system::lock;
 use crate::system::process;
 use crate::system::slots::{Slot, Slots};
-use crate::system::store::Key;
+use crate::system::store::{Key, Store};
 
 pub const PROFILE: Profile = Profile {
     name: "agy",
@@ -60,7 +65,8 @@ const MAX_SPARES: usize = 2;
 /// An agy that was started ahead, so that the next search skips its start-up.
 struct Spare {
     run: Run,
-    install: Install,
+    build: Key,
+    features: Features,
     _slot: Slot,
 }
 
@@ -72,6 +78,7 @@ pub struct Agy {
     history: History,
     /// What we have learnt about each binary. It is locked while a new one is probed.
     installs: Mutex<Vec<Install>>,
+    memory: Store<Remembered>,
     spare: Cache<(), Spare>,
     spare_slots: Slots,
 }
@@ -93,6 +100,7 @@ impl Agy {
             workspace: Workspace::new(config.state_dir.clone()),
             history: History::new(config.home.as_deref(), state_dir),
             installs: Mutex::default(),
+            memory: Store::new(state_dir, "commands"),
             spare: Cache::new(1),
             spare_slots: Slots::new(state_dir, "agy-spare", MAX_SPARES),
         }
@@ -114,12 +122,11 @@ impl Agy {
                 Hint::Retry,
             ));
         };
-        let mut install = install?;
-        match self.attempt(&mut install, request).await {
+        let install = install?;
+        match self.run_until_searched(&install, request).await {
             Ok(mut answer) => {
-                answer.notes.extend(install.confinement_note());
                 answer.notes.extend(request.query.unenforced_recency_note());
-                self.keep_spare(install);
+                self.keep_spare(&install);
                 Ok(answer)
             }
             Err(failure) => {
@@ -131,41 +138,91 @@ impl Agy {
         }
     }
 
-    /// Makes one attempt. Replacing a stale spare and dropping a rejected option are part of one
-    /// attempt.
-    async fn attempt(
+    /// Runs one command after another, until one searches or fails for a known cause.
+    async fn run_until_searched(
         &self,
-        install: &mut Install,
+        install: &Install,
         request: &Request<'_>,
     ) -> Result<Answer, Failure> {
-        let prompt = request.prompt();
-        let classifier = Classifier::new(&install.path, &request.query.text);
-        let mut spare = self.take_spare(install).map(|spare| spare.run);
+        let fallback = self.fallback(install);
+        let mut plan = fallback.first_plan(&lock(&request.agy_trials));
+        // An answer without a search is still better than an unexplained failure.
+        let mut unsourced = None;
         loop {
-            let features = self.features(install);
-            let is_spare = spare.is_some();
-            let mut run = match spare.take() {
-                Some(run) => run,
-                None => self.start(install, &prompt)?,
-            };
-            run.send(command::input(&features, &prompt), request.slot.clone());
-            let failure = match outcome::wait(&run, &self.history, &classifier, request).await {
-                Ok(answer) => return Ok(answer),
-                Err(failure) => failure,
-            };
-
-            let rejected = install::rejected(&run.stream().errors, &request.query.text, &features);
-            if failure.kind == Kind::Unknown && !rejected.is_empty() {
-                tracing::debug!(failure.cause);
-                self.drop_features(install, &rejected).await;
-            } else if run.stream().errors.names_unknown_flag() {
-                return Err(classifier.failure(Kind::AgyOutdated, &failure.cause));
-            } else if !is_spare
-                || run.stream().has_stepped
-                || !failure.kind.may_come_from_stale_spare()
-            {
-                return Err(failure);
+            let (outcome, trial) = self.run(install, plan, request).await?;
+            let ending = trial.ending;
+            let mut trials = lock(&request.agy_trials);
+            trials.push(trial);
+            if let Some(next) = fallback.next_plan(&trials) {
+                plan = next;
+                unsourced = unsourced.or(outcome.ok());
+                continue;
             }
+            return match (outcome, unsourced) {
+                (_, Some(answer)) if matches!(ending, Ending::Hung | Ending::Unexplained) => {
+                    Ok(answer)
+                }
+                (Err(failure), _) if !fallback::allows_retry(&trials) => {
+                    Err(failure.without_retry())
+                }
+                (outcome, _) => outcome,
+            };
+        }
+    }
+
+    /// Runs agy once. It fails only if agy cannot be started.
+    async fn run(
+        &self,
+        install: &Install,
+        plan: Plan,
+        request: &Request<'_>,
+    ) -> Result<(Result<Answer, Failure>, Trial), Failure> {
+        let started = Instant::now();
+        let prompt = request.prompt();
+        let features = self.fallback(install).features(&plan);
+        let spare = self.take_spare(install, &features);
+        let is_spare = spare.is_some();
+        let mut run = match spare {
+            Some(spare) => spare.run,
+            None => self.start(install, &features, &prompt)?,
+        };
+        run.send(command::input(&features, &prompt), request.slot.clone());
+        let classifier = Classifier::new(&install.path, &request.query.text);
+        let mut outcome = outcome::wait(&run, &self.history, &classifier, request).await;
+
+        let stream = run.stream();
+        let mut ending = outcome::ending(&stream, &outcome, features.contains(&Feature::Stream));
+        match &mut outcome {
+            Ok(answer) => answer.notes.extend(fallback::confinement_note(&features)),
+            Err(failure) => {
+                tracing::debug!(failure.cause);
+                let rejected = install::rejected(&stream.errors, &request.query.text, &features);
+                if let Some(feature) = rejected
+                    && ending == Ending::Unexplained
+                {
+                    ending = Ending::Rejected(feature);
+                } else if is_spare
+                    && !stream.has_stepped
+                    && failure.kind.may_come_from_stale_spare()
+                {
+                    ending = Ending::StaleSpare;
+                }
+            }
+        }
+        let trial = Trial {
+            plan,
+            ending,
+            steps: outcome::steps(&stream),
+            duration: started.elapsed(),
+        };
+        Ok((outcome, trial))
+    }
+
+    fn fallback<'a>(&'a self, install: &'a Install) -> Fallback<'a> {
+        Fallback {
+            install,
+            settings: &self.settings,
+            memory: &self.memory,
         }
     }
 
@@ -195,7 +252,10 @@ impl Agy {
     /// Reads the help of a binary that is new to us.
     async fn probe(&self, mut install: Install) -> Install {
         let mut installs = self.installs.lock().await;
-        if let Some(known) = installs.iter().find(|known| known.is_same_binary(&install)) {
+        if let Some(known) = installs
+            .iter()
+            .find(|known| known.build() == install.build())
+        {
             return known.clone();
         }
         if let Some(help) = self.read_help(&install.path).await {
@@ -216,24 +276,6 @@ impl Agy {
             .ok()?;
         let help = output.stdout + &output.stderr;
         (help.contains("-prompt") || install::is_editor_help(&help)).then_some(help)
-    }
-
-    fn features(&self, install: &Install) -> Features {
-        let offered = install.offered.clone().unwrap_or_else(Feature::all);
-        install::usable(&offered - &install.rejected, self.settings.model.as_deref())
-    }
-
-    async fn drop_features(&self, install: &mut Install, rejected: &Features) {
-        let options = install::feature_names(rejected);
-        tracing::warn!(options, "agy rejected an option; going on without");
-        install.reject(rejected);
-        let mut installs = self.installs.lock().await;
-        if let Some(known) = installs
-            .iter_mut()
-            .find(|known| known.is_same_binary(install))
-        {
-            known.reject(rejected);
-        }
     }
 
     async fn run_command(
@@ -257,16 +299,11 @@ impl Agy {
         }
     }
 
-    fn start(&self, install: &Install, prompt: &str) -> Result<Run, Failure> {
+    fn start(&self, install: &Install, features: &Features, prompt: &str) -> Result<Run, Failure> {
         let directory = self.workspace.prepare()?;
         let model = self.settings.model.as_deref().unwrap_or_default();
         let mut command = command::base(&install.path, &directory, self.proxy().as_ref());
-        command.args(command::arguments(
-            &self.features(install),
-            &directory,
-            model,
-            prompt,
-        ));
+        command.args(command::arguments(features, &directory, model, prompt));
         let mut cleaner = None;
         if !self.settings.keep_conversations {
             self.history.remove_abandoned();
@@ -276,31 +313,35 @@ impl Agy {
     }
 
     /// The spare, if it is still waiting and was started as a new process would be now.
-    fn take_spare(&self, install: &Install) -> Option<Spare> {
+    fn take_spare(&self, install: &Install, features: &Features) -> Option<Spare> {
         let spare = self.spare.take(&())?;
-        let is_usable = spare.install == *install && !spare.run.stream().is_over();
+        let is_same_command = spare.build == install.build() && spare.features == *features;
+        let is_usable = is_same_command && !spare.run.stream().is_over();
         is_usable.then_some(spare)
     }
 
-    fn keep_spare(&self, install: Install) {
+    fn keep_spare(&self, install: &Install) {
         let lifetime = self.settings.keep_warm;
-        if lifetime.is_zero() || !self.features(&install).contains(&Feature::Stdin) {
+        let fallback = self.fallback(install);
+        let features = fallback.features(&fallback.recall().plan);
+        if lifetime.is_zero() || !features.contains(&Feature::Stdin) {
             return;
         }
         if let Some(spare) = self
-            .take_spare(&install)
-            .or_else(|| self.start_spare(install))
+            .take_spare(install, &features)
+            .or_else(|| self.start_spare(install, features))
         {
             self.spare.insert((), spare, 1, lifetime);
         }
     }
 
-    fn start_spare(&self, install: Install) -> Option<Spare> {
+    fn start_spare(&self, install: &Install, features: Features) -> Option<Spare> {
         let slot = self.spare_slots.try_acquire()?;
-        let run = self.start(&install, "").ok()?;
+        let run = self.start(install, &features, "").ok()?;
         Some(Spare {
             run,
-            install,
+            build: install.build(),
+            features,
             _slot: slot,
         })
     }

@@ -12,10 +12,12 @@ use tokio::time::{Instant, sleep, timeout};
 use super::command::PRINT_TIMEOUT;
 use super::errors::{Classifier, stalled, unfit_processor};
 use super::events::StepState;
+use super::fallback::{Ending, Steps};
 use super::history::History;
+use super::install;
 use super::run::Run;
 use super::stored::{self, StoredResult};
-use super::stream::Stream;
+use super::stream::{Search, Stream};
 use crate::answer::{Answer, Label, Part, Phase};
 use crate::engines::Request;
 use crate::error::{Failure, Kind};
@@ -56,6 +58,40 @@ pub async fn wait(
 
     let stream = run.stream();
     conclude(&stream, read_results(&stream), classifier)
+}
+
+/// How the run ended that gave this `outcome`. Without the stream, only an answer shows a search.
+pub fn ending(stream: &Stream, outcome: &Result<Answer, Failure>, is_streamed: bool) -> Ending {
+    let is_done = |search: &Search| matches!(search.state, StepState::Done | StepState::Unknown);
+    if stream.abort.is_some() {
+        return Ending::Explained;
+    }
+    if stream.searches.iter().any(is_done) || (outcome.is_ok() && !is_streamed) {
+        return Ending::Searched;
+    }
+    let is_out_of_time = !stream.is_over() || stream.errors.has_timed_out;
+    match outcome {
+        Err(failure) if !failure.kind.is_vague() => Ending::Explained,
+        _ if is_out_of_time && stream.is_searching() => Ending::Explained,
+        _ if is_out_of_time => Ending::Hung,
+        _ => Ending::Unexplained,
+    }
+}
+
+pub fn steps(stream: &Stream) -> Steps {
+    if stream.has_nameless_tool && stream.searches.is_empty() {
+        return Steps::Unreadable;
+    }
+    if stream.has_stepped {
+        return Steps::Seen;
+    }
+    let has_reply = !stream.reply.response.trim().is_empty();
+    let ended_unread = stream.has_unknown_output && stream.has_finished() && !stream.has_result;
+    if has_reply || ended_unread {
+        Steps::Unreadable
+    } else {
+        Steps::Absent
+    }
 }
 
 async fn report_progress(run: &Run, progress: &Progress) -> Infallible {
@@ -221,6 +257,9 @@ fn failure(stream: &Stream, results: &SearchResults, classifier: &Classifier) ->
         return unfit_processor();
     }
     let reported = classifier.most_telling(&stream.errors, results.failures.clone());
+    if install::lacks_baseline(&stream.errors) {
+        return classifier.failure(Kind::AgyOutdated, stream.errors.lines()[0]);
+    }
     let unexplained = match stream.errors.exit_status {
         _ if stream.has_result => {
             classifier.failure(Kind::Unknown, "agy finished without an answer.")

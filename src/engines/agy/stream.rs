@@ -55,6 +55,10 @@ pub struct Stream {
     /// agy's model has begun its turn. The baseline command never shows this.
     pub has_stepped: bool,
     pub has_result: bool,
+    /// agy has printed JSON that is no event that we know.
+    pub has_unknown_output: bool,
+    /// A step used a tool whose name we could not find.
+    pub has_nameless_tool: bool,
     /// There will be no more output.
     pub is_closed: bool,
     decoder: Decoder,
@@ -69,6 +73,7 @@ impl Stream {
             self.check_tool(&tool);
         }
         let Some(message) = self.decoder.decode(line) else {
+            self.has_unknown_output |= line.starts_with("{\"");
             return;
         };
         self.has_started = true;
@@ -82,7 +87,8 @@ impl Stream {
                 self.errors.read_result(&result);
                 self.reply.response = result.response.unwrap_or_default();
             }
-            Event::Init | Event::Unknown => {}
+            Event::Init => {}
+            Event::Unknown => self.has_unknown_output = true,
         }
     }
 
@@ -123,6 +129,7 @@ impl Stream {
             self.reply.push(step);
         }
         let Some(tool) = step.tool() else {
+            self.has_nameless_tool |= step.step_type == "tool";
             return;
         };
         self.check_tool(tool);
@@ -270,7 +277,6 @@ fn append(text: &mut String, more: &str) {
 // These bound what a flood can make us keep.
 const MAX_LINES: usize = 32;
 const MAX_LINE_CHARS: usize = 2000;
-const USAGE_ERROR: i32 = 2;
 const TIMEOUT_MARKER: &str = "print timeout after";
 
 #[derive(Default)]
@@ -327,10 +333,6 @@ impl ErrorLog {
         lines
     }
 
-    pub fn is_usage_error(&self) -> bool {
-        self.exit_status.and_then(|status| status.code()) == Some(USAGE_ERROR)
-    }
-
     /// A shell that wraps agy turns the signal into an exit code, and Go's runtime into a report.
     pub fn shows_illegal_instruction(&self) -> bool {
         let was_killed = self.exit_status.is_some_and(|status| {
@@ -339,9 +341,11 @@ impl ErrorLog {
         was_killed || self.lines().iter().any(|line| line.starts_with("SIGILL"))
     }
 
-    pub fn names_unknown_flag(&self) -> bool {
-        let names_one = |line: &String| line.contains("provided but not defined");
-        self.is_usage_error() && self.stderr.iter().any(names_one)
+    /// The flags that agy says it does not have, each with one dash.
+    pub fn undefined_flags(&self) -> impl Iterator<Item = &str> {
+        let lines = self.stderr.iter();
+        let lists = lines.filter_map(|line| line.split_once("provided but not defined:"));
+        lists.flat_map(|(_, flags)| flags.split_whitespace())
     }
 }
 

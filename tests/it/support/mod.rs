@@ -197,6 +197,15 @@ impl World {
         self.names(directory).len()
     }
 
+    /// The flags of agy's nth start, without their values.
+    pub fn flags(&self, n: usize) -> Vec<String> {
+        let arguments = self.read(&format!("starts/{n}/args"));
+        let flags = arguments.lines().filter(|line| line.starts_with("--"));
+        flags
+            .map(|flag| flag.split('=').next().unwrap().to_owned())
+            .collect()
+    }
+
     pub fn logs(&self) -> String {
         let directory = &format!("{STATE}/logs");
         self.names(directory)
