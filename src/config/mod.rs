@@ -82,12 +82,21 @@ impl Config {
 pub struct AgySettings {
     /// The program that the user chose. Otherwise it is looked for in `Config::program_dirs`.
     pub path: Option<PathBuf>,
+    pub mode: AgyMode,
     /// `None` for agy's own default.
     pub model: Option<String>,
     /// How long a spare agy waits for the next search. Zero for no spare.
     pub keep_warm: Duration,
     /// Whether our conversations stay in agy's history.
     pub keep_conversations: bool,
+}
+
+/// A value of `--agy-mode`.
+#[derive(Clone, Copy, Debug, PartialEq, Hash, clap::ValueEnum)]
+pub enum AgyMode {
+    Confined,
+    /// Only the baseline command, which is the user's way out when agy renames or adds a tool.
+    Baseline,
 }
 
 #[derive(Clone, Hash)]

@@ -14,9 +14,9 @@ use clap::{ArgMatches, Args, Command, FromArgMatches};
 
 use super::values::{self, EngineList};
 use super::{
-    AgySettings, ApiKey, Config, ExplicitOption, FetchPolicy, GeminiSettings, KeenableSettings,
-    NESTED_MARKER, PROGRAM_NAME, Proxy, ProxySettings, Secrets, Variables, variable_of,
-    without_login,
+    AgyMode, AgySettings, ApiKey, Config, ExplicitOption, FetchPolicy, GeminiSettings,
+    KeenableSettings, NESTED_MARKER, PROGRAM_NAME, Proxy, ProxySettings, Secrets, Variables,
+    variable_of, without_login,
 };
 
 const GEMINI_BASE_URL: &str = "https://generativelanguage.googleapis.com";
@@ -34,6 +34,10 @@ pub struct Options {
     /// The agy to run [default: on PATH, then the usual places]
     #[arg(long, value_name = "PATH", value_parser = values::program)]
     agy_path: Option<PathBuf>,
+    /// How agy runs; baseline lifts its confinement, for when doctor --live advises that
+    #[arg(long, value_name = "confined|baseline", default_value = "confined")]
+    #[arg(value_parser = values::choice::<AgyMode>)]
+    agy_mode: AgyMode,
     /// Model for agy [default: agy's own, at low effort]
     #[arg(long, value_name = "SLUG", value_parser = values::text)]
     model: Option<String>,
@@ -230,6 +234,7 @@ impl Options {
             engines: self.engine.into_iter().flat_map(|list| list.0).collect(),
             agy: AgySettings {
                 path: self.agy_path,
+                mode: self.agy_mode,
                 model: self.model.filter(|model| !model.is_empty()),
                 keep_warm: self.keep_warm,
                 keep_conversations: self.keep_conversations.unwrap_or(false),

@@ -18,6 +18,7 @@ use jiff::civil::Date;
 use tokio::time::Instant;
 
 use self::agy::Agy;
+pub use self::agy::BASELINE_RISK;
 use self::diagnosis::Check;
 use self::gemini::Gemini;
 use self::keenable::Keenable;

@@ -87,7 +87,7 @@ fn wrong_usage_exits_with_2() {
 fn every_option_is_a_variable_that_counts_unless_it_is_blank_or_has_a_flag() {
     let world = World::new(&[REPLY]);
     let variables = world.option_variables();
-    assert_eq!(variables.len(), 16);
+    assert_eq!(variables.len(), 17);
     let mut all_blank = world.command(&["search", "q"]);
     all_blank.envs(variables.iter().map(|name| (name, " \r")));
     assert_eq!(run(&mut all_blank, "").code, 0);

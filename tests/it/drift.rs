@@ -172,3 +172,27 @@ fn a_plainer_command_is_forgotten_after_a_day_or_with_another_agy() {
     let text = world.write("turn", REPLY).serve(&[]).answer("three");
     assert_lacks(&text, &["confine"]);
 }
+
+#[test]
+fn the_baseline_mode_runs_the_baseline_command_and_says_so() {
+    let world = World::installed();
+    world.write("turn.1", "tool 2 DONE web_search; answer Nine.");
+    let mut command = world.command(&["--agy-mode=baseline", "--model=m"]);
+    let mut client = Client::connect(command.env("ANTHROPIC_API_KEY", "x"));
+    let text = client.answer("q");
+    assert!(text.ends_with("agy ran unconfined."), "{text}");
+    assert_eq!(
+        world.flags(1),
+        ["--prompt", "--output-format", "--print-timeout", "--model"]
+    );
+    assert_contains(&world.read("starts/1/cwd"), &["/workspace"]);
+    assert_lacks(&world.read("starts/1/env"), &["ANTHROPIC"]);
+    // A confined server does not reuse its answer.
+    assert_lacks(&world.serve(&["--model=m"]).answer("q"), &["confine"]);
+
+    assert_contains(
+        &world.setup(&["--agy-mode=baseline"]),
+        &["running commands"],
+    );
+    assert_lacks(&world.setup(&["--agy-mode="]), &["running commands"]);
+}

@@ -8,7 +8,7 @@ use super::Choices;
 use crate::claude::server_entry::OwnPath;
 use crate::claude::settings::{ALLOW, Builtin, DENY, Setting};
 use crate::claude::{BUILT_IN_SEARCH, FETCH_TOOL, SEARCH_TOOL};
-use crate::config::{Config, ExplicitOption, FetchPolicy, without_login};
+use crate::config::{AgyMode, Config, ExplicitOption, FetchPolicy, without_login};
 use crate::engines::{self, Engine};
 use crate::error::Audience;
 use crate::system::http::Http;
@@ -34,6 +34,9 @@ impl Advice<'_> {
                 paragraphs.extend(self.permissions(config));
                 paragraphs.push(self.options(config));
                 paragraphs.extend(engines.iter().map(|engine| engine.profile().notice.into()));
+                if config.agy.mode == AgyMode::Baseline {
+                    warnings.push(engines::BASELINE_RISK.into());
+                }
                 warnings.extend(no_engine_warning(&engines, config));
             }
             Err(error) => warnings.push(format!("the server will not start: {error}")),

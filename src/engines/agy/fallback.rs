@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::install::{self, Feature, Features, Install};
-use crate::config::AgySettings;
+use crate::config::{AgyMode, AgySettings};
 use crate::system::store::{Key, Store};
 
 /// The most runs of agy in one search, its retry included.
@@ -104,7 +104,10 @@ impl Fallback<'_> {
             Variant::NoSettings => omitted.extend([Settings]),
             Variant::NoStream => omitted.extend([Stream]),
         }
-        let offered = self.install.offered.clone().unwrap_or_else(Feature::all);
+        let offered = match self.settings.mode {
+            AgyMode::Confined => self.install.offered.clone().unwrap_or_else(Feature::all),
+            AgyMode::Baseline => Features::from([Model]),
+        };
         install::usable(&offered - &omitted, self.settings.model.as_deref())
     }
 
@@ -231,7 +234,11 @@ impl Fallback<'_> {
     }
 
     fn key(&self) -> Key {
-        Key::of((self.install.build(), &self.settings.model))
+        Key::of((
+            self.install.build(),
+            self.settings.mode,
+            &self.settings.model,
+        ))
     }
 }
 

@@ -56,6 +56,12 @@ Google sign-in, and its terms let it suspend the account. It supports an API
 key (--engine gemini, or agy set up with a key) and a Google Cloud sign-in.",
 };
 
+/// What the user is told of `--agy-mode baseline`.
+pub const BASELINE_RISK: &str = "\
+--agy-mode baseline runs agy as a whole coding agent, with your own agy
+settings. Text from the web could steer it into running commands or changing
+files. To confine it again, run `agy-search setup --agy-mode confined`.";
+
 /// The time limit of `--help`, which takes well under a second, except at a new binary's first
 /// start.
 const HELP_LIMIT: Duration = Duration::from_secs(10);
@@ -107,7 +113,11 @@ impl Agy {
     }
 
     pub fn identity(&self) -> Key {
-        Key::of((&self.settings.path, &self.settings.model))
+        Key::of((
+            &self.settings.path,
+            self.settings.mode,
+            &self.settings.model,
+        ))
     }
 
     pub fn locate(&self) -> Result<Vec<PathBuf>, Failure> {
