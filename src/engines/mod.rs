@@ -241,6 +241,13 @@ impl Engine {
         }]
     }
 
+    /// Forgets what earlier searches taught, so that `doctor`'s own search tries everything.
+    pub async fn reset(&self) {
+        if let Self::Agy(agy) = self {
+            agy.forget_command().await;
+        }
+    }
+
     /// What a real search has shown about the engine. `answer` is its own, if it gave one.
     pub async fn diagnose_search(&self, answer: Option<&Answer>) -> Vec<Check> {
         match self {

@@ -220,7 +220,9 @@ fn live_reports_what_could_only_be_inferred() {
     world.write("start", "if given --agent; then fail 'unknown agent'; fi");
     world.summary("Out.[1]", &[&format!("{REDIRECT}gone")]);
     let words = [
-        "--settings",
+        "no search with these options: stream-json, --input-format",
+        "It failed: unknown agent",
+        "searched with these options: stream-json, --settings\n",
         "stored result was found",
         "0 of 1 resolved",
         "total_ms=",
@@ -235,4 +237,31 @@ fn live_reports_what_could_only_be_inferred() {
         &["FAIL  live search  Eligibility"],
     );
     world.assert_nothing_left();
+}
+
+#[test]
+fn live_starts_again_from_the_whole_command() {
+    let world = healthy();
+    world.write("start", "if given --agent; then exit 9; fi");
+    world.serve(&[]).answer("q");
+    assert_contains(&doctor(&world, &[], 0), &["searches go without", "--agent"]);
+    doctor(world.write("start", ""), &["--live"], 0);
+    assert_eq!(world.flags(4), world.flags(1));
+    assert_lacks(&doctor(&world, &[], 0), &["searches go without"]);
+}
+
+#[test]
+fn only_live_offers_the_baseline_mode_and_only_where_it_might_help() {
+    for (turn, is_offered) in [
+        ("tool 2 ACTIVE web_search; hang", true),
+        ("exit 9", true),
+        (QUOTA_SPENT, false),
+        (FLAKY, false),
+    ] {
+        let world = healthy();
+        world.write("turn.1", turn).write("turn", turn);
+        assert_lacks(&world.serve(&[]).error("q"), &["baseline"]);
+        let report = doctor(&world, &["--live"], 1);
+        assert_eq!(report.contains("--agy-mode baseline"), is_offered, "{turn}");
+    }
 }

@@ -135,6 +135,9 @@ fn logs(config: &Config) -> Check {
 const QUERY: &str = "What is the latest stable release of the Rust programming language?";
 
 async fn check_live(tool: &Arc<SearchTool>, config: &Config) -> Vec<Check> {
+    for engine in tool.engines() {
+        engine.reset().await;
+    }
     let outcome = tool.search(Query::new(QUERY, &[], &[]), |_| async {}).await;
     let mut checks = vec![match &outcome {
         Ok(answer) => check_answer(answer),

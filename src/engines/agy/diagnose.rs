@@ -4,12 +4,15 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::errors::Classifier;
+use super::fallback::{Ending, Fallback, Trial};
 use super::install::{self, EFFORT_SUFFIXES, Feature, Features, update_action};
-use super::{Agy, CommandOutput};
+use super::{Agy, BASELINE_RISK, CommandOutput};
 use crate::answer::{Answer, Origin};
+use crate::config::AgyMode;
 use crate::engines::diagnosis::{Check, REPORT_IT, Status};
 use crate::error::{Failure, Kind};
 use crate::json::{self, List, lenient};
+use crate::system::lock;
 
 type Version = [u32; 3];
 
@@ -35,6 +38,8 @@ impl Agy {
         }
 
         checks.extend(check_help(install.offered.as_ref(), &update));
+
+        checks.extend(check_command(&self.fallback(&install)));
 
         let model = self.settings.model.as_deref();
         match self.stdout_of(program, &["models"], limit).await {
@@ -72,15 +77,43 @@ impl Agy {
         checks
     }
 
-    /// Confirms what we can otherwise only infer about agy.
+    /// Makes the next search begin with the whole command.
+    pub async fn forget_command(&self) {
+        if let Ok(install) = self.install().await {
+            self.fallback(&install).forget();
+        }
+    }
+
+    /// Reports each run of the latest search, and so confirms what we can otherwise only infer.
     pub async fn diagnose_search(&self, answer: Option<&Answer>) -> Vec<Check> {
         let Ok(install) = self.install().await else {
             return Vec::new();
         };
         let fallback = self.fallback(&install);
-        let features = fallback.features(&fallback.recall().plan);
-        let mut checks = vec![Check::ok("live options", install::feature_names(&features))];
-        checks.extend(answer.map(check_origin));
+        let trials = lock(&self.last_trials);
+        let mut checks = Vec::from_iter(trials.iter().map(|trial| check_trial(trial, &fallback)));
+        let Some(last) = trials.last() else {
+            return checks;
+        };
+        if last.ending == Ending::Searched {
+            checks.extend(answer.map(check_origin));
+        }
+        let might_be_cured = match last.ending {
+            Ending::Searched => answer.is_none(),
+            Ending::Explained => false,
+            _ => true,
+        };
+        if might_be_cured && self.settings.mode == AgyMode::Confined {
+            let advice = format!(
+                "Try `agy-search doctor --live --agy-mode baseline`. If that works, \
+                 `agy-search setup --agy-mode baseline` keeps it. {BASELINE_RISK}"
+            );
+            checks.push(Check::warn(
+                "live mode",
+                "no confined command worked",
+                advice,
+            ));
+        }
         checks
     }
 
@@ -165,6 +198,37 @@ fn check_offers(name: &'static str, wanted: &[Feature], offered: &Features, upda
         format!("{present}; missing: {}", install::feature_names(&missing)),
         update,
     )
+}
+
+/// Warns if searches do not use the whole command.
+fn check_command(fallback: &Fallback) -> Option<Check> {
+    if fallback.settings.mode == AgyMode::Baseline {
+        return Some(Check::warn("command", "agy runs unconfined", BASELINE_RISK));
+    }
+    let omitted = fallback.omitted(&fallback.recall().plan);
+    if omitted.is_empty() {
+        return None;
+    }
+    let options = install::feature_names(&omitted);
+    Some(Check::warn(
+        "command",
+        format!("after a failure, searches go without {options}"),
+        "`agy-search doctor --live` tries the whole command again.",
+    ))
+}
+
+fn check_trial(trial: &Trial, fallback: &Fallback) -> Check {
+    let name = "live command";
+    let options = install::feature_names(&fallback.features(&trial.plan));
+    if trial.ending == Ending::Searched {
+        return Check::ok(name, format!("searched with these options: {options}"));
+    }
+    let detail = format!("no search with these options: {options}. {}", trial.account);
+    if trial.ending == Ending::Explained {
+        Check::warn(name, detail, "")
+    } else {
+        Check::warn(name, detail, REPORT_IT)
+    }
 }
 
 fn failed_sign_in(failure: &Failure, version_failure: Option<Failure>) -> Check {

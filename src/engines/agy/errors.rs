@@ -156,8 +156,14 @@ impl Classifier {
                 Hint::text("agy may only search, not open pages. Try again with words, not a URL.")
             }
             Kind::ForbiddenTool => Hint::Text {
-                model: format!("Ask the user to {update}. Do not try this query again."),
-                person: format!("This agy ignored its confinement, so {update}."),
+                model: format!(
+                    "Do not try this query again. Ask the user to {update}, and to run \
+                     `agy-search doctor --live` if every search ends like this."
+                ),
+                person: format!(
+                    "This agy ignored its confinement or has a new tool, so {update}. \
+                     `agy-search doctor --live` shows whether every search ends like this."
+                ),
             },
             Kind::Quota => Hint::text(engines::QUOTA_SPENT),
             Kind::Credits => Hint::fix("add credit"),

@@ -50,6 +50,7 @@ pub enum Ending {
     StaleSpare,
     /// agy refused the model or the effort by name.
     Rejected(Feature),
+    ForbiddenTool,
     /// It ran out of time before it began a search.
     Hung,
     /// It crashed, ended empty, was denied, or answered without searching.
@@ -73,6 +74,8 @@ pub struct Trial {
     pub ending: Ending,
     pub steps: Steps,
     pub duration: Duration,
+    /// What agy said in place of a search's result, for `doctor`.
+    pub account: String,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -129,7 +132,7 @@ impl Fallback<'_> {
                 self.record_search(&last.plan, &remembered);
                 return None;
             }
-            Ending::Explained => return None,
+            Ending::Explained | Ending::ForbiddenTool => return None,
             Ending::Hung => {
                 self.record_next(self.plan_after_hang(last, trials), &remembered);
                 return None;
@@ -201,6 +204,15 @@ impl Fallback<'_> {
         self.memory.get(self.key()).unwrap_or_default()
     }
 
+    pub fn forget(&self) {
+        self.memory.remove(self.key());
+    }
+
+    /// The options of the whole command that `plan` goes without.
+    pub fn omitted(&self, plan: &Plan) -> Features {
+        &self.features(&Plan::default()) - &self.features(plan)
+    }
+
     /// Remembers a command that has searched, unless it or a fuller one is known to have.
     fn record_search(&self, plan: &Plan, known: &Remembered) {
         let is_covered = known.plan.variant <= plan.variant && known.plan.rejected == plan.rejected;
@@ -225,8 +237,7 @@ impl Fallback<'_> {
     fn remember(&self, remembered: Remembered) {
         let mut lifetime = WHOLE_LIFETIME;
         if remembered.plan != Plan::default() {
-            let whole = self.features(&Plan::default());
-            let options = install::feature_names(&(&whole - &self.features(&remembered.plan)));
+            let options = install::feature_names(&self.omitted(&remembered.plan));
             tracing::warn!(options, "agy failed with these options; going on without");
             lifetime = PLAINER_LIFETIME;
         }

@@ -85,6 +85,8 @@ pub struct Agy {
     /// What we have learnt about each binary. It is locked while a new one is probed.
     installs: Mutex<Vec<Install>>,
     memory: Store<Remembered>,
+    /// The runs of the latest search, for `doctor`.
+    last_trials: std::sync::Mutex<Vec<Trial>>,
     spare: Cache<(), Spare>,
     spare_slots: Slots,
 }
@@ -107,6 +109,7 @@ impl Agy {
             history: History::new(config.home.as_deref(), state_dir),
             installs: Mutex::default(),
             memory: Store::new(state_dir, "commands"),
+            last_trials: Default::default(),
             spare: Cache::new(1),
             spare_slots: Slots::new(state_dir, "agy-spare", MAX_SPARES),
         }
@@ -133,7 +136,9 @@ impl Agy {
             ));
         };
         let install = install?;
-        match self.run_until_searched(&install, request).await {
+        let outcome = self.run_until_searched(&install, request).await;
+        lock(&self.last_trials).clone_from(&lock(&request.agy_trials));
+        match outcome {
             Ok(mut answer) => {
                 answer.notes.extend(request.query.unenforced_recency_note());
                 self.keep_spare(&install);
@@ -224,6 +229,7 @@ impl Agy {
             ending,
             steps: outcome::steps(&stream),
             duration: started.elapsed(),
+            account: outcome::account(&stream, &outcome),
         };
         Ok((outcome, trial))
     }

@@ -17,7 +17,7 @@ use super::history::History;
 use super::install;
 use super::run::Run;
 use super::stored::{self, StoredResult};
-use super::stream::{Search, Stream};
+use super::stream::{Abort, Search, Stream};
 use crate::answer::{Answer, Label, Part, Phase};
 use crate::engines::Request;
 use crate::error::{Failure, Kind};
@@ -63,8 +63,10 @@ pub async fn wait(
 /// How the run ended that gave this `outcome`. Without the stream, only an answer shows a search.
 pub fn ending(stream: &Stream, outcome: &Result<Answer, Failure>, is_streamed: bool) -> Ending {
     let is_done = |search: &Search| matches!(search.state, StepState::Done | StepState::Unknown);
-    if stream.abort.is_some() {
-        return Ending::Explained;
+    match stream.abort {
+        Some(Abort::WantsBrowser) => return Ending::Explained,
+        Some(Abort::ForbiddenTool(_)) => return Ending::ForbiddenTool,
+        None => {}
     }
     if stream.searches.iter().any(is_done) || (outcome.is_ok() && !is_streamed) {
         return Ending::Searched;
@@ -86,12 +88,27 @@ pub fn steps(stream: &Stream) -> Steps {
         return Steps::Seen;
     }
     let has_reply = !stream.reply.response.trim().is_empty();
-    let ended_unread = stream.has_unknown_output && stream.has_finished() && !stream.has_result;
+    let ended_unread = stream.unread_line.is_some() && stream.has_finished() && !stream.has_result;
     if has_reply || ended_unread {
         Steps::Unreadable
     } else {
         Steps::Absent
     }
+}
+
+/// What agy said in a run, in its own words where it gave any.
+pub fn account(stream: &Stream, outcome: &Result<Answer, Failure>) -> String {
+    let mut account = match outcome {
+        Ok(answer) => format!("It answered: {}", clip(&answer.text(), MAX_NOTE_CHARS)),
+        Err(failure) => format!("It failed: {}", failure.cause),
+    };
+    if let Some(line) = &stream.unread_line {
+        account += &format!(
+            " This line was not understood: {}",
+            clip(line, MAX_NOTE_CHARS)
+        );
+    }
+    account
 }
 
 async fn report_progress(run: &Run, progress: &Progress) -> Infallible {

@@ -55,8 +55,8 @@ pub struct Stream {
     /// agy's model has begun its turn. The baseline command never shows this.
     pub has_stepped: bool,
     pub has_result: bool,
-    /// agy has printed JSON that is no event that we know.
-    pub has_unknown_output: bool,
+    /// The first line of JSON that we could not make sense of.
+    pub unread_line: Option<String>,
     /// A step used a tool whose name we could not find.
     pub has_nameless_tool: bool,
     /// There will be no more output.
@@ -73,7 +73,9 @@ impl Stream {
             self.check_tool(&tool);
         }
         let Some(message) = self.decoder.decode(line) else {
-            self.has_unknown_output |= line.starts_with("{\"");
+            if line.starts_with("{\"") {
+                self.note_unread(line);
+            }
             return;
         };
         self.has_started = true;
@@ -81,14 +83,20 @@ impl Stream {
             self.conversation_id = message.conversation_id;
         }
         match message.event {
-            Event::Step(step) => self.read_step(&step),
+            Event::Step(step) => {
+                if step.step_type == "tool" && step.tool().is_none() {
+                    self.has_nameless_tool = true;
+                    self.note_unread(line);
+                }
+                self.read_step(&step);
+            }
             Event::Result(result) => {
                 self.has_result = true;
                 self.errors.read_result(&result);
                 self.reply.response = result.response.unwrap_or_default();
             }
             Event::Init => {}
-            Event::Unknown => self.has_unknown_output = true,
+            Event::Unknown => self.note_unread(line),
         }
     }
 
@@ -123,13 +131,17 @@ impl Stream {
             .any(|search| search.state == StepState::Active)
     }
 
+    fn note_unread(&mut self, line: &str) {
+        self.unread_line
+            .get_or_insert_with(|| clip(line, MAX_FIELD_CHARS));
+    }
+
     fn read_step(&mut self, step: &Step) {
         self.has_stepped |= step.step_type != "user_input";
         if step.step_type == "agent_response" {
             self.reply.push(step);
         }
         let Some(tool) = step.tool() else {
-            self.has_nameless_tool |= step.step_type == "tool";
             return;
         };
         self.check_tool(tool);
