@@ -23,7 +23,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use self::server_entry::{ServerEntry, variable_text};
-use crate::config::{Config, Variables, options};
+use crate::config::{Config, Variables};
 use crate::json::lenient;
 use crate::system::process;
 
@@ -135,8 +135,7 @@ impl Claude {
 
     /// The configuration of the server that `entry` starts, or why it does not start.
     pub fn server_config(&self, entry: &ServerEntry) -> anyhow::Result<Config> {
-        let launch = entry.launch(self.inherited_variables());
-        options::server_config(&launch.arguments, &launch.variables)
+        entry.launch(self.inherited_variables()).config()
     }
 
     pub fn program(&self) -> anyhow::Result<PathBuf> {

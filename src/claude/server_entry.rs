@@ -9,7 +9,7 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::config::{ExplicitOption, PROGRAM_NAME, Variables, without_login};
+use crate::config::{Config, ExplicitOption, PROGRAM_NAME, Variables, options, without_login};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -106,8 +106,15 @@ impl ServerEntry {
 
 /// A server's arguments and its whole environment, with `${NAME}` expanded.
 pub struct Launch {
-    pub arguments: Vec<String>,
+    arguments: Vec<String>,
     pub variables: Variables,
+}
+
+impl Launch {
+    /// The server's configuration, or why it does not start.
+    pub fn config(&self) -> anyhow::Result<Config> {
+        options::server_config(&self.arguments, &self.variables)
+    }
 }
 
 /// Whether an entry may start agy-search, directly or through a wrapper.

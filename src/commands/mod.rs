@@ -15,8 +15,8 @@ use std::time::Duration;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde::Serialize;
 
+use crate::config::Config;
 use crate::config::options::{self, Parsed};
-use crate::config::{Config, Variables};
 use crate::error::CallError;
 
 fn after_help() -> String {
@@ -73,7 +73,7 @@ impl Command {
 
 pub fn parse() -> Result<Invocation, clap::Error> {
     let mut arguments = env::args_os().collect();
-    let mut variables = Variables::of_this_process();
+    let mut variables = adopt::own_variables();
     let mut blank_options = Vec::new();
     if is_named("setup") {
         blank_options = options::take_blank(&mut arguments, &mut variables);

@@ -5,7 +5,7 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
-use crate::config::NESTED_MARKER;
+use crate::config::{NESTED_MARKER, variable_of};
 
 /// What a `Config` reads, besides the variable of each option.
 #[rustfmt::skip]
@@ -46,6 +46,15 @@ impl Variables {
                 .filter_map(|name| Some((name.into(), self.raw(name)?.into())))
                 .collect(),
         )
+    }
+
+    /// Drops the variable of every option.
+    pub fn without_options(mut self) -> Self {
+        let prefix = variable_of("");
+        self.0.retain(|name, _| {
+            name == NESTED_MARKER || !name.to_string_lossy().starts_with(&prefix)
+        });
+        self
     }
 
     /// Sets variables, in place of any with the same names.

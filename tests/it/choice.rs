@@ -115,3 +115,45 @@ fn a_dummy_key_changes_no_word() {
     let mut client = Client::connect(world.command(&[]).env("GEMINI_API_KEY", "undefined"));
     assert_contains(&client.answer("q"), &["https://a.test/undefined"]);
 }
+
+/// What the hook prints for a made-up search, when it inherits these variables.
+fn hook_with(world: &World, options: &[&str], variables: &[(&str, &str)]) -> String {
+    let mut command = world.command(&[&["hook"], options].concat());
+    command.envs(variables.iter().copied());
+    run(&mut command, &made_up_search("q").to_string()).stdout
+}
+
+#[test]
+fn an_inherited_variable_counts_in_the_hook_and_doctor_as_in_the_server() {
+    let world = World::new(&[REPLY]);
+    world
+        .web
+        .route(KEENABLE, [keenable_results(&["https://a.test/"])]);
+    let inherited = [
+        ("AGY_SEARCH_ENGINE", "agy"),
+        ("AGY_SEARCH_TIMEOUT", "soon"),
+        ("AGY_SEARCH_ADOPTED", "1"),
+    ];
+    let variables = json!({"AGY_SEARCH_ENGINE": "keenable", "AGY_SEARCH_TIMEOUT": "9"});
+    for entry in [
+        json!({"command": BINARY, "args": ["--engine=keenable", "--timeout=9"]}),
+        json!({"command": BINARY, "env": variables}),
+    ] {
+        world.register(entry);
+        assert_contains(&hook_with(&world, &[], &inherited), &["a.test"]);
+        let report = run(world.command(&["doctor"]).envs(inherited), "").stdout;
+        assert_contains(&report, &["ok    keenable"]);
+    }
+    world.register(json!({"command": "env", "args": [BINARY, "--engine=keenable"]}));
+    assert_contains(&hook_with(&world, &[], &inherited[..1]), &["Search failed"]);
+    let no_fetch = [("AGY_SEARCH_FETCH", "off")];
+    assert_contains(
+        &hook_with(&world, &["--engine=keenable"], &no_fetch),
+        &["These are excerpts."],
+    );
+    assert!(!world.path("asked").exists());
+
+    world.register(json!({"command": BINARY}));
+    let keenable = [("AGY_SEARCH_ENGINE", "keenable")];
+    assert_contains(&hook_with(&world, &[], &keenable), &["a.test"]);
+}
