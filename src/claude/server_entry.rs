@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::env;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -142,16 +143,21 @@ pub fn variable_text(value: &Value) -> String {
         .map_or_else(|| value.to_string(), String::from)
 }
 
-/// Expands `${NAME}` and `${NAME:-default}`.
+/// Expands `${NAME}` and `${NAME:-default}` as Claude Code does. A blank variable counts as set, and
+/// a reference that has neither a variable nor a default stays as it is.
 fn expand(text: &str, variables: &Variables) -> String {
     let mut expanded = String::new();
     let mut rest = text;
     while let Some((before, after)) = rest.split_once("${")
         && let Some((reference, after)) = after.split_once('}')
     {
-        let (name, default) = reference.split_once(":-").unwrap_or((reference, ""));
+        let as_written = format!("${{{reference}}}");
+        let (name, default) = reference
+            .split_once(":-")
+            .unwrap_or((reference, &as_written));
+        let value = variables.0.get(OsStr::new(name));
         expanded += before;
-        expanded += variables.text(name).as_deref().unwrap_or(default);
+        expanded += &value.map_or(default.into(), |value| value.to_string_lossy());
         rest = after;
     }
     expanded + rest
@@ -217,14 +223,14 @@ mod tests {
     #[test]
     fn references_are_expanded() {
         let mut inherited = Variables::default();
-        inherited.extend([("KEY".into(), "k".into())]);
+        inherited.extend([("KEY".into(), "k".into()), ("BLANK".into(), "".into())]);
         let launch = entry(json!({
             "args": ["run", "--offline", "flake", "--", "--model", "${KEY}"],
-            "env": {"A": "${KEY}/${NONE:-d}/${NONE}/${open", "B": 0},
+            "env": {"A": "${KEY}/${NONE:-d}/${NONE}/${BLANK:-d}/${open", "B": 0},
         }))
         .launch(inherited);
         assert_eq!(launch.arguments, ["--model", "k"]);
-        assert_eq!(launch.variables.text("A").unwrap(), "k/d//${open");
+        assert_eq!(launch.variables.text("A").unwrap(), "k/d/${NONE}//${open");
         assert_eq!(launch.variables.text("B").unwrap(), "0");
     }
 

@@ -293,7 +293,9 @@ impl SecretCollector<'_> {
     fn key(&mut self, names: &[&'static str]) -> Option<ApiKey> {
         let mut keys = Vec::new();
         for name in names {
-            if let Some(value) = self.variables.text(name) {
+            if let Some(value) = self.variables.text(name)
+                && !self.variables.is_reference(name)
+            {
                 keys.push(self.secrets.add_key(name, value));
             }
         }

@@ -80,6 +80,30 @@ impl Variables {
         Some(self.raw(name)?.to_str()?.trim().into())
     }
 
+    /// The variables of ours whose whole value is a reference, such as `${KEY}`. A client passes that
+    /// on as text if the variable that it names is not set.
+    pub fn unexpanded(&self) -> Vec<String> {
+        let prefix = variable_of("");
+        let names = self.0.keys().filter_map(|name| name.to_str());
+        names
+            .filter(|name| name.starts_with(&prefix) || OTHER_VARIABLES.contains(name))
+            .filter(|name| self.is_reference(name))
+            .map(String::from)
+            .collect()
+    }
+
+    pub fn is_reference(&self, name: &str) -> bool {
+        let value = self.text(name).unwrap_or_default();
+        let Some(reference) = value.strip_prefix('$') else {
+            return false;
+        };
+        let mut named = reference
+            .trim_start_matches('{')
+            .trim_end_matches('}')
+            .chars();
+        named.all(|c| c.is_ascii_alphanumeric() || c == '_')
+    }
+
     pub fn home(&self) -> Option<PathBuf> {
         let home = self.raw("HOME").map(PathBuf::from).or_else(env::home_dir)?;
         home.is_absolute().then_some(home)

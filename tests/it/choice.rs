@@ -157,3 +157,24 @@ fn an_inherited_variable_counts_in_the_hook_and_doctor_as_in_the_server() {
     let keenable = [("AGY_SEARCH_ENGINE", "keenable")];
     assert_contains(&hook_with(&world, &[], &keenable), &["a.test"]);
 }
+
+#[test]
+fn an_unset_reference_is_no_engine_and_no_key() {
+    let world = World::new(&[REPLY]);
+    world.register(json!({"command": BINARY, "env": {"AGY_SEARCH_ENGINE": "${MINE}"}}));
+    assert_contains(&world.hook_text(&[], "q"), &["Search failed", "${MINE}"]);
+    assert_contains(&world.run(&["search", "q"]).stderr, &["${MINE}"]);
+    assert_eq!(world.count("starts"), 0);
+
+    world
+        .web
+        .route(KEENABLE, [keenable_results(&["https://a.test/"])]);
+    let variables = json!({"KEENABLE_API_KEY": "${MY_KEY}"});
+    world.register(json!({"command": BINARY, "args": ["--engine=keenable"], "env": variables}));
+    assert_contains(&world.hook_text(&[], "q"), &["a.test"]);
+    assert_lacks(&world.web.requests()[0].head, &["x-api-key"]);
+    assert_contains(
+        &world.run(&["doctor"]).stdout,
+        &["KEENABLE_API_KEY is only the text ${MY_KEY}"],
+    );
+}

@@ -16,7 +16,7 @@ use tokio::time::timeout;
 
 use self::report::Report;
 use crate::answer::{Answer, Label};
-use crate::config::{Config, Proxy, ProxySettings};
+use crate::config::{Config, Proxy, ProxySettings, Variables};
 use crate::engines;
 use crate::engines::diagnosis::{Check, REPORT_IT, Status, all_pass};
 use crate::error::Audience;
@@ -53,6 +53,7 @@ pub async fn run(arguments: Arguments, config: &Arc<Config>) -> anyhow::Result<(
             offer,
         )]);
     }
+    report.print(&unexpanded_variables());
     report.print(&proxies(&config.proxy).await);
     report.print(&[logs(config)]);
     report.print(&claude::check(config).await);
@@ -75,6 +76,19 @@ fn version() -> Check {
         "agy-search",
         format!("{} on {OS} {ARCH}", env!("CARGO_PKG_VERSION")),
     )
+}
+
+fn unexpanded_variables() -> Vec<Check> {
+    let variables = Variables::of_this_process();
+    let check = |name: String| {
+        let reference = variables.text(&name).unwrap_or_default();
+        Check::warn(
+            "variables",
+            format!("{name} is only the text {reference}, since that variable is not set"),
+            "Export it where Claude Code starts, or remove the reference from the server's entry.",
+        )
+    };
+    variables.unexpanded().into_iter().map(check).collect()
 }
 
 async fn proxies(settings: &ProxySettings) -> Vec<Check> {
