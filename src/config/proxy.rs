@@ -52,7 +52,10 @@ impl Proxy {
             _ => return None,
         };
         let url = Url::parse(&format!("{scheme}://{rest}")).ok()?;
-        url.has_host().then_some(url)
+        // A URL's host may hold more than an HTTP client accepts, as in `${PROXY}`. Such a proxy
+        // would be ignored in silence.
+        let is_in_host = |c: char| c.is_ascii_alphanumeric() || "-._[]:".contains(c);
+        url.host_str()?.chars().all(is_in_host).then_some(url)
     }
 }
 
@@ -95,6 +98,10 @@ mod tests {
             ("ftp://proxy.test", None),
             ("not a proxy", None),
             ("socks5://", None),
+            ("${PROXY}", None),
+            ("$PROXY", None),
+            ("socks5://{host}:1080", None),
+            ("[::1]:7890", Some("http://[::1]:7890/")),
         ] {
             let proxy = Proxy {
                 setting: Proxy::FLAG,

@@ -40,6 +40,8 @@ const MAX_REPLY_BYTES: usize = 4 << 20;
 const MAX_QUOTED_CHARS: usize = 200;
 /// A proxy on another machine cannot reach this one's loopback.
 const NEVER_PROXIED: &str = "localhost,127.0.0.0/8,::1";
+/// A public origin, by which a matcher is asked for its proxy.
+const ANY_ORIGIN: &str = "https://antigravity.google";
 /// Our name with the repository's URL, since some sites ask programs for a contact.
 const USER_AGENT: &str = concat!(
     "agy-search/",
@@ -225,7 +227,7 @@ impl Reply {
 
 /// The proxy that the settings of macOS name for https.
 pub fn system_proxy() -> Option<Url> {
-    intercept(&Matcher::from_system(), "https://antigravity.google")
+    intercept(&Matcher::from_system(), ANY_ORIGIN)
 }
 
 fn intercept(matcher: &Matcher, origin: &str) -> Option<Url> {
@@ -325,8 +327,14 @@ pub fn network_hint() -> Hint {
 }
 
 pub fn proxy_url(proxy: &Proxy) -> Result<Url, Failure> {
-    proxy.url().ok_or_else(|| {
-        let cause = format!("{} is not the URL of a proxy.", proxy.setting);
+    // Our requests would go past a proxy that the matcher cannot read.
+    let is_readable = |url: &Url| {
+        let matcher = Matcher::builder().all(url.as_str()).build();
+        intercept(&matcher, ANY_ORIGIN).is_some()
+    };
+    proxy.url().filter(is_readable).ok_or_else(|| {
+        let value = clip(&scrub(&proxy.raw_url), MAX_QUOTED_CHARS);
+        let cause = format!("{} is not the URL of a proxy: {value}", proxy.setting);
         let action = "write it as http://HOST:PORT or socks5://HOST:PORT";
         Failure::fix(Kind::BadOption, cause, action)
     })

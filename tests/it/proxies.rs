@@ -127,3 +127,23 @@ fn agy_neither_runs_without_a_mistyped_proxy_nor_shows_its_password() {
         .stderr;
     assert_contains(&error, &["cannot use http://***@127.0.0.1:1"]);
 }
+
+#[test]
+fn a_proxy_that_is_an_unset_reference_lets_nothing_past() {
+    let world = World::new(&[REPLY]);
+    let page = format!("{}/page", world.web.url);
+    for variable in ["AGY_SEARCH_PROXY", "ALL_PROXY"] {
+        for arguments in [
+            ["search", "--engine=keenable", "q"],
+            ["search", "--engine=agy", "q"],
+            ["fetch", "--fetch=any", &page],
+        ] {
+            let mut command = world.command(&arguments);
+            command.env_remove("HTTPS_PROXY").env_remove("HTTP_PROXY");
+            let output = run(command.env(variable, "${OFFICE}"), "");
+            assert_contains(&output.stderr, &["not the URL of a proxy: ${OFFICE}"]);
+        }
+    }
+    assert_eq!(world.count("starts"), 0);
+    assert!(world.web.requests().is_empty());
+}

@@ -248,8 +248,8 @@ impl Agy {
 
     /// Finds agy, past any launcher of the editor.
     async fn install(&self) -> Result<Install, Failure> {
-        if let Some(proxy) = self.proxy() {
-            http::proxy_url(&proxy)?; // Without it, agy would connect directly.
+        if let Some(proxy) = &self.proxies.https {
+            http::proxy_url(proxy)?; // agy would ignore it, and connect directly.
         }
         let paths = self.locate()?;
         for path in &paths {
