@@ -10,6 +10,7 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::print_json;
 use crate::answer::Answer;
@@ -30,6 +31,8 @@ const MAX_REPEATED_URL_LEN: usize = 500;
 const MAX_CONTEXT_LEN: usize = 10_000;
 /// An error of this length fits `MAX_CONTEXT_LEN` however its lines are quoted.
 const MAX_ERROR_CHARS: usize = 3000;
+/// How Claude Code's own notice begins, when its budget of searches is spent.
+const BUDGET_NOTICE: &str = "Web search was not performed";
 
 lenient! {
     struct HookInput {
@@ -50,9 +53,11 @@ enum HookEvent {
 }
 
 lenient! {
+    #[serde(rename_all = "camelCase")]
     struct ToolResponse {
-        /// Bare text among them reads as a block without links.
-        results: List<ResultBlock>,
+        /// Each is a text or a `ResultBlock`.
+        results: Vec<Box<RawValue>>,
+        duration_seconds: f64,
     }
 
     struct ResultBlock {
@@ -173,6 +178,25 @@ fn reply(hook_specific_output: Replacement) {
     });
 }
 
+impl ToolResponse {
+    /// Some model servers count a search that failed, so only a link shows a real one.
+    fn has_link(&self) -> bool {
+        let blocks = self.results.iter();
+        blocks
+            .filter_map(|result| json::parse::<ResultBlock>(result.get()).ok())
+            .any(|block| block.content.iter().any(|link| !link.url.is_empty()))
+    }
+
+    /// A model could make up the same words, but it would take some time.
+    fn is_budget_notice(&self) -> bool {
+        let [result] = self.results.as_slice() else {
+            return false;
+        };
+        let text: String = json::parse(result.get()).unwrap_or_default();
+        text.starts_with(BUDGET_NOTICE) && self.duration_seconds == 0.0
+    }
+}
+
 impl HookInput {
     fn has_failed(&self) -> bool {
         self.hook_event_name == Some(HookEvent::PostToolUseFailure)
@@ -198,18 +222,12 @@ impl HookInput {
         });
     }
 
-    /// Some model servers count a search that failed, so only a link shows a real one.
     fn is_made_up_search(&self) -> bool {
         let is_search = self
             .tool_name
             .as_ref()
             .is_none_or(|name| name == BUILT_IN_SEARCH);
-        let mut links = self
-            .tool_response
-            .results
-            .iter()
-            .flat_map(|block| block.content.iter());
-        is_search && links.all(|link| link.url.is_empty())
+        is_search && !self.tool_response.has_link() && !self.tool_response.is_budget_notice()
     }
 
     fn replace_search(&self, text: String, started: Instant) {

@@ -187,3 +187,17 @@ fn it_steps_aside_for_a_real_search_and_for_what_is_no_search() {
     }
     assert_eq!(world.count("starts"), 0);
 }
+
+#[test]
+fn it_steps_aside_when_the_budget_of_searches_is_spent() {
+    let world = registered(CITED);
+    let printed_after = |seconds: f64| {
+        let results = ["Web search was not performed: the limit is reached."];
+        let response = json!({"results": results, "durationSeconds": seconds, "searchCount": 0});
+        let event = event_with("tool_response", response);
+        run(&mut world.command(&["hook"]), &event.to_string()).stdout
+    };
+    assert_eq!(printed_after(0.0), "");
+    assert_eq!(world.count("starts"), 0);
+    assert_contains(&printed_after(1.5), &["Out at nine."]);
+}
