@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::file::without_bom;
 use super::json_text::JsonText;
+use super::policy::Policy;
 use super::record::{Addition, Record};
 use super::settings::Setting;
 use super::{Claude, JsonFile};
@@ -55,8 +56,12 @@ impl Edit {
         edit.text.0
     }
 
-    /// The settings as they are after the edit.
-    pub fn settings(&self) -> Value {
+    /// What the settings allow after the edit.
+    pub fn policy(&self) -> Policy {
+        json::parse(without_bom(&self.text.0)).unwrap_or_default()
+    }
+
+    fn settings(&self) -> Value {
         json::parse(without_bom(&self.text.0)).unwrap_or_default()
     }
 

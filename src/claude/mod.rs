@@ -2,11 +2,12 @@
 //!
 //! `registration` changes our `server_entry` through `claude mcp`. An `edit` changes our rules and
 //! hooks, the `settings`, in the user's `file`, whose layout `json_text` preserves. Both note what
-//! they do in the `record`, so that it can be undone.
+//! they do in the `record`, so that it can be undone. `policy` reads what the settings allow.
 
 pub mod edit;
 mod file;
 mod json_text;
+pub mod policy;
 pub mod record;
 pub mod registration;
 pub mod server_entry;

@@ -1,40 +1,22 @@
 //! The checks of Claude Code's configuration. They only warn, since other clients and the shell can
 //! still search.
 
-use std::path::Path;
-
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::claude::policy::{Permissions, Policy, rule_covering};
 use crate::claude::settings::{HOOKS, Hook, Setting};
 use crate::claude::{BUILT_IN_SEARCH, Claude, FETCH_TOOL, JsonFile, SEARCH_TOOL};
 use crate::config::{Config, FetchPolicy, scrub};
 use crate::engines::diagnosis::Check;
-use crate::json::{List, lenient};
 use crate::text::{clip, shell_line};
 
-/// A project's settings files, whose rules add to the user's.
-const PROJECT_SETTINGS: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
 const MAX_PROBLEM_CHARS: usize = 240;
 const RUN_SETUP: &str = "Run `agy-search setup`.";
 
-lenient! {
-    #[serde(rename_all = "camelCase")]
-    struct Settings {
-        permissions: Permissions,
-        disable_all_hooks: bool,
-    }
-
-    struct Permissions {
-        allow: List<String>,
-        deny: List<String>,
-    }
-}
-
 struct Checker<'a> {
     config: &'a Config,
-    /// The user's settings, with the rules of this directory's project.
-    settings: Settings,
+    policy: Policy,
     hook: Option<Hook>,
 }
 
@@ -56,12 +38,16 @@ async fn check_into(checks: &mut Vec<Check>, config: &Config) -> anyhow::Result<
     let file = JsonFile::read(&claude.settings_path)?;
     let checker = Checker {
         config,
-        settings: with_project_rules(file.parse()?),
+        policy: file.parse::<Policy>()?.with_project(),
         hook: our_hook(&file.parse()?),
     };
     checks.extend(check_validity(&claude).await);
     checks.push(checker.search_rule());
     checks.push(checker.fetch_rule());
+    if config.fetch != FetchPolicy::Off {
+        let sites = checker.policy.unbound_sites().into_iter();
+        checks.extend(sites.map(|warning| Check::warn("web_fetch", warning, "")));
+    }
     checks.push(checker.built_in_search());
     Ok(())
 }
@@ -122,26 +108,6 @@ async fn check_validity(claude: &Claude) -> Option<Check> {
     ))
 }
 
-fn with_project_rules(mut settings: Settings) -> Settings {
-    for path in PROJECT_SETTINGS {
-        let project: Settings = JsonFile::read(Path::new(path))
-            .and_then(|file| file.parse())
-            .unwrap_or_default();
-        settings
-            .permissions
-            .allow
-            .0
-            .extend(project.permissions.allow.0);
-        settings
-            .permissions
-            .deny
-            .0
-            .extend(project.permissions.deny.0);
-        settings.disable_all_hooks |= project.disable_all_hooks;
-    }
-    settings
-}
-
 fn our_hook(settings: &Value) -> Option<Hook> {
     let place = Setting::new(HOOKS[0], Hook::default()).find_in(settings)?;
     Hook::deserialize(settings.pointer(&place)?).ok()
@@ -153,7 +119,7 @@ impl Checker<'_> {
         if let Some(denied) = self.denied(name, SEARCH_TOOL) {
             return denied;
         }
-        match rule_covering(&self.settings.permissions.allow, SEARCH_TOOL) {
+        match rule_covering(&self.policy.permissions.allow, SEARCH_TOOL) {
             Some(rule) => Check::ok(name, format!("allowed by the rule {rule}")),
             None => Check::warn(
                 name,
@@ -171,7 +137,7 @@ impl Checker<'_> {
         if let Some(denied) = self.denied(name, FETCH_TOOL) {
             return denied;
         }
-        match rule_covering(&self.settings.permissions.allow, FETCH_TOOL) {
+        match rule_covering(&self.policy.permissions.allow, FETCH_TOOL) {
             Some(rule) => Check::ok(name, format!("allowed by the rule {rule}")),
             None => Check::ok(
                 name,
@@ -181,7 +147,7 @@ impl Checker<'_> {
     }
 
     fn denied(&self, name: &'static str, tool: &str) -> Option<Check> {
-        let rule = rule_covering(&self.settings.permissions.deny, tool)?;
+        let rule = rule_covering(&self.policy.permissions.deny, tool)?;
         let advice = "It beats any allow rule, so remove it from the settings to use the tool.";
         Some(Check::warn(
             name,
@@ -192,7 +158,7 @@ impl Checker<'_> {
 
     fn built_in_search(&self) -> Check {
         let name = BUILT_IN_SEARCH;
-        let Permissions { allow, deny } = &self.settings.permissions;
+        let Permissions { allow, deny } = &self.policy.permissions;
         if rule_covering(deny, name).is_some() {
             return Check::ok(name, "the built-in search is denied");
         }
@@ -203,7 +169,7 @@ impl Checker<'_> {
                 "Run `agy-search setup --builtin reroute`.",
             );
         };
-        if self.settings.disable_all_hooks {
+        if self.policy.disable_all_hooks {
             return Check::warn(
                 name,
                 "our hook is off",
@@ -227,43 +193,5 @@ impl Checker<'_> {
             return Check::ok(name, "the built-in search is rerouted to agy-search");
         };
         Check::warn(name, problem, RUN_SETUP)
-    }
-}
-
-/// A rule names a tool, a whole server, or the beginning of a name followed by `*`.
-fn rule_covering<'a>(rules: &'a [String], tool: &str) -> Option<&'a String> {
-    rules.iter().find(|rule| match rule.strip_suffix('*') {
-        Some(beginning) => tool.starts_with(beginning),
-        None => {
-            tool == *rule
-                || tool
-                    .rsplit_once("__")
-                    .is_some_and(|(server, _)| server == *rule)
-        }
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn rules() {
-        for (rule, covers) in [
-            ("mcp__agy__web_search", true),
-            ("mcp__agy", true),
-            ("mcp__agy__*", true),
-            ("mcp__*", true),
-            ("mcp__ag", false),
-            ("mcp__agy__web_fetch", false),
-            ("Bash(ls:*)", false),
-            ("", false),
-        ] {
-            assert_eq!(
-                rule_covering(&[rule.into()], SEARCH_TOOL).is_some(),
-                covers,
-                "{rule}"
-            );
-        }
     }
 }

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::Choices;
+use crate::claude::policy::{Policy, rule_covering};
 use crate::claude::server_entry::OwnPath;
-use crate::claude::settings::{ALLOW, Builtin, DENY, Setting};
+use crate::claude::settings::Builtin;
 use crate::claude::{BUILT_IN_SEARCH, FETCH_TOOL, SEARCH_TOOL};
 use crate::config::{AgyMode, Config, ExplicitOption, FetchPolicy, without_login};
 use crate::engines::{self, Engine};
@@ -18,8 +17,8 @@ pub struct Advice<'a> {
     pub choices: Choices,
     pub is_dry_run: bool,
     pub own_path: &'a OwnPath,
-    /// The settings as they are after this run.
-    pub settings: Value,
+    /// What the settings allow after this run.
+    pub policy: Policy,
     /// What the server will run with, or why it will not start.
     pub server_config: anyhow::Result<Config>,
 }
@@ -36,6 +35,9 @@ impl Advice<'_> {
                 paragraphs.extend(engines.iter().map(|engine| engine.profile().notice.into()));
                 if config.agy.mode == AgyMode::Baseline {
                     warnings.push(engines::BASELINE_RISK.into());
+                }
+                if config.fetch != FetchPolicy::Off {
+                    warnings.extend(self.policy.unbound_sites());
                 }
                 warnings.extend(no_engine_warning(&engines, config));
             }
@@ -80,7 +82,7 @@ impl Advice<'_> {
         if self.choices.builtin == Builtin::Reroute {
             lines.push("The built-in WebSearch is allowed too, since its results now come from agy-search.");
         }
-        if self.has(ALLOW, FETCH_TOOL) {
+        if self.allows_fetch() {
             lines.push("web_fetch reads pages without asking, although a URL can carry data out.");
         } else if config.fetch != FetchPolicy::Off {
             lines.push("web_fetch asks first, since a URL can carry data out. To lift that, run:\n  agy-search setup --allow-fetch");
@@ -96,7 +98,8 @@ impl Advice<'_> {
                 "no link on PATH leads to {path}.\nRun `agy-search setup` again if an upgrade moves it."
             ));
         }
-        if self.choices.builtin != Builtin::Deny && self.has(DENY, BUILT_IN_SEARCH) {
+        let is_denied = rule_covering(&self.policy.permissions.deny, BUILT_IN_SEARCH).is_some();
+        if self.choices.builtin != Builtin::Deny && is_denied {
             warnings.push(format!(
                 "your own rule denies {BUILT_IN_SEARCH}, so only {SEARCH_TOOL} will search."
             ));
@@ -104,8 +107,8 @@ impl Advice<'_> {
         warnings
     }
 
-    fn has(&self, list: &str, rule: &str) -> bool {
-        Setting::new(list, rule).find_in(&self.settings).is_some()
+    fn allows_fetch(&self) -> bool {
+        rule_covering(&self.policy.permissions.allow, FETCH_TOOL).is_some()
     }
 }
 

@@ -125,7 +125,7 @@ async fn set_up(arguments: &Arguments, claude: &Claude, config: &Config) -> anyh
         choices,
         is_dry_run: arguments.dry_run,
         own_path: &own_path,
-        settings: edit.settings(),
+        policy: edit.policy().with_project(),
         server_config,
     };
     for paragraph in advice.paragraphs() {
