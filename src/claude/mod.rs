@@ -14,6 +14,7 @@ pub mod server_entry;
 pub mod settings;
 
 use std::collections::BTreeMap;
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::process::Output;
 use std::time::Duration;
@@ -22,6 +23,7 @@ use anyhow::{Context, ensure};
 pub use file::JsonFile;
 use serde::Deserialize;
 use serde_json::Value;
+use tokio::time::{Instant, sleep};
 
 use self::server_entry::{ServerEntry, variable_text};
 use crate::config::{Config, Variables};
@@ -38,6 +40,9 @@ pub const BUILT_IN_FETCH: &str = "WebFetch";
 /// taken.
 const PROJECT_SERVERS: &str = ".mcp.json";
 const COMMAND_LIMIT: Duration = Duration::from_secs(30);
+/// How long one `setup` waits for another, which takes a few seconds unless it is suspended.
+const TURN_LIMIT: Duration = Duration::from_mins(1);
+const TURN_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 pub struct Claude {
     pub settings_path: PathBuf,
@@ -137,6 +142,24 @@ impl Claude {
     /// The configuration of the server that `entry` starts, or why it does not start.
     pub fn server_config(&self, entry: &ServerEntry) -> anyhow::Result<Config> {
         entry.launch(self.inherited_variables()).config()
+    }
+
+    /// Waits until no other `setup` runs, and keeps others waiting until the result is dropped. It
+    /// locks the home directory itself, so that no file is left behind. Where that cannot be
+    /// locked, as on some network file systems, it waits for nobody.
+    pub async fn take_turn(&self) -> anyhow::Result<Option<File>> {
+        let Ok(home) = File::open(&self.home) else {
+            return Ok(None);
+        };
+        let deadline = Instant::now() + TURN_LIMIT;
+        while let Err(TryLockError::WouldBlock) = home.try_lock() {
+            ensure!(
+                Instant::now() < deadline,
+                "Another `agy-search setup` is still running. Let it finish, then run this again."
+            );
+            sleep(TURN_POLL_INTERVAL).await;
+        }
+        Ok(Some(home))
     }
 
     pub fn program(&self) -> anyhow::Result<PathBuf> {

@@ -440,3 +440,24 @@ fn a_site_that_is_denied_only_to_the_built_in_fetch_is_named_with_the_rule_that_
         assert_lacks(&said, &["b.test"]);
     }
 }
+
+#[test]
+fn runs_at_once_take_turns() {
+    let world = World::installed();
+    // A second `claude` fails while the first is in here.
+    world.write(
+        "claude.before",
+        r#"mkdir "$world/busy" || exit 1; sleep 0.1"#,
+    );
+    world.write("claude.after", r#"rmdir "$world/busy""#);
+    std::thread::scope(|scope| {
+        for option in ["--timeout=60", "--max-chars=900", "--builtin=reroute"] {
+            let world = &world;
+            scope.spawn(move || world.setup(&[option]));
+        }
+    });
+    assert_contains(&server(&world).to_string(), &["--timeout", "--max-chars"]);
+    world.setup(&["--undo"]);
+    assert_eq!(server(&world), Value::Null);
+    assert!(!world.path(SETTINGS).exists());
+}

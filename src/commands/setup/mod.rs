@@ -69,6 +69,7 @@ struct Choices {
 
 pub async fn run(arguments: Arguments, config: &Config) -> anyhow::Result<()> {
     let claude = Claude::new(config)?;
+    let _turn = claude.take_turn().await?;
     if arguments.undo {
         undo(&arguments, &claude).await
     } else {
