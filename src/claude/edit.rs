@@ -31,15 +31,28 @@ pub struct Edit {
 impl Edit {
     /// Fails, having written nothing, if a file is broken or could not be saved.
     pub fn plan(claude: &Claude, wanted: &[Setting]) -> anyhow::Result<Self> {
+        let edit = Self::plan_unchecked(claude, wanted)?;
+        if edit.changes.is_empty() {
+            return Ok(edit);
+        }
+        let Err(read_only) = edit.file.check_writable() else {
+            JsonFile::read(&claude.record_path)?.check_writable()?;
+            return Ok(edit);
+        };
+        // Read-only settings, as home-manager leaves them, need only do what ours would.
+        let settings = edit.file.parse()?;
+        let equivalents = wanted.iter().map(|setting| setting.as_met_in(&settings));
+        let edit = Self::plan_unchecked(claude, &Vec::from_iter(equivalents))?;
+        ensure!(edit.changes.is_empty(), read_only);
+        Ok(edit)
+    }
+
+    fn plan_unchecked(claude: &Claude, wanted: &[Setting]) -> anyhow::Result<Self> {
         let file = JsonFile::read(&claude.settings_path)?;
         file.parse::<Value>()?;
         let mut edit = Self::of(file, Record::load(claude)?);
         edit.apply(wanted)
             .with_context(|| format!("In {}", claude.settings_path.display()))?;
-        if !edit.changes.is_empty() {
-            edit.file.check_writable()?;
-            JsonFile::read(&claude.record_path)?.check_writable()?;
-        }
         Ok(edit)
     }
 

@@ -51,6 +51,13 @@ impl Hook {
         shlex::split(&self.command).unwrap_or_default()
     }
 
+    /// Whether this hook of ours does all that `wanted` would. One with flags of its own does not
+    /// follow the server's entry.
+    fn can_replace(&self, wanted: &Self) -> bool {
+        let can_run = matches!(&self.words()[..], [program, _] if which::which(program).is_ok());
+        can_run && self.timeout.is_none_or(|_| self.timeout >= wanted.timeout)
+    }
+
     fn is_ours(&self) -> bool {
         let words = self.words();
         runs_us(&words) && words.iter().any(|word| word == "hook")
@@ -93,6 +100,20 @@ impl Setting {
             let index = group["hooks"].as_array()?.iter().position(is_ours)?;
             Some(format!("{list}/{group_index}/hooks/{index}"))
         })
+    }
+
+    /// This setting as `settings` write it, if they have a hook that does as well as this one.
+    pub(super) fn as_met_in(&self, settings: &Value) -> Self {
+        let mut met = self.clone();
+        if let Some(place) = self.find_in(settings)
+            && let Some(value) = settings.pointer(&place)
+            && let Ok(present) = Hook::deserialize(value)
+            && let Ok(wanted) = Hook::deserialize(&self.value)
+            && present.can_replace(&wanted)
+        {
+            met.value = value.clone();
+        }
+        met
     }
 
     pub(super) fn describe(&self) -> String {

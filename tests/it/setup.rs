@@ -1,6 +1,7 @@
 //! What `setup` adds and takes back.
 
-use std::{fs, os::unix::fs::symlink};
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::{Value, json};
 
@@ -460,4 +461,28 @@ fn runs_at_once_take_turns() {
     world.setup(&["--undo"]);
     assert_eq!(server(&world), Value::Null);
     assert!(!world.path(SETTINGS).exists());
+}
+
+#[test]
+fn read_only_settings_block_an_option_only_if_they_are_not_right_for_it() {
+    let reroute = include_str!("../../packaging/claude-code/settings-reroute.json");
+    let deny = include_str!("../../packaging/claude-code/settings-deny.json");
+    let with_own_engine = reroute.replace("agy-search hook", "agy-search hook --engine agy");
+    for (settings, option, is_changed) in [
+        (reroute, "--engine=free", true),
+        (deny, "--engine=free", true),
+        (reroute, "--timeout=300", false),
+        (&with_own_engine, "--engine=free", false),
+    ] {
+        let world = World::installed();
+        world.register(json!({"command": "agy-search"}));
+        world.write(SETTINGS, settings);
+        fs::set_permissions(world.path(SETTINGS), fs::Permissions::from_mode(0o444)).unwrap();
+        let output = world.run(&["setup", option]);
+        assert_eq!(output.code == 0, is_changed, "{option}: {}", output.stderr);
+        assert_eq!(server(&world)["args"].is_array(), is_changed);
+        // That command would fail, since the entry exists.
+        assert_lacks(&output.stderr, &["claude mcp add"]);
+        assert_eq!(world.read(SETTINGS), settings);
+    }
 }

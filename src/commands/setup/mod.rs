@@ -91,7 +91,7 @@ async fn set_up(arguments: &Arguments, claude: &Claude, config: &Config) -> anyh
     let registration = Registration::plan(claude, &command_line).map_err(nothing_changed);
 
     // The variables of the entry and of the settings apply too, and can name another engine.
-    let entry = earlier.with_command_line(&command_line);
+    let entry = earlier.clone().with_command_line(&command_line);
     let server_config = claude.server_config(&entry);
     let timeout = server_config
         .as_ref()
@@ -107,8 +107,16 @@ async fn set_up(arguments: &Arguments, claude: &Claude, config: &Config) -> anyh
     let wanted = choices.wanted_settings(hook);
     let edit = Edit::plan(claude, &wanted).map_err(|error| {
         let settings = Edit::example(&wanted);
-        let command = format!("claude mcp add {SERVER_NAME} -s user -- {}", shell_line(&entry.command_line_without_logins()));
-        anyhow!("{}\nFix that and run this again, or add this by hand:\n\n{settings}\nand run:\n\n  {command}", nothing_changed(error))
+        let mut advice = format!("Fix that, or add this by hand:\n\n{settings}\n");
+        if earlier.command.is_empty() {
+            let line = shell_line(&entry.command_line_without_logins());
+            advice += &format!(
+                "Then run this again, or run:\n\n  claude mcp add {SERVER_NAME} -s user -- {line}"
+            );
+        } else {
+            advice += "Then run this again.";
+        }
+        anyhow!("{}\n{advice}", nothing_changed(error))
     })?;
     let registration = registration?;
 
@@ -159,14 +167,22 @@ impl Choices {
     /// A file that cannot be read counts as empty here, since planning the edit reports it.
     fn of(arguments: &Arguments, claude: &Claude) -> Self {
         let record = Record::load(claude).unwrap_or_default();
-        let settings = JsonFile::read(&claude.settings_path).and_then(|file| file.parse());
+        let file = JsonFile::read(&claude.settings_path).ok();
+        let settings = file
+            .as_ref()
+            .and_then(|file| file.parse().ok())
+            .unwrap_or_default();
+        let has_rule = |list, tool| Setting::new(list, tool).find_in(&settings).is_some();
         // A rule that the user has removed by hand does not come back.
-        let has_fetch_rule = Setting::new(ALLOW, FETCH_TOOL)
-            .find_in(&settings.unwrap_or_default())
-            .is_some();
-        let allowed_fetch = has_fetch_rule && record.has_rule(ALLOW, FETCH_TOOL);
+        let allowed_fetch = has_rule(ALLOW, FETCH_TOOL) && record.has_rule(ALLOW, FETCH_TOOL);
+        let is_read_only = file.is_some_and(|file| file.check_writable().is_err());
+        let last_builtin = if is_read_only && has_rule(DENY, BUILT_IN_SEARCH) {
+            Builtin::Deny
+        } else {
+            record.last_builtin()
+        };
         Self {
-            builtin: arguments.builtin.unwrap_or(record.last_builtin()),
+            builtin: arguments.builtin.unwrap_or(last_builtin),
             allow_fetch: arguments.allow_fetch.unwrap_or(allowed_fetch),
         }
     }
