@@ -106,8 +106,12 @@ impl Claude {
     pub fn our_server(&self) -> anyhow::Result<Option<ServerEntry>> {
         if let Some(entry) = self.server(SERVER_NAME)? {
             ensure!(
+                !entry.is_wrapped(),
+                "the MCP server \"{SERVER_NAME}\" is wrapped in another command, so its options cannot be read"
+            );
+            ensure!(
                 entry.is_ours(),
-                "the MCP server \"{SERVER_NAME}\" starts another program, or a wrapper whose options cannot be read"
+                "the MCP server \"{SERVER_NAME}\" starts another program"
             );
             return Ok(Some(entry));
         }
@@ -120,7 +124,7 @@ impl Claude {
             .flat_map(|project| project.mcp_servers.values())
             .chain(user.mcp_servers.values());
         ensure!(
-            !entries.any(server_entry::mentions_us),
+            !entries.any(mentions_us),
             "agy-search is registered only for one project, or under another name than \"{SERVER_NAME}\""
         );
         Ok(None)
@@ -182,4 +186,9 @@ impl Claude {
             .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
         Ok(process::output(command, COMMAND_LIMIT).await?)
     }
+}
+
+/// Whether an entry may start agy-search, directly or through a wrapper.
+fn mentions_us(entry: &Value) -> bool {
+    ServerEntry::deserialize(entry).is_ok_and(|entry| entry.is_ours() || entry.is_wrapped())
 }

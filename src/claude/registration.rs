@@ -26,6 +26,14 @@ impl Registration {
     pub fn plan(claude: &Claude, command_line: &[String]) -> anyhow::Result<Self> {
         let mut plan = Self::unchanged(claude)?;
         ensure!(
+            !plan.current.as_ref().is_some_and(ServerEntry::is_wrapped),
+            "The MCP server \"{SERVER_NAME}\" is agy-search wrapped in another command, so its \
+             options cannot be read. Note them from `claude mcp get {SERVER_NAME}`, run `claude mcp \
+             remove {SERVER_NAME} -s user`, and run this again with them. Export the wrapper's \
+             variables where Claude Code starts. Or keep the wrapper, and add --engine and the other \
+             options to the command of each agy-search hook in the settings"
+        );
+        ensure!(
             plan.current.as_ref().is_none_or(ServerEntry::is_ours),
             "Claude Code has another program registered as \"{SERVER_NAME}\". Rename it, or run \
              `claude mcp remove {SERVER_NAME} -s user`, then run this again"

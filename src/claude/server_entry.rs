@@ -48,6 +48,13 @@ impl ServerEntry {
         runs_us(&self.command_line())
     }
 
+    /// Whether it starts agy-search through another program, such as `env` or `sh -c`.
+    pub fn is_wrapped(&self) -> bool {
+        let line = self.command_line().join(" ");
+        let mut words = line.split([' ', '"', '\'', ';']);
+        !self.is_ours() && words.any(|word| word.rsplit('/').next() == Some(PROGRAM_NAME))
+    }
+
     /// The arguments that reach agy-search. With `nix run`, those follow `--`.
     fn own_arguments(&self) -> &[String] {
         match self.args.iter().position(|argument| argument == "--") {
@@ -116,14 +123,6 @@ impl Launch {
     pub fn config(&self) -> anyhow::Result<Config> {
         options::server_config(&self.arguments, &self.variables)
     }
-}
-
-/// Whether an entry may start agy-search, directly or through a wrapper.
-pub fn mentions_us(entry: &Value) -> bool {
-    let entry = ServerEntry::deserialize(entry).unwrap_or_default();
-    let line = entry.command_line().join(" ");
-    let mut words = line.split([' ', '"', '\'', ';']);
-    entry.is_ours() || words.any(|word| word.rsplit('/').next() == Some(PROGRAM_NAME))
 }
 
 /// Whether a command line runs agy-search, from wherever it is installed.

@@ -279,6 +279,9 @@ fn trouble_with_claude_leaves_the_settings_alone() {
         world.register(other);
         refusal("another program");
     }
+    world.register(json!({"command": "sh", "args": ["-c", "TZ=UTC agy-search --engine free"]}));
+    refusal("wrapped in another command");
+    refusal("claude mcp remove agy -s user");
 }
 
 #[test]
