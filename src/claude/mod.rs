@@ -27,7 +27,7 @@ use tokio::time::{Instant, sleep};
 
 use self::server_entry::{ServerEntry, variable_text};
 use crate::config::{Config, Variables};
-use crate::json::lenient;
+use crate::json::{List, lenient};
 use crate::system::process;
 
 pub const SERVER_NAME: &str = "agy";
@@ -52,18 +52,25 @@ pub struct Claude {
     home: PathBuf,
 }
 
+pub enum ProjectOverride {
+    SwitchedOff,
+    /// The project has a server of the same name, which Claude Code starts instead.
+    OwnEntry,
+}
+
 lenient! {
     /// The part of `.claude.json` that we read.
     #[serde(rename_all = "camelCase")]
     struct UserState {
         mcp_servers: BTreeMap<String, Value>,
-        projects: BTreeMap<String, Servers>,
+        projects: BTreeMap<PathBuf, Servers>,
     }
 
     /// The servers of one project.
     #[serde(rename_all = "camelCase")]
     struct Servers {
         mcp_servers: BTreeMap<String, Value>,
+        disabled_mcp_servers: List<String>,
     }
 
     /// The part of the settings that reaches our processes.
@@ -116,9 +123,7 @@ impl Claude {
             return Ok(Some(entry));
         }
         let user: UserState = JsonFile::read(&self.servers_path)?.parse()?;
-        let project: Servers = JsonFile::read(Path::new(PROJECT_SERVERS))
-            .and_then(|file| file.parse())
-            .unwrap_or_default();
+        let project = shared_project_servers();
         let of_projects = user.projects.values().chain([&project]);
         let mut entries = of_projects
             .flat_map(|project| project.mcp_servers.values())
@@ -128,6 +133,26 @@ impl Claude {
             "agy-search is registered only for one project, or under another name than \"{SERVER_NAME}\""
         );
         Ok(None)
+    }
+
+    /// What the project around the working directory does to the user's server, if anything.
+    pub fn project_override(&self) -> anyhow::Result<Option<ProjectOverride>> {
+        let mut user: UserState = JsonFile::read(&self.servers_path)?.parse()?;
+        let directory = std::env::current_dir()?;
+        let mut around = directory.ancestors();
+        let local = around
+            .find_map(|path| user.projects.remove(path))
+            .unwrap_or_default();
+        if local
+            .disabled_mcp_servers
+            .iter()
+            .any(|name| name == SERVER_NAME)
+        {
+            return Ok(Some(ProjectOverride::SwitchedOff));
+        }
+        let has_entry = |servers: &Servers| servers.mcp_servers.contains_key(SERVER_NAME);
+        let is_replaced = has_entry(&local) || has_entry(&shared_project_servers());
+        Ok(is_replaced.then_some(ProjectOverride::OwnEntry))
     }
 
     /// What a server would inherit from a Claude Code that is started here. Broken settings add
@@ -191,4 +216,9 @@ impl Claude {
 /// Whether an entry may start agy-search, directly or through a wrapper.
 fn mentions_us(entry: &Value) -> bool {
     ServerEntry::deserialize(entry).is_ok_and(|entry| entry.is_ours() || entry.is_wrapped())
+}
+
+fn shared_project_servers() -> Servers {
+    let file = JsonFile::read(Path::new(PROJECT_SERVERS));
+    file.and_then(|file| file.parse()).unwrap_or_default()
 }

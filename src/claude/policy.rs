@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use super::{BUILT_IN_FETCH, FETCH_TOOL, JsonFile};
+use super::{BUILT_IN_FETCH, FETCH_TOOL, JsonFile, SERVER_NAME};
 use crate::json::{List, lenient};
 use crate::text::one_line;
 
@@ -15,6 +15,12 @@ lenient! {
     pub struct Policy {
         pub permissions: Permissions,
         pub disable_all_hooks: bool,
+        denied_mcp_servers: List<DeniedServer>,
+    }
+
+    #[serde(rename_all = "camelCase")]
+    struct DeniedServer {
+        server_name: String,
     }
 
     pub struct Permissions {
@@ -33,9 +39,17 @@ impl Policy {
             let Permissions { allow, deny } = project.permissions;
             self.permissions.allow.0.extend(allow.0);
             self.permissions.deny.0.extend(deny.0);
+            self.denied_mcp_servers
+                .0
+                .extend(project.denied_mcp_servers.0);
             self.disable_all_hooks |= project.disable_all_hooks;
         }
         self
+    }
+
+    pub fn denies_server(&self) -> bool {
+        let mut denied = self.denied_mcp_servers.iter();
+        denied.any(|server| server.server_name == SERVER_NAME)
     }
 
     /// A warning for each site that is denied to the built-in WebFetch, and that `web_fetch` would

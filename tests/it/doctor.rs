@@ -265,3 +265,39 @@ fn only_live_offers_the_baseline_mode_and_only_where_it_might_help() {
         assert_eq!(report.contains("--agy-mode baseline"), is_offered, "{turn}");
     }
 }
+
+#[test]
+fn it_reports_a_server_that_claude_code_will_not_start() {
+    let world = healthy();
+    world.setup(&[]);
+    assert_lacks(&doctor(&world, &[], 0), &["warn"]);
+    let project = world.path("project");
+    let state = json!({
+        "mcpServers": {"agy": {"command": BINARY}},
+        "projects": {project.to_str().unwrap(): {"disabledMcpServers": ["agy"]}},
+    });
+    world.write(SERVERS, state.to_string());
+    let denied = json!({"deniedMcpServers": [{"serverName": "agy"}]});
+    world.write("project/.claude/settings.json", denied.to_string());
+    assert_contains(
+        &doctor(&world, &[], 0),
+        &["switched off", "deniedMcpServers"],
+    );
+}
+
+#[test]
+fn beside_a_projects_entry_it_tests_only_an_engine_that_it_is_given() {
+    let world = healthy();
+    let entry = json!({"command": "agy-search", "args": ["--engine=keenable"]});
+    world.write(
+        "project/.mcp.json",
+        json!({"mcpServers": {"agy": entry}}).to_string(),
+    );
+    assert_contains(
+        &doctor(&world, &[], 0),
+        &["agy-search doctor --engine NAME"],
+    );
+    doctor(&world, &["--live"], 1);
+    assert!(!world.path("asked").exists() && world.web.requests().is_empty());
+    assert_contains(&doctor(&world, &["--engine=agy"], 0), &["signed in"]);
+}

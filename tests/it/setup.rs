@@ -489,3 +489,13 @@ fn read_only_settings_block_an_option_only_if_they_are_not_right_for_it() {
         assert_eq!(world.read(SETTINGS), settings);
     }
 }
+
+#[test]
+fn with_hooks_disabled_it_claims_no_reroute() {
+    let world = World::installed();
+    let said = world
+        .write(SETTINGS, r#"{"disableAllHooks": true}"#)
+        .setup(&[]);
+    assert_contains(&said, &["Warning: disableAllHooks", "--builtin deny"]);
+    assert_lacks(&said, &["results now come from"]);
+}

@@ -6,12 +6,14 @@ use serde_json::Value;
 
 use crate::claude::policy::{Permissions, Policy, rule_covering};
 use crate::claude::settings::{HOOKS, Hook, Setting};
-use crate::claude::{BUILT_IN_SEARCH, Claude, FETCH_TOOL, JsonFile, SEARCH_TOOL};
+use crate::claude::{BUILT_IN_SEARCH, Claude, FETCH_TOOL, JsonFile, ProjectOverride, SEARCH_TOOL};
 use crate::config::{Config, FetchPolicy, scrub};
 use crate::engines::diagnosis::Check;
 use crate::text::{clip, shell_line};
 
 const MAX_PROBLEM_CHARS: usize = 240;
+pub const NAME_THE_ENGINE: &str =
+    "To check that entry's engine, run `agy-search doctor --engine NAME` with its other options.";
 const RUN_SETUP: &str = "Run `agy-search setup`.";
 
 struct Checker<'a> {
@@ -41,6 +43,14 @@ async fn check_into(checks: &mut Vec<Check>, config: &Config) -> anyhow::Result<
         policy: file.parse::<Policy>()?.with_project(),
         hook: our_hook(&file.parse()?),
     };
+    checks.extend(claude.project_override().ok().flatten().map(check_override));
+    if checker.policy.denies_server() {
+        checks.push(Check::warn(
+            "server",
+            "it is denied by deniedMcpServers, so the model has none of its tools",
+            "Remove it from that list in the settings.",
+        ));
+    }
     checks.extend(check_validity(&claude).await);
     checks.push(checker.search_rule());
     checks.push(checker.fetch_rule());
@@ -85,6 +95,31 @@ fn check_registration(claude: &Claude) -> Check {
         return Check::warn(name, format!("the server cannot start: {error}"), advice);
     }
     Check::ok(name, shell_line(&entry.command_line_without_logins()))
+}
+
+fn check_override(project: ProjectOverride) -> Check {
+    match project {
+        ProjectOverride::SwitchedOff => Check::warn(
+            "server",
+            "it is switched off for this project, so the model has none of its tools",
+            "Enable it with /mcp in Claude Code.",
+        ),
+        ProjectOverride::OwnEntry => Check::warn(
+            "server",
+            "this project has an entry of its own, whose options are not read here",
+            NAME_THE_ENGINE,
+        ),
+    }
+}
+
+/// Whether the options of this process are the user's choice, and not just the defaults beside an
+/// entry that cannot be read.
+pub fn is_choice_known(config: &Config) -> bool {
+    let Ok(claude) = Claude::new(config) else {
+        return true;
+    };
+    let entry = claude.our_server().map(Option::unwrap_or_default);
+    config.was_given("engine") || entry.and_then(|entry| claude.server_config(&entry)).is_ok()
 }
 
 /// One entry outside its schema makes Claude Code skip a whole file, and only it knows that schema.

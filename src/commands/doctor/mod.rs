@@ -37,12 +37,41 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments, config: &Arc<Config>) -> anyhow::Result<()> {
     let report = Report::new(config.home.as_deref());
     let tool = SearchTool::new(config, Audience::DoctorUser);
-    let limit = CHECK_LIMIT.min(config.timeout);
     report.print(&[version()]);
 
+    let is_choice_known = claude::is_choice_known(config);
+    let mut can_search = true;
+    if is_choice_known {
+        can_search = check_engines(&tool, config, &report).await;
+    } else {
+        let detail = "none is checked, since the entry's options cannot be read";
+        report.print(&[Check::warn("engines", detail, claude::NAME_THE_ENGINE)]);
+    }
+    report.print(&unexpanded_variables());
+    report.print(&proxies(&config.proxy).await);
+    report.print(&[logs(config)]);
+    report.print(&claude::check(config).await);
+    if arguments.live {
+        anyhow::ensure!(
+            is_choice_known,
+            "No search was run. Name its engine with --engine."
+        );
+        let checks = check_live(&tool, config).await;
+        can_search = all_pass(&checks);
+        report.print(&checks);
+    }
+    anyhow::ensure!(
+        can_search,
+        "A search cannot work until the lines marked FAIL are fixed."
+    );
+    Ok(())
+}
+
+/// Prints each engine's checks as they finish. Returns whether any engine can search.
+async fn check_engines(tool: &SearchTool, config: &Config, report: &Report) -> bool {
     let mut can_search = false;
     for engine in tool.engines() {
-        let checks = engine.diagnose(limit).await;
+        let checks = engine.diagnose(CHECK_LIMIT.min(config.timeout)).await;
         can_search |= all_pass(&checks);
         report.print(&checks);
     }
@@ -53,20 +82,7 @@ pub async fn run(arguments: Arguments, config: &Arc<Config>) -> anyhow::Result<(
             offer,
         )]);
     }
-    report.print(&unexpanded_variables());
-    report.print(&proxies(&config.proxy).await);
-    report.print(&[logs(config)]);
-    report.print(&claude::check(config).await);
-    if arguments.live {
-        let checks = check_live(&tool, config).await;
-        can_search = all_pass(&checks);
-        report.print(&checks);
-    }
-    anyhow::ensure!(
-        can_search,
-        "A search cannot work until the lines marked FAIL are fixed."
-    );
-    Ok(())
+    can_search
 }
 
 const SOCKS_PORT: u16 = 1080;

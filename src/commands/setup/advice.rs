@@ -79,7 +79,7 @@ impl Advice<'_> {
 
     fn permissions(&self, config: &Config) -> Option<String> {
         let mut lines = Vec::new();
-        if self.choices.builtin == Builtin::Reroute {
+        if self.choices.builtin == Builtin::Reroute && !self.policy.disable_all_hooks {
             lines.push("The built-in WebSearch is allowed too, since its results now come from agy-search.");
         }
         if self.allows_fetch() {
@@ -96,6 +96,12 @@ impl Advice<'_> {
             let path = &self.own_path.path;
             warnings.push(format!(
                 "no link on PATH leads to {path}.\nRun `agy-search setup` again if an upgrade moves it."
+            ));
+        }
+        if self.choices.builtin == Builtin::Reroute && self.policy.disable_all_hooks {
+            warnings.push(format!(
+                "disableAllHooks is set, so {BUILT_IN_SEARCH} still returns made-up text on a local \
+                 model.\nRemove that setting, or run `agy-search setup --builtin deny`."
             ));
         }
         let is_denied = rule_covering(&self.policy.permissions.deny, BUILT_IN_SEARCH).is_some();
