@@ -47,11 +47,17 @@ pub fn registered_options(command: &Command, config: &Config) -> Result<(), Fail
         Err(error) if is_search && !config.was_given("engine") => Err(error),
         Err(_) => restart_with(Variables::of_this_process()),
     };
+    let action = match command {
+        Command::Hook => {
+            "run `agy-search doctor`, or make the hook's command `agy-search hook --engine NAME`"
+        }
+        _ => "run `agy-search doctor`, or name an engine with --engine",
+    };
     match restart {
         Err(error) if is_search => Err(Failure::fix(
             Kind::BadOption,
             format!("no engine was asked, since the user's choice is not known: {error:#}."),
-            "run `agy-search doctor`, or name an engine with --engine",
+            action,
         )),
         _ => Ok(()),
     }

@@ -273,7 +273,8 @@ fn hosted_failure(
             Failure::fix(Kind::BadKey, cause, action)
         }
         (402, _) => {
-            let action = format!("add credit at {service}, or use --engine free");
+            let action =
+                format!("add credit at {service}, or run `agy-search setup --engine free`");
             Failure::fix(Kind::Credits, cause, action)
         }
         (status, _) if refuses_query(status) => {
@@ -294,10 +295,10 @@ pub fn alternatives(config: &Config) -> Option<String> {
     let is_chosen = |name| config.engines.contains(&name);
     let mut offers = Vec::new();
     if !is_chosen(EngineName::Free) {
-        offers.push("`--engine free` needs no account");
+        offers.push("`agy-search setup --engine free` needs no account");
     }
     if !is_chosen(EngineName::Gemini) && config.gemini.key.is_some() {
-        offers.push("`--engine gemini` uses the API key that is set");
+        offers.push("`agy-search setup --engine gemini` uses the API key that is set");
     }
     (!offers.is_empty())
         .then(|| format!("There is another way to search: {}.", offers.join(", and ")))

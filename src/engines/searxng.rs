@@ -17,6 +17,8 @@ use crate::system::http::{Http, Reply, host_and_port};
 use crate::text::one_line;
 use crate::web_url::{is_public_name, web_url};
 
+const SET_OWN_URL: &str = "run `agy-search setup --searxng-url URL` with the instance's own URL";
+
 pub const PROFILE: Profile = Profile::of_excerpts(
     "searxng",
     "With searxng, your instance receives your queries, and passes them on to the\n\
@@ -99,8 +101,7 @@ impl Searxng {
             Some(None) => "the SearXNG URL is not http or https.",
             None => "no SearXNG URL is set.",
         };
-        let action =
-            "set --searxng-url or SEARXNG_URL to the instance, such as http://localhost:8080";
+        let action = "name the instance, as in `agy-search setup --searxng-url http://localhost:8080`, or set SEARXNG_URL";
         Err(Failure::fix(Kind::BadOption, cause, action))
     }
 
@@ -124,7 +125,7 @@ impl Searxng {
             return Err(classify(&reply));
         }
         let body: SearchReply = reply.json().map_err(|failure| Failure {
-            hint: Hint::retry_or_fix("check that --searxng-url is the instance's own URL"),
+            hint: Hint::retry_or_fix(SET_OWN_URL),
             ..failure
         })?;
         let mut hits = Vec::new();
@@ -224,11 +225,7 @@ fn is_same_instance(url: &Url, target: &Url) -> bool {
 }
 
 fn misdirected(cause: &str) -> Failure {
-    Failure::fix(
-        Kind::ApiRejected,
-        cause,
-        "set --searxng-url to the instance's own URL",
-    )
+    Failure::fix(Kind::ApiRejected, cause, SET_OWN_URL)
 }
 
 fn classify(reply: &Reply) -> Failure {

@@ -106,7 +106,7 @@ impl Resolve for PublicResolver {
 
 fn refusal(host: &str) -> Failure {
     let cause = format!("{host} is on this machine or a private network.");
-    let action = "start agy-search with --fetch any, if such pages should be read";
+    let action = "run `agy-search setup --fetch any`, if such pages should be read";
     Failure::fix(Kind::PrivateAddress, cause, action)
 }
 

@@ -323,7 +323,7 @@ fn decompress(body: Vec<u8>, headers: &HeaderMap, max_bytes: usize) -> Result<Ve
 }
 
 pub fn network_hint() -> Hint {
-    Hint::retry_or_fix("check the network and the proxy (--proxy or HTTPS_PROXY)")
+    Hint::retry_or_fix("check the network and the proxy, as `agy-search doctor` does")
 }
 
 pub fn proxy_url(proxy: &Proxy) -> Result<Url, Failure> {
@@ -335,7 +335,8 @@ pub fn proxy_url(proxy: &Proxy) -> Result<Url, Failure> {
     proxy.url().filter(is_readable).ok_or_else(|| {
         let value = clip(&scrub(&proxy.raw_url), MAX_QUOTED_CHARS);
         let cause = format!("{} is not the URL of a proxy: {value}", proxy.setting);
-        let action = "write it as http://HOST:PORT or socks5://HOST:PORT";
+        let action = "write it as http://HOST:PORT or socks5://HOST:PORT, in its variable or with \
+            `agy-search setup --proxy URL`";
         Failure::fix(Kind::BadOption, cause, action)
     })
 }
@@ -364,13 +365,15 @@ fn send_failure(error: reqwest::Error, url: &Url, proxy: Option<&Url>) -> Failur
         Some(proxy) => Failure::new(
             Kind::Network,
             format!("could not reach {host} through the proxy {proxy}: {reason}"),
-            Hint::retry_or_fix("check that the proxy runs, or correct --proxy or HTTPS_PROXY"),
+            Hint::retry_or_fix(
+                "check that the proxy runs, or correct it in HTTPS_PROXY or with `agy-search setup --proxy URL`",
+            ),
         ),
         None => Failure::new(
             Kind::Network,
             format!("could not reach {host}: {reason}"),
             Hint::retry_or_fix(
-                "check the URL and the network, and set --proxy if it needs a proxy",
+                "check the URL and the network, and run `agy-search setup --proxy URL` if it needs a proxy",
             ),
         ),
     };

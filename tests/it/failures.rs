@@ -50,6 +50,9 @@ fn each_failure_is_told_apart() {
         let second = world.count("prompts") - first;
         format!("> {turn}\n{text}\n(prompts: {first}, then {second})")
     });
+    for line in report.lines().filter(|line| line.contains("--engine")) {
+        assert_contains(line, &["`agy-search "]);
+    }
     insta::assert_snapshot!(report);
 }
 

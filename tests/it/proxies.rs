@@ -79,7 +79,10 @@ fn an_error_names_the_proxy_or_suggests_one() {
     assert_lacks(&through_proxy, &["hunter2"]);
     assert_contains(
         &error(&["--searxng-url", DEAD]),
-        &["could not reach 127.0.0.1:1", "set --proxy"],
+        &[
+            "could not reach 127.0.0.1:1",
+            "`agy-search setup --proxy URL`",
+        ],
     );
     assert_contains(
         &error(&[SEARCH[2], "--proxy=ftp://proxy.test"]),

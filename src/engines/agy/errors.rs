@@ -172,9 +172,10 @@ impl Classifier {
             Kind::BadKey => Hint::fix(
                 "give agy a valid API key in GEMINI_API_KEY (https://aistudio.google.com/apikey)",
             ),
-            Kind::ApiRejected => {
-                Hint::fix("check --model, and that the Gemini API is enabled for agy's key")
-            }
+            Kind::ApiRejected => Hint::fix(
+                "check that the Gemini API is enabled for agy's key, or choose another model with \
+                 `agy-search setup --model SLUG`",
+            ),
             Kind::Refused => Hint::text(engines::QUERY_REFUSED),
             _ => Hint::Retry,
         };

@@ -104,12 +104,15 @@ pub fn classify(reply: &Reply, query: &str, key: &ApiKey) -> Failure {
         429 | 500.. => return overloaded(status, &error),
         _ if engines::refuses_query(status) => (
             Kind::Refused,
-            Hint::text("Try a shorter query. If every query is refused, check --gemini-model."),
+            Hint::text(
+                "Try a shorter query. If every query is refused, the user can choose another model with `agy-search setup --gemini-model NAME`.",
+            ),
         ),
         300.. => (
             Kind::ApiRejected,
             Hint::fix(
-                "check --gemini-model, GOOGLE_GEMINI_BASE_URL and that the API is enabled for the key",
+                "check GOOGLE_GEMINI_BASE_URL and that the API is enabled for the key, or choose \
+                 another model with `agy-search setup --gemini-model NAME`",
             ),
         ),
         _ => (Kind::Unknown, Hint::Retry),
