@@ -499,3 +499,18 @@ fn with_hooks_disabled_it_claims_no_reroute() {
     assert_contains(&said, &["Warning: disableAllHooks", "--builtin deny"]);
     assert_lacks(&said, &["results now come from"]);
 }
+
+#[test]
+fn a_notice_is_repeated_only_when_its_subject_changes() {
+    let world = World::installed();
+    assert_contains(
+        &world.setup(&[]),
+        &["suspend", "carry data out", "allowed too"],
+    );
+    let said = world.setup(&["--engine=agy,keenable"]);
+    assert_contains(&said, &["Keenable receives"]);
+    assert_lacks(&said, &["suspend", "carry data out", "allowed too"]);
+    assert_contains(&world.setup(&["--allow-fetch"]), &["without asking"]);
+    assert_contains(&world.setup(&["--allow-fetch", "false"]), &["asks first"]);
+    assert_lacks(&world.read(SETTINGS), &["web_fetch"]);
+}

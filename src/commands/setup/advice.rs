@@ -1,12 +1,15 @@
 //! What `setup` tells the user after its changes: who gets the queries, and what may not work.
+//!
+//! A notice is given only when its subject changes. A warning is given whenever it holds.
 
 use std::sync::Arc;
 
 use super::Choices;
 use crate::claude::policy::{Policy, rule_covering};
-use crate::claude::server_entry::OwnPath;
+use crate::claude::record::Record;
+use crate::claude::server_entry::{OwnPath, ServerEntry};
 use crate::claude::settings::Builtin;
-use crate::claude::{BUILT_IN_SEARCH, FETCH_TOOL, SEARCH_TOOL};
+use crate::claude::{BUILT_IN_SEARCH, Claude, FETCH_TOOL, SEARCH_TOOL};
 use crate::config::{AgyMode, Config, ExplicitOption, FetchPolicy, without_login};
 use crate::engines::{self, Engine};
 use crate::error::Audience;
@@ -15,6 +18,8 @@ use crate::text::shell_line;
 
 pub struct Advice<'a> {
     pub choices: Choices,
+    /// `None` if `setup` has not run before.
+    pub last_run: Option<LastRun>,
     pub is_dry_run: bool,
     pub own_path: &'a OwnPath,
     /// What the settings allow after this run.
@@ -23,19 +28,30 @@ pub struct Advice<'a> {
     pub server_config: anyhow::Result<Config>,
 }
 
+/// What the user has already been told about.
+pub struct LastRun {
+    choices: Choices,
+    config: Config,
+}
+
+impl LastRun {
+    pub fn of(claude: &Claude, entry: &ServerEntry, choices: Choices) -> Option<Self> {
+        let has_run = Record::load(claude).ok()? != Record::default();
+        let config = claude.server_config(entry).ok()?;
+        (has_run && entry.is_ours()).then_some(Self { choices, config })
+    }
+}
+
 impl Advice<'_> {
     pub fn paragraphs(&self) -> Vec<String> {
         let mut paragraphs = Vec::new();
         let mut warnings = self.warnings();
         match &self.server_config {
             Ok(config) => {
-                let engines = Engine::chosen(config, &Arc::new(Http::new(&config.proxy, None)));
+                let engines = engines_of(config);
                 paragraphs.extend(self.permissions(config));
                 paragraphs.push(self.options(config));
-                paragraphs.extend(engines.iter().map(|engine| engine.profile().notice.into()));
-                if config.agy.mode == AgyMode::Baseline {
-                    warnings.push(engines::BASELINE_RISK.into());
-                }
+                paragraphs.extend(self.new_notices(config));
                 if config.fetch != FetchPolicy::Off {
                     warnings.extend(self.policy.unbound_sites());
                 }
@@ -50,6 +66,16 @@ impl Advice<'_> {
             "Next: run `agy-search doctor`, then restart Claude Code.".into()
         });
         paragraphs
+    }
+
+    fn new_notices(&self, config: &Config) -> Vec<String> {
+        let last_config = self.last_run.as_ref().map(|last| &last.config);
+        let known = last_config.map(notices_of).unwrap_or_default();
+        let notices = notices_of(config).into_iter();
+        notices
+            .filter(|notice| !known.contains(notice))
+            .map(String::from)
+            .collect()
     }
 
     /// The options that now hold, wherever they were set.
@@ -78,14 +104,23 @@ impl Advice<'_> {
     }
 
     fn permissions(&self, config: &Config) -> Option<String> {
+        let last = self.last_run.as_ref();
         let mut lines = Vec::new();
-        if self.choices.builtin == Builtin::Reroute && !self.policy.disable_all_hooks {
+        let is_rerouted =
+            self.choices.builtin == Builtin::Reroute && !self.policy.disable_all_hooks;
+        if is_rerouted && last.is_none_or(|last| last.choices.builtin != Builtin::Reroute) {
             lines.push("The built-in WebSearch is allowed too, since its results now come from agy-search.");
         }
-        if self.allows_fetch() {
-            lines.push("web_fetch reads pages without asking, although a URL can carry data out.");
-        } else if config.fetch != FetchPolicy::Off {
-            lines.push("web_fetch asks first, since a URL can carry data out. To lift that, run:\n  agy-search setup --allow-fetch");
+        let is_fetch_new = last.is_none_or(|last| {
+            last.choices.allow_fetch != self.choices.allow_fetch
+                || last.config.fetch != config.fetch
+        });
+        if is_fetch_new && config.fetch != FetchPolicy::Off {
+            lines.push(if self.allows_fetch() {
+                "web_fetch reads pages without asking, although a URL can carry data out."
+            } else {
+                "web_fetch asks first, since a URL can carry data out. To lift that, run:\n  agy-search setup --allow-fetch"
+            });
         }
         (!lines.is_empty()).then(|| lines.join("\n"))
     }
@@ -116,6 +151,20 @@ impl Advice<'_> {
     fn allows_fetch(&self) -> bool {
         rule_covering(&self.policy.permissions.allow, FETCH_TOOL).is_some()
     }
+}
+
+fn engines_of(config: &Config) -> Vec<Engine> {
+    Engine::chosen(config, &Arc::new(Http::new(&config.proxy, None)))
+}
+
+/// Who gets the queries, and what that risks.
+fn notices_of(config: &Config) -> Vec<&'static str> {
+    let engines = engines_of(config);
+    let mut notices = Vec::from_iter(engines.iter().map(|engine| engine.profile().notice));
+    if config.agy.mode == AgyMode::Baseline {
+        notices.push(engines::BASELINE_RISK);
+    }
+    notices
 }
 
 fn no_engine_warning(engines: &[Engine], config: &Config) -> Option<String> {

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use anyhow::{anyhow, bail};
 
-use self::advice::Advice;
+use self::advice::{Advice, LastRun};
 use super::print_line;
 use crate::claude::edit::Edit;
 use crate::claude::record::Record;
@@ -33,7 +33,7 @@ pub struct Arguments {
     builtin: Option<Builtin>,
     /// Also let the model read pages with web_fetch without asking you
     #[arg(long, value_name = "true|false", value_parser = allow_fetch)]
-    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(num_args = 0..=1, default_missing_value = "true")]
     allow_fetch: Option<bool>,
     /// Show the changes without making them
     #[arg(long)]
@@ -103,7 +103,12 @@ async fn set_up(arguments: &Arguments, claude: &Claude, config: &Config) -> anyh
         timeout: Some(timeout.as_secs() + HOOK_SLACK_SECONDS),
         status_message: "Searching with agy-search".into(),
     };
-    let choices = Choices::of(arguments, claude);
+    let earlier_choices = Choices::of_last_run(claude);
+    let choices = Choices {
+        builtin: arguments.builtin.unwrap_or(earlier_choices.builtin),
+        allow_fetch: arguments.allow_fetch.unwrap_or(earlier_choices.allow_fetch),
+    };
+    let last_run = LastRun::of(claude, &earlier, earlier_choices);
     let wanted = choices.wanted_settings(hook);
     let edit = Edit::plan(claude, &wanted).map_err(|error| {
         let settings = Edit::example(&wanted);
@@ -132,6 +137,7 @@ async fn set_up(arguments: &Arguments, claude: &Claude, config: &Config) -> anyh
     print_changes(arguments, claude, &registration, &edit, backup);
     let advice = Advice {
         choices,
+        last_run,
         is_dry_run: arguments.dry_run,
         own_path: &own_path,
         policy: edit.policy().with_project(),
@@ -165,7 +171,7 @@ async fn undo(arguments: &Arguments, claude: &Claude) -> anyhow::Result<()> {
 
 impl Choices {
     /// A file that cannot be read counts as empty here, since planning the edit reports it.
-    fn of(arguments: &Arguments, claude: &Claude) -> Self {
+    fn of_last_run(claude: &Claude) -> Self {
         let record = Record::load(claude).unwrap_or_default();
         let file = JsonFile::read(&claude.settings_path).ok();
         let settings = file
@@ -174,16 +180,16 @@ impl Choices {
             .unwrap_or_default();
         let has_rule = |list, tool| Setting::new(list, tool).find_in(&settings).is_some();
         // A rule that the user has removed by hand does not come back.
-        let allowed_fetch = has_rule(ALLOW, FETCH_TOOL) && record.has_rule(ALLOW, FETCH_TOOL);
+        let allow_fetch = has_rule(ALLOW, FETCH_TOOL) && record.has_rule(ALLOW, FETCH_TOOL);
         let is_read_only = file.is_some_and(|file| file.check_writable().is_err());
-        let last_builtin = if is_read_only && has_rule(DENY, BUILT_IN_SEARCH) {
+        let builtin = if is_read_only && has_rule(DENY, BUILT_IN_SEARCH) {
             Builtin::Deny
         } else {
             record.last_builtin()
         };
         Self {
-            builtin: arguments.builtin.unwrap_or(last_builtin),
-            allow_fetch: arguments.allow_fetch.unwrap_or(allowed_fetch),
+            builtin,
+            allow_fetch,
         }
     }
 
