@@ -7,7 +7,6 @@ use std::ops::Deref;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
 use serde_json::value::RawValue;
 
 const ESCAPE_LEN: usize = r"\uD800".len();
@@ -70,24 +69,6 @@ where
     // Raw text, unlike a `Value`, can be of any depth and hold any number.
     let raw = Box::<RawValue>::deserialize(deserializer)?;
     Ok(serde_json::from_str(raw.get()).unwrap_or_default())
-}
-
-/// The item of a list of one, which small models send in place of the item. Otherwise, the value.
-pub fn single_item(value: &Value) -> &Value {
-    match value.as_array().map(Vec::as_slice) {
-        Some([item]) => item,
-        _ => value,
-    }
-}
-
-/// Each item of a model's argument as text, whether it came alone or in a list.
-pub fn strings_in(value: &Value) -> Vec<String> {
-    match value {
-        Value::Null => Vec::new(),
-        Value::String(text) => vec![text.clone()],
-        Value::Array(items) => items.iter().flat_map(strings_in).collect(),
-        other => vec![other.to_string()],
-    }
 }
 
 /// Writes each escaped character beyond ASCII as itself, and leaves all else as it is.

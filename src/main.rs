@@ -1,6 +1,7 @@
 //! The runtime, signals and dispatch. docs/architecture.md has the map of the rest.
 
 mod answer;
+mod arguments;
 mod claude;
 mod commands;
 mod config;

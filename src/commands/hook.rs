@@ -14,6 +14,7 @@ use serde_json::value::RawValue;
 
 use super::print_json;
 use crate::answer::Answer;
+use crate::arguments;
 use crate::claude::{BUILT_IN_FETCH, BUILT_IN_SEARCH, FETCH_TOOL};
 use crate::config::{Config, FetchPolicy};
 use crate::error::{Audience, CallError, Failure, Kind};
@@ -142,10 +143,11 @@ fn read_input() -> Option<HookInput> {
         .take(MAX_INPUT_BYTES)
         .read_to_end(&mut bytes)
         .ok()?;
-    let Ok(input) = json::parse::<HookInput>(&String::from_utf8_lossy(&bytes)) else {
+    let Ok(mut input) = json::parse::<HookInput>(&String::from_utf8_lossy(&bytes)) else {
         tracing::warn!("the hook's input is not JSON");
         return None;
     };
+    arguments::repair(&mut input.tool_input);
     (input.hook_event_name.is_some() && !input.is_interrupt).then_some(input)
 }
 

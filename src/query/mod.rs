@@ -13,8 +13,8 @@ use jiff::ToSpan;
 use jiff::civil::Date;
 use serde_json::Value;
 
+use crate::arguments::{single_item, strings_in};
 use crate::error::{Failure, Hint, Kind};
-use crate::json::{single_item, strings_in};
 use crate::text::{char_count, clip, one_line};
 
 const MAX_QUERY_CHARS: usize = 4000;

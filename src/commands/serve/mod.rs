@@ -19,6 +19,7 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use self::transport::Stdio;
+use crate::arguments;
 use crate::config::Config;
 use crate::error::Audience;
 use crate::fetch::{self, FetchRequest, FetchTool};
@@ -80,7 +81,7 @@ impl Server {
             return Ok(self.error("Too many calls are waiting. Let them finish, then try again."));
         };
         let mut arguments = Value::Object(request.arguments.unwrap_or_default());
-        remove_quote_tokens(&mut arguments);
+        arguments::repair(&mut arguments);
         let mut count = 0.0;
         let show = |message| {
             count += 1.0;
@@ -160,16 +161,6 @@ fn web_tool(name: &'static str, description: String, input_schema: Value) -> Too
     Tool::new(name, description, object(input_schema))
         .with_annotations(ToolAnnotations::new().read_only(true).open_world(true))
         .with_meta(MetaObject(meta))
-}
-
-/// Several model servers leave Gemma's token for a quote in the strings of a tool call.
-fn remove_quote_tokens(value: &mut Value) {
-    match value {
-        Value::String(text) => *text = text.replace("<|\"|>", ""),
-        Value::Array(items) => items.iter_mut().for_each(remove_quote_tokens),
-        Value::Object(fields) => fields.values_mut().for_each(remove_quote_tokens),
-        _ => {}
-    }
 }
 
 async fn notify_progress(context: &RequestContext<RoleServer>, count: f64, message: String) {

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::json::{self, List, lenient, strings_in};
+use crate::arguments::strings_in;
+use crate::json::{self, List, lenient};
 use crate::reader::page::fenced;
 
 /// The forms in which a result can be read, the plainest first. `text/plain` often only names the
