@@ -1,7 +1,7 @@
 //! A tool's arguments, as small models and their servers send them.
 //!
-//! `repair` removes what a model server leaves in a value when it misreads a call. The other
-//! functions read a value that bends the schema.
+//! `repair` undoes what a model server does when it misreads a call: it leaves tokens or tags in a
+//! value, or sends a list as its JSON. The other functions read a value that bends the schema.
 
 use serde_json::Value;
 
@@ -18,7 +18,14 @@ const MAX_TAG_LEN: usize = 100;
 
 pub fn repair(value: &mut Value) {
     match value {
-        Value::String(text) => *text = before_call_tags(&text.replace(QUOTE_TOKEN, "")).into(),
+        Value::String(text) => {
+            let text = text.replace(QUOTE_TOKEN, "");
+            let text = before_call_tags(&text);
+            *value = match serde_json::from_str::<Vec<String>>(text) {
+                Ok(items) if !items.is_empty() => items.into(),
+                _ => text.into(),
+            };
+        }
         Value::Array(items) => items.iter_mut().for_each(repair),
         Value::Object(fields) => fields.values_mut().for_each(repair),
         _ => {}

@@ -76,7 +76,13 @@ fn a_bad_query_starts_nothing() {
     let world = World::new(&[REPLY]);
     let mut client = world.serve(&[]);
     let long = "字".repeat(4001);
-    for query in [json!(null), json!(" \n\0"), json!(long), json!(["a", "b"])] {
+    for query in [
+        json!(null),
+        json!(" \n\0"),
+        json!(long),
+        json!(["a", "b"]),
+        json!(r#"["a", "b"]"#),
+    ] {
         let text = client.error(json!({"query": query}));
         assert_contains(&text, &[r#"{"query": "#]);
         assert!(text.len() < 200);
@@ -124,4 +130,12 @@ fn the_rest_of_a_tool_call_reaches_no_engine_and_no_site() {
     }
     assert_contains(&world.read("prompts/3/text"), &["what is </parameter> for"]);
     assert_eq!(world.web.paths(), ["/page"]);
+}
+
+#[test]
+fn a_list_of_one_query_in_a_string_is_that_query() {
+    for (query, searched) in [(r#"["ferries"]"#, "ferries"), ("[1, 2]", "[1, 2]")] {
+        let (prompt, _) = call(json!({"query": query}));
+        assert_contains(&prompt, &[&format!("Query: \"{searched}\"\n")]);
+    }
 }
