@@ -186,6 +186,53 @@ impl fmt::Display for Scope {
     }
 }
 
+/// A query's text, parted from its `site:` and `-site:` operators.
+#[derive(Default)]
+pub struct SiteOperators {
+    pub text: String,
+    pub allowed: Vec<String>,
+    pub blocked: Vec<String>,
+}
+
+impl SiteOperators {
+    /// `None` if the query has none.
+    pub fn take_from(query: &str) -> Option<Self> {
+        let mut operators = Self::default();
+        let mut words = Vec::new();
+        let mut follows_operator = false;
+        for word in query.split_whitespace() {
+            let entry = word.trim_matches(['(', ')', ',']).to_lowercase();
+            let is_operator = entry.starts_with("site:") || entry.starts_with("-site:");
+            let Some(scope) = Scope::parse(&entry).filter(|_| is_operator) else {
+                if !follows_operator || word != "OR" {
+                    words.push(word.to_owned());
+                }
+                follows_operator = false;
+                continue;
+            };
+            follows_operator = true;
+            if entry.starts_with('-') {
+                operators.blocked.push(entry);
+                continue;
+            }
+            // The filter allows the whole site, so only the words can ask for the path.
+            if !scope.path.is_empty() {
+                words.push(scope.to_string());
+            }
+            operators.allowed.push(entry);
+        }
+        if operators.allowed.is_empty() && operators.blocked.is_empty() {
+            return None;
+        }
+        operators.text = if words.is_empty() {
+            query.into()
+        } else {
+            words.join(" ")
+        };
+        Some(operators)
+    }
+}
+
 /// The domain that `text` names, if it names one.
 pub fn parse_domain(text: &str) -> Option<String> {
     Some(Scope::parse(text)?.domain)
@@ -278,6 +325,35 @@ mod tests {
             assert_eq!(actual.trim(), operators, "{allowed} | {blocked}");
             assert!(notes.contains(note), "{allowed} | {blocked}: {notes}");
             assert_eq!(notes.is_empty(), note.is_empty(), "{notes}");
+        }
+    }
+
+    #[test]
+    fn operators_in_a_query() {
+        for (query, expected) in [
+            ("Site:a.test ferry", Some("ferry | site:a.test | ")),
+            (
+                "(site:a.test OR site:.gov) day OR night",
+                Some("day OR night | site:a.test site:.gov | "),
+            ),
+            (
+                "ferry -site:a.test/old",
+                Some("ferry |  | -site:a.test/old"),
+            ),
+            (
+                "site:a.test/boats oars",
+                Some("a.test/boats oars | site:a.test/boats | "),
+            ),
+            ("site:a.test", Some("site:a.test | site:a.test | ")),
+            (
+                "what does site: or \"site:a.test\" do at a website:a.test",
+                None,
+            ),
+        ] {
+            let found = SiteOperators::take_from(query).map(|found| {
+                [found.text, found.allowed.join(" "), found.blocked.join(" ")].join(" | ")
+            });
+            assert_eq!(found.as_deref(), expected, "{query}");
         }
     }
 

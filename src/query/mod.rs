@@ -8,6 +8,7 @@ mod domain_filter;
 use std::fmt;
 use std::str::FromStr;
 
+use domain_filter::SiteOperators;
 pub use domain_filter::{DomainFilter, Scope, Verdict, parse_domain};
 use jiff::ToSpan;
 use jiff::civil::Date;
@@ -25,6 +26,8 @@ const MAX_QUOTED_CHARS: usize = 40;
 pub struct Query {
     pub text: String,
     pub domains: DomainFilter,
+    /// Whether the filter has entries from `site:` operators in the text.
+    pub has_site_operators: bool,
     pub recency: Option<Recency>,
     /// What was asked for but not done, for the result's last line.
     pub notes: Vec<String>,
@@ -41,10 +44,18 @@ impl Query {
             return Err(bad_query("the query is blank."));
         }
         let mut notes = Vec::new();
-        let domains = DomainFilter::parse(allowed, blocked, &mut notes);
-        Ok(Self {
+        let operators = SiteOperators::take_from(text);
+        let has_site_operators = operators.is_some();
+        let mut whole = operators.unwrap_or_else(|| SiteOperators {
             text: text.into(),
-            domains,
+            ..SiteOperators::default()
+        });
+        whole.allowed.extend_from_slice(allowed);
+        whole.blocked.extend_from_slice(blocked);
+        Ok(Self {
+            text: whole.text,
+            domains: DomainFilter::parse(&whole.allowed, &whole.blocked, &mut notes),
+            has_site_operators,
             recency: None,
             notes,
         })
@@ -68,6 +79,7 @@ impl Query {
     /// Small models add filters that nobody asked for, so an empty result says which to leave out.
     pub fn advice_to_drop_filters(&self) -> Option<String> {
         let filters = [
+            self.has_site_operators.then_some("site: in the query"),
             (!self.domains.allowed.is_empty()).then_some("allowed_domains"),
             (!self.domains.blocked.is_empty()).then_some("blocked_domains"),
             self.recency.map(|_| "recency"),

@@ -139,3 +139,22 @@ fn a_list_of_one_query_in_a_string_is_that_query() {
         assert_contains(&prompt, &[&format!("Query: \"{searched}\"\n")]);
     }
 }
+
+#[test]
+fn a_site_in_the_query_is_a_domain_filter() {
+    let world = World::new(&[CITED]);
+    let mut client = world.serve(&[]);
+    for query in ["site:ferry.test times", "times -site:pier.test"] {
+        let text = client.answer(query);
+        assert_contains(&text, &["https://ferry.test/out"]);
+        assert_lacks(&text, &["pier.test"]);
+    }
+    assert_contains(
+        &world.read("prompts/1/text"),
+        &[r#"\"times\"\nSearch only: site:ferry.test"#],
+    );
+    assert_contains(
+        &client.answer("site:b.test times"),
+        &["Search again without site:"],
+    );
+}
