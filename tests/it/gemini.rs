@@ -244,3 +244,18 @@ fn a_hanging_engine_leaves_time_for_the_next() {
     assert_contains(&answer, &["九点开"]);
     world.assert_nothing_left();
 }
+
+#[test]
+fn a_bare_rejection_gets_one_try_without_the_optional_fields() {
+    let message = "Request contains an invalid argument.";
+    let bare = || Response::json(400, json!({"error": {"message": message}}));
+    let world = World::new(&[]);
+    let replies = [bare(), bare(), bare(), grounded()];
+    let mut client = serve(&world, &replies, &["--engine=gemini"]);
+    assert_contains(&client.error("one"), &[message]);
+    client.answer("two");
+    client.answer("three");
+    let requests = world.web.requests().into_iter();
+    let field_counts = requests.map(|request| request.body.as_object().unwrap().len());
+    assert_eq!(Vec::from_iter(field_counts), [5, 3, 5, 3, 3]);
+}

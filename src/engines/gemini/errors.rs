@@ -17,6 +17,9 @@ const STORE_PHRASES: [&str; 9] = [
     "parameter store", "parameter: store", "store parameter",
 ];
 
+/// What some models say of a field that they do not take, without naming it.
+const BARE_REJECTION: &str = "Request contains an invalid argument";
+
 lenient! {
     struct ErrorReply {
         error: ApiError,
@@ -144,10 +147,10 @@ pub fn key_hint(variable: &str) -> Hint {
     ))
 }
 
-/// The field, among those that were `sent`, for which the request was refused.
-pub fn rejected_field(reply: &Reply, query: &str, sent: &[OptionalField]) -> Option<OptionalField> {
+/// The fields, among those that were `sent`, for which the request may have been refused.
+pub fn rejected_fields(reply: &Reply, query: &str, sent: &[OptionalField]) -> Vec<OptionalField> {
     if reply.status != StatusCode::BAD_REQUEST {
-        return None;
+        return Vec::new();
     }
     let error = ApiError::read(reply);
     let text = ErrorText::new(&error.message, query);
@@ -158,10 +161,15 @@ pub fn rejected_field(reply: &Reply, query: &str, sent: &[OptionalField]) -> Opt
     let names_store = violations.any(|violation| violation.field == "store")
         || text.mentions(&STORE_PHRASES)
         || error.message.to_lowercase().split([' ', ':']).next() == Some("store");
-    sent.iter().copied().find(|field| match field {
+    let is_named = |field: &OptionalField| match field {
         OptionalField::Thinking => text.mentions(&["thinking"]),
         OptionalField::Store => names_store,
-    })
+    };
+    let named: Vec<_> = sent.iter().copied().filter(is_named).collect();
+    if named.is_empty() && error.message.trim().starts_with(BARE_REJECTION) {
+        return sent.into();
+    }
+    named
 }
 
 #[cfg(test)]
@@ -172,7 +180,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn rejected_fields() {
+    fn rejections() {
         for (message, query, expected) in [
             ("Thinking level is not supported.", "q", Some(Thinking)),
             (
@@ -195,8 +203,8 @@ mod tests {
                 body: json!({"error": {"message": message}}).to_string(),
             };
             assert_eq!(
-                rejected_field(&reply, query, &[Thinking, Store]),
-                expected,
+                rejected_fields(&reply, query, &[Thinking, Store]),
+                Vec::from_iter(expected),
                 "{message}"
             );
         }

@@ -68,25 +68,28 @@ impl Gemini {
         request
             .progress
             .enter(Phase::Search, "Searching through the Gemini API");
+        let mut fields = lock(&self.optional_fields).clone();
         loop {
-            let fields = lock(&self.optional_fields).clone();
             let post = self
                 .request(Method::POST, url.clone())?
                 .json(&request_body(&request.prompt(), &fields));
             let reply = self.http.exchange(post, deadline).await?;
             if reply.status == StatusCode::OK {
+                // Only a success shows that the fields were at fault, and not the query.
+                lock(&self.optional_fields).retain(|field| fields.contains(field));
                 let mut answer = reply::to_answer(reply.json()?)?;
                 answer.notes.extend(query.unenforced_recency_note());
                 return Ok(answer);
             }
-            let Some(rejected) = errors::rejected_field(&reply, &query.text, &fields) else {
+            let rejected = errors::rejected_fields(&reply, &query.text, &fields);
+            if rejected.is_empty() {
                 return Err(errors::classify(&reply, &query.text, self.key()?));
-            };
+            }
             tracing::warn!(
                 ?rejected,
                 "the Gemini API rejected a field; going on without"
             );
-            lock(&self.optional_fields).retain(|field| *field != rejected);
+            fields.retain(|field| !rejected.contains(field));
         }
     }
 
