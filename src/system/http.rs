@@ -21,6 +21,7 @@ use reqwest::header::{
 };
 use reqwest::redirect::Policy;
 use reqwest::{Client, Method, Request, RequestBuilder, Response, StatusCode, Version};
+use scopeguard::ScopeGuard;
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 use url::{Position, Url};
@@ -34,6 +35,9 @@ use crate::text::{clip, parse_duration};
 
 /// The time to connect. It is enough for a second DNS server, which is asked after 5 s.
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(7);
+/// A connection that is silent for this long while a reply is due gets a ping. It counts as dead
+/// if it then stays silent for as long again.
+const PING_INTERVAL: Duration = Duration::from_secs(5);
 /// The cap on a search service's reply. Real ones reach a few hundred kilobytes.
 const MAX_REPLY_BYTES: usize = 4 << 20;
 /// How much of a strange body an error repeats.
@@ -109,7 +113,11 @@ impl Http {
     async fn execute(&self, client: &Client, request: Request) -> Result<Response, Failure> {
         let url = request.url().clone();
         let proxy = self.proxy_for(&url)?;
+        // One HTTP/2 connection carries every request to its host. If this request is given up
+        // before a reply, the connection may be dead, and only a new client has a new one.
+        let discard_clients = scopeguard::guard((), |()| lock(&self.clients).clear());
         let response = client.execute(request).await;
+        ScopeGuard::into_inner(discard_clients);
         response.map_err(|error| send_failure(error, &url, proxy.as_ref()))
     }
 
@@ -179,6 +187,8 @@ impl Http {
             .http1_allow_obsolete_multiline_headers_in_responses(true)
             .http1_allow_spaces_after_header_name_in_responses(true)
             .http1_ignore_invalid_headers_in_responses(true)
+            .http2_keep_alive_interval(PING_INTERVAL)
+            .http2_keep_alive_timeout(PING_INTERVAL)
             .connect_timeout(CONNECT_TIMEOUT);
         if !kind.uses_tls {
             builder = builder.tls_certs_only([]);
@@ -350,7 +360,7 @@ fn send_failure(error: reqwest::Error, url: &Url, proxy: Option<&Url>) -> Failur
     if let Some(refusal) = causes.find_map(|cause| cause.downcast_ref::<Failure>()) {
         return refusal.clone(); // The resolver gave its own reason.
     }
-    let has_timed_out = error.is_timeout();
+    let has_timed_out = error.is_connect() && error.is_timeout();
     let host = host_and_port(url);
     let reason = describe(error);
     if reason.contains("peer certificate") {

@@ -16,11 +16,13 @@ mod features;
 mod fetch;
 mod files;
 mod gemini;
-// Its hosts are https, and only Linux can be given a test certificate.
+// The hosts of `github` and `http2` are https, and only Linux can be given a test certificate.
 #[cfg(target_os = "linux")]
 mod github;
 mod history;
 mod hook;
+#[cfg(target_os = "linux")]
+mod http2;
 mod links;
 mod live;
 mod logs;

@@ -1,6 +1,7 @@
 //! A temporary world for each test: a home, a stand-in agy, and the web on loopback.
 
 mod client;
+pub mod http2;
 mod web;
 
 use std::{

@@ -15,9 +15,12 @@ use rustls::{
 };
 use serde_json::{Value, json};
 
+use super::http2::{Behaviour, Http2};
+
 /// Leads to the URL that follows it. `stall` never answers, and anything else is a 404.
 pub const REDIRECT: &str = "https://vertexaisearch.cloud.google.com/grounding-api-redirect/";
-const TLS_HOSTS: [&str; 6] = [
+const TLS_HOSTS: [&str; 7] = [
+    "docs.test",
     "vertexaisearch.cloud.google.com",
     "search.parallel.ai",
     "raw.githubusercontent.com",
@@ -38,8 +41,8 @@ pub fn certificate() -> String {
 #[derive(Clone, Default)]
 pub struct Response {
     status: u16,
-    headers: String,
-    body: Vec<u8>,
+    pub(super) headers: String,
+    pub(super) body: Vec<u8>,
     delay: Duration,
     /// If so, the body ends with the connection, or where a header of the test says.
     has_no_length: bool,
@@ -116,6 +119,7 @@ struct State {
     routes: Vec<Route>,
     requests: Vec<Request>,
     tunnels: Vec<String>,
+    http2: Option<Arc<Http2>>,
 }
 
 pub struct Web {
@@ -149,7 +153,14 @@ impl Web {
         self.state.lock().unwrap().routes.insert(0, route);
     }
 
-    /// Every request, apart from those for Google's redirect links.
+    /// Offers HTTP/2 on every TLS connection from now on.
+    pub fn offer_http2(&self, behaviour: Behaviour, response: Response) -> Arc<Http2> {
+        let http2 = Arc::new(Http2::new(behaviour, response));
+        self.state.lock().unwrap().http2 = Some(http2.clone());
+        http2
+    }
+
+    /// Every request over HTTP/1.1, apart from those for Google's redirect links.
     pub fn requests(&self) -> Vec<Request> {
         self.state.lock().unwrap().requests.clone()
     }
@@ -192,7 +203,15 @@ fn serve(mut socket: TcpStream, state: &Mutex<State>) -> io::Result<()> {
         let request = read_request(&mut socket)?;
         return respond(&mut socket, request, state);
     }
-    let mut tls = StreamOwned::new(tls_connection(), socket);
+    let http2 = state.lock().unwrap().http2.clone();
+    let mut connection = tls_connection(http2.as_deref());
+    connection.complete_io(&mut socket)?;
+    let mut tls = StreamOwned::new(connection, socket);
+    if let Some(http2) = http2
+        && tls.conn.alpn_protocol() == Some(b"h2")
+    {
+        return http2.serve(&mut tls);
+    }
     let request = read_request(&mut tls)?;
     respond(&mut tls, request, state)
 }
@@ -203,14 +222,17 @@ fn first_byte(socket: &TcpStream) -> io::Result<u8> {
     Ok(byte[0])
 }
 
-fn tls_connection() -> ServerConnection {
+fn tls_connection(http2: Option<&Http2>) -> ServerConnection {
     let key = PrivateKeyDer::try_from(IDENTITY.signing_key.serialize_der()).unwrap();
-    let config = ServerConfig::builder_with_provider(default_provider().into())
+    let mut config = ServerConfig::builder_with_provider(default_provider().into())
         .with_safe_default_protocol_versions()
         .unwrap()
         .with_no_client_auth()
         .with_single_cert(vec![IDENTITY.cert.der().clone()], key)
         .unwrap();
+    if http2.is_some() {
+        config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+    }
     ServerConnection::new(config.into()).unwrap()
 }
 
@@ -226,7 +248,7 @@ fn socks_handshake(socket: &mut TcpStream) -> io::Result<String> {
     Ok(String::from_utf8(host).unwrap())
 }
 
-fn read_bytes(stream: &mut impl Read, count: usize) -> io::Result<Vec<u8>> {
+pub(super) fn read_bytes(stream: &mut impl Read, count: usize) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; count];
     stream.read_exact(&mut bytes)?;
     Ok(bytes)
