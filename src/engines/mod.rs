@@ -230,9 +230,9 @@ impl Engine {
         let probe = match self {
             Self::Agy(agy) => return agy.diagnose(limit).await,
             Self::Gemini(gemini) => return vec![gemini.diagnose(deadline).await],
-            Self::Keenable(keenable) => keenable.probe(deadline).await,
-            Self::Parallel(parallel) => parallel.probe(deadline).await,
-            Self::Searxng(searxng) => searxng.probe(deadline).await,
+            Self::Keenable(keenable) => with_retry(|| keenable.probe(deadline)).await,
+            Self::Parallel(parallel) => with_retry(|| parallel.probe(deadline)).await,
+            Self::Searxng(searxng) => with_retry(|| searxng.probe(deadline)).await,
         };
         let name = self.profile().name;
         vec![match probe {
@@ -254,6 +254,17 @@ impl Engine {
             Self::Agy(agy) => agy.diagnose_search(answer).await,
             _ => Vec::new(),
         }
+    }
+}
+
+/// Repeats a probe whose connection failed, as a search would be repeated.
+async fn with_retry<T, F>(probe: impl Fn() -> F) -> Result<T, Failure>
+where
+    F: Future<Output = Result<T, Failure>>,
+{
+    match probe().await {
+        Err(failure) if failure.kind == Kind::Network && failure.is_retryable => probe().await,
+        outcome => outcome,
     }
 }
 

@@ -1,16 +1,17 @@
 //! HTTP requests, through the user's proxy and with the system's trust store.
 //!
-//! `Http::request` picks a client for each request. No client follows a redirect or keeps a cookie:
-//! a followed redirect could visit a publisher, carry a key to another host, or reach a private
-//! address.
+//! `Http` picks a client for each request, and falls back to HTTP/1.1 where HTTP/2 fails. No client
+//! follows a redirect or keeps a cookie: a followed redirect could visit a publisher, carry a key to
+//! another host, or reach a private address.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::error::Error;
 use std::io::Read;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use flate2::bufread::GzDecoder;
+use h2::Reason;
 use hyper_util::client::proxy::matcher::Matcher;
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
@@ -68,6 +69,13 @@ struct ClientKind {
     uses_proxy: bool,
     /// Plain HTTP is spared the reading of every CA certificate.
     uses_tls: bool,
+    protocols: Protocols,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Protocols {
+    Any,
+    Http1Only,
 }
 
 pub struct Http {
@@ -76,6 +84,8 @@ pub struct Http {
     resolver: Option<Arc<dyn Resolve>>,
     /// The clients. Each is built at its first use, since that is slow and can fail.
     clients: Mutex<HashMap<ClientKind, Client>>,
+    /// The search services on which HTTP/2 has failed, by host and port.
+    http1_hosts: Mutex<HashSet<String>>,
 }
 
 /// A search service's whole reply.
@@ -91,34 +101,65 @@ impl Http {
             proxy: proxy.clone(),
             resolver,
             clients: Mutex::default(),
+            http1_hosts: Mutex::default(),
         }
     }
 
     pub fn request(&self, method: Method, url: Url) -> Result<RequestBuilder, Failure> {
-        let proxy = self.proxy_for(&url)?;
-        let is_https = |url: &Url| url.scheme() == "https";
-        let client = self.client(ClientKind {
-            uses_proxy: proxy.is_some(),
-            uses_tls: is_https(&url) || proxy.as_ref().is_some_and(is_https),
-        })?;
+        let client = self.client_for(&url, Protocols::Any)?;
         Ok(client.request(method, url).header(ACCEPT_ENCODING, "gzip"))
     }
 
-    /// Sends a request, and returns once the headers have arrived.
+    /// Sends a request that is harmless to repeat, and returns once the headers have arrived.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
-        let (client, request) = request.build_split();
-        self.execute(&client, request.map_err(unbuildable)?).await
+        let request = request.build().map_err(unbuildable)?;
+        let mut response = self.execute(&request, Protocols::Any).await?;
+        if response.as_ref().is_err_and(may_be_fault_of_http2) {
+            response = self.execute(&request, Protocols::Http1Only).await?;
+        }
+        response.map_err(|error| self.send_failure(error, request.url()))
     }
 
-    async fn execute(&self, client: &Client, request: Request) -> Result<Response, Failure> {
-        let url = request.url().clone();
-        let proxy = self.proxy_for(&url)?;
+    /// Sends a search, which is repeated only if the service says that it has not taken it. If
+    /// HTTP/2 fails in another way, the search's own retry goes over HTTP/1.1.
+    async fn send_search(&self, request: &Request) -> Result<Response, Failure> {
+        let host = host_and_port(request.url());
+        let protocols = if lock(&self.http1_hosts).contains(host) {
+            Protocols::Http1Only
+        } else {
+            Protocols::Any
+        };
+        let mut response = self.execute(request, protocols).await?;
+        if response.as_ref().is_err_and(may_be_fault_of_http2) {
+            lock(&self.http1_hosts).insert(host.into());
+        }
+        if response.as_ref().is_err_and(was_not_taken) {
+            response = self.execute(request, Protocols::Http1Only).await?;
+        }
+        response.map_err(|error| self.send_failure(error, request.url()))
+    }
+
+    /// Sends a copy of the request. The outer error means that there is no client for it.
+    async fn execute(
+        &self,
+        request: &Request,
+        protocols: Protocols,
+    ) -> Result<reqwest::Result<Response>, Failure> {
+        let client = self.client_for(request.url(), protocols)?;
+        let copy = request.try_clone().expect("no body of ours is a stream");
         // One HTTP/2 connection carries every request to its host. If this request is given up
         // before a reply, the connection may be dead, and only a new client has a new one.
         let discard_clients = scopeguard::guard((), |()| lock(&self.clients).clear());
-        let response = client.execute(request).await;
+        let response = client.execute(copy).await;
         ScopeGuard::into_inner(discard_clients);
-        response.map_err(|error| send_failure(error, &url, proxy.as_ref()))
+        if let Ok(response) = &response {
+            tracing::debug!(version = ?response.version(), status = %response.status(), "reply");
+        }
+        Ok(response)
+    }
+
+    fn send_failure(&self, error: reqwest::Error, url: &Url) -> Failure {
+        send_failure(error, url, self.proxy_for(url).unwrap_or_default().as_ref())
     }
 
     /// Sends a request to a search service, and reads its reply as text without secrets.
@@ -127,11 +168,10 @@ impl Http {
         request: RequestBuilder,
         deadline: Instant,
     ) -> Result<Reply, Failure> {
-        let (client, request) = request.build_split();
-        let request = request.map_err(unbuildable)?;
-        let host = host_and_port(request.url()).to_owned();
+        let request = request.build().map_err(unbuildable)?;
+        let host = host_and_port(request.url());
         let exchange = async {
-            let mut response = self.execute(&client, request).await?;
+            let mut response = self.send_search(&request).await?;
             let Some(body) = read_body(&mut response, MAX_REPLY_BYTES).await? else {
                 let cause = format!("the reply of {host} was too large.");
                 return Err(Failure::unknown(cause));
@@ -167,7 +207,13 @@ impl Http {
         Ok(intercept(&matcher, &url.origin().ascii_serialization()))
     }
 
-    fn client(&self, kind: ClientKind) -> Result<Client, Failure> {
+    fn client_for(&self, url: &Url, protocols: Protocols) -> Result<Client, Failure> {
+        let proxy = self.proxy_for(url)?;
+        let kind = ClientKind {
+            uses_proxy: proxy.is_some(),
+            uses_tls: is_https(url) || proxy.as_ref().is_some_and(is_https),
+            protocols,
+        };
         let mut clients = lock(&self.clients);
         if let Some(client) = clients.get(&kind) {
             return Ok(client.clone());
@@ -190,6 +236,9 @@ impl Http {
             .http2_keep_alive_interval(PING_INTERVAL)
             .http2_keep_alive_timeout(PING_INTERVAL)
             .connect_timeout(CONNECT_TIMEOUT);
+        if kind.protocols == Protocols::Http1Only {
+            builder = builder.http1_only();
+        }
         if !kind.uses_tls {
             builder = builder.tls_certs_only([]);
         }
@@ -355,9 +404,35 @@ pub fn host_and_port(url: &Url) -> &str {
     &url[Position::BeforeHost..Position::AfterPort]
 }
 
-fn send_failure(error: reqwest::Error, url: &Url, proxy: Option<&Url>) -> Failure {
+fn is_https(url: &Url) -> bool {
+    url.scheme() == "https"
+}
+
+/// Whether a request failed on a connection that may have spoken HTTP/2. The error does not always
+/// say which version that was.
+fn may_be_fault_of_http2(error: &reqwest::Error) -> bool {
+    !error.is_connect() && error.url().is_some_and(is_https)
+}
+
+/// Whether an HTTP/2 server has said that it did not process the request.
+fn was_not_taken(error: &reqwest::Error) -> bool {
+    let Some(error) = cause_of_type::<h2::Error>(error).filter(|error| error.is_remote()) else {
+        return false;
+    };
+    match error.reason() {
+        Some(Reason::HTTP_1_1_REQUIRED | Reason::REFUSED_STREAM) => true,
+        Some(Reason::NO_ERROR) => error.is_go_away(),
+        _ => false,
+    }
+}
+
+fn cause_of_type<T: Error + 'static>(error: &reqwest::Error) -> Option<&T> {
     let mut causes = std::iter::successors(error.source(), |&cause| cause.source());
-    if let Some(refusal) = causes.find_map(|cause| cause.downcast_ref::<Failure>()) {
+    causes.find_map(|cause| cause.downcast_ref())
+}
+
+fn send_failure(error: reqwest::Error, url: &Url, proxy: Option<&Url>) -> Failure {
+    if let Some(refusal) = cause_of_type::<Failure>(&error) {
         return refusal.clone(); // The resolver gave its own reason.
     }
     let has_timed_out = error.is_connect() && error.is_timeout();
