@@ -39,6 +39,10 @@ pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(7);
 /// A connection that is silent for this long while a reply is due gets a ping. It counts as dead
 /// if it then stays silent for as long again.
 const PING_INTERVAL: Duration = Duration::from_secs(5);
+/// A reply may have 1,000 headers, or 256 kB of them. HTTP/2 counts 32 more bytes for each, and
+/// HTTP/1.1 allows 400 kB by itself.
+const MAX_HEADERS: usize = 1024;
+const MAX_HEADER_BYTES: u32 = 320 << 10;
 /// The cap on a search service's reply. Real ones reach a few hundred kilobytes.
 const MAX_REPLY_BYTES: usize = 4 << 20;
 /// How much of a strange body an error repeats.
@@ -233,6 +237,8 @@ impl Http {
             .http1_allow_obsolete_multiline_headers_in_responses(true)
             .http1_allow_spaces_after_header_name_in_responses(true)
             .http1_ignore_invalid_headers_in_responses(true)
+            .http1_max_headers(MAX_HEADERS)
+            .http2_max_header_list_size(MAX_HEADER_BYTES)
             .http2_keep_alive_interval(PING_INTERVAL)
             .http2_keep_alive_timeout(PING_INTERVAL)
             .connect_timeout(CONNECT_TIMEOUT);

@@ -68,3 +68,21 @@ fn a_search_goes_on_over_http1_and_is_received_at_most_twice() {
         assert_eq!(run(&mut command(&["doctor"]), "").code, 0);
     }
 }
+
+#[test]
+fn a_reply_may_have_many_or_large_headers_over_either_version() {
+    let many = (0..1000).fold(page(), |page, n| {
+        page.with_header(&format!("x-{n}"), &"a".repeat(250))
+    });
+    let large = page().with_header("x-policy", &"a".repeat(256 << 10));
+    for response in [many, large] {
+        let world = World::new(&[]);
+        world.web.offer_http2(Behaviour::Answer, response.clone());
+        world.web.route("/", [response]);
+        let mut client = world.serve(&[]);
+        for url in ["https://docs.test/over-2", "http://docs.test/over-1"] {
+            assert_contains(&client.fetch(url).unwrap(), &["At nine."]);
+        }
+        assert_eq!(world.web.paths(), ["/over-1"]);
+    }
+}
