@@ -301,15 +301,20 @@ fn refuses_query(status: u16) -> bool {
     matches!(status, 400 | 413 | 414 | 422)
 }
 
-/// Offers the engines that could search now and are not chosen. They are never used unasked.
-pub fn alternatives(config: &Config) -> Option<String> {
+/// Offers the engines that could search now and are not chosen, as arguments of this `command`. They
+/// are never used unasked.
+pub fn alternatives(config: &Config, command: &str) -> Option<String> {
     let is_chosen = |name| config.engines.contains(&name);
     let mut offers = Vec::new();
     if !is_chosen(EngineName::Free) {
-        offers.push("`agy-search setup --engine free` needs no account");
+        offers.push(format!(
+            "`agy-search {command} --engine free` needs no account"
+        ));
     }
     if !is_chosen(EngineName::Gemini) && config.gemini.key.is_some() {
-        offers.push("`agy-search setup --engine gemini` uses the API key that is set");
+        offers.push(format!(
+            "`agy-search {command} --engine gemini` uses the API key that is set"
+        ));
     }
     (!offers.is_empty())
         .then(|| format!("There is another way to search: {}.", offers.join(", and ")))
