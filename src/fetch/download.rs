@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use reqwest::cookie::{CookieStore, Jar};
-use reqwest::header::{ACCEPT, AsHeaderName, CONTENT_TYPE, COOKIE, LINK, LOCATION, SET_COOKIE};
+use reqwest::header::{
+    ACCEPT, AsHeaderName, CACHE_CONTROL, CONTENT_TYPE, COOKIE, LINK, LOCATION, SET_COOKIE,
+};
 use reqwest::{Method, Response, StatusCode};
 use tokio::time::{Instant, timeout};
 use url::Url;
@@ -40,6 +42,8 @@ pub struct Download {
     pub body: Vec<u8>,
     /// The HTTP error, if there was one. The body may then explain it.
     pub refusal: Option<Refusal>,
+    /// Whether the site asks that the page not be reused.
+    pub is_volatile: bool,
 }
 
 /// A reply that is not the page.
@@ -231,6 +235,16 @@ async fn read(url: Url, mut response: Response) -> Result<Download, Failure> {
         },
         body,
         refusal,
+        is_volatile: forbids_reuse(&response),
+    })
+}
+
+fn forbids_reuse(response: &Response) -> bool {
+    let values = response.headers().get_all(CACHE_CONTROL).iter();
+    let lists = values.filter_map(|value| value.to_str().ok());
+    lists.flat_map(|list| list.split(',')).any(|directive| {
+        let directive = directive.trim().to_lowercase();
+        ["no-store", "no-cache", "max-age=0"].contains(&directive.as_str())
     })
 }
 

@@ -20,7 +20,7 @@ pub const ENTRY_LEVEL: usize = 7;
 pub const MAX_TITLE_CHARS: usize = 200;
 
 /// A place in a page as the tool's `offset` counts it, in characters. It cannot index the text.
-#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Hash, PartialEq, PartialOrd, Serialize)]
 pub struct CharOffset(pub usize);
 
 impl CharOffset {

@@ -20,7 +20,7 @@ const EXTENSION: &str = "json";
 /// A staged file that is this old was left by a writer that was killed.
 const MAX_STAGING_TIME: Duration = Duration::from_mins(1);
 
-#[derive(Clone, Copy, Debug, PartialEq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Key(u64);
 
 impl Key {

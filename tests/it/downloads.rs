@@ -174,3 +174,28 @@ mod linux {
         );
     }
 }
+
+#[test]
+fn a_page_that_must_not_be_reused_is_downloaded_for_a_repeated_call_only() {
+    for (directives, downloads) in [
+        ("no-store", 2),
+        ("private, No-Cache", 2),
+        ("max-age=0, must-revalidate", 2),
+        ("max-age=60, no-cache=\"set-cookie\"", 1),
+    ] {
+        let world = World::new(&[]);
+        let page = |state| {
+            Response::html(format!("<p>The job is {state}."))
+                .with_header("cache-control", directives)
+        };
+        world.web.route("/page", [page("queued"), page("done")]);
+        let mut client = world.serve(&[]);
+        client.fetch(PAGE).unwrap();
+        client.fetch(json!({"url": PAGE, "offset": 4})).unwrap();
+        client.fetch(json!({"url": PAGE, "query": "job"})).unwrap();
+        assert_eq!(world.web.requests().len(), 1);
+        let repeat = client.fetch(PAGE).unwrap();
+        assert_eq!(repeat.contains("done"), downloads == 2, "{directives}");
+        assert_eq!(world.web.requests().len(), downloads);
+    }
+}

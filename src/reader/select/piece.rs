@@ -25,7 +25,7 @@ const MAX_ANCESTOR_CHARS: usize = 100;
 const OUTLINE_LABEL: &str = "\nLater sections: ";
 
 /// Which part of a page is wanted.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Hash)]
 pub struct Selection {
     pub query: Option<String>,
     /// The URL's fragment, which names the place to start at.

@@ -1,0 +1,74 @@
+//! The pages that a server has read, so that a later piece or another query needs no download.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
+
+use url::Url;
+
+use crate::reader::{Page, Selection};
+use crate::system::cache::Cache;
+use crate::system::lock;
+use crate::system::store::Key;
+
+const MAX_BYTES: usize = 24 << 20;
+const LIFETIME: Duration = Duration::from_mins(10);
+
+pub struct CachedPage {
+    pub page: Page,
+    downloaded: SystemTime,
+    /// Whether the site asked that the page not be reused, as one with a status does.
+    is_volatile: bool,
+    /// The selections that this copy of a volatile page has served.
+    served: Mutex<HashSet<Key>>,
+}
+
+impl CachedPage {
+    pub fn new(page: Page, is_volatile: bool) -> Self {
+        Self {
+            page,
+            downloaded: SystemTime::now(),
+            is_volatile,
+            served: Mutex::default(),
+        }
+    }
+
+    pub fn age(&self) -> Duration {
+        self.downloaded.elapsed().unwrap_or_default()
+    }
+
+    /// Notes a call, and returns whether this copy may serve it. A repeated call waits for a
+    /// change, while one for another part needs the offsets to hold.
+    pub fn admit(&self, selection: &Selection) -> bool {
+        !self.is_volatile || lock(&self.served).insert(Key::of(selection))
+    }
+
+    /// The URL that a result shows.
+    pub fn shown_url(&self) -> Url {
+        let mut url = self.page.url.clone();
+        url.set_fragment(None);
+        url
+    }
+}
+
+pub struct PageCache(Cache<Url, Arc<CachedPage>>);
+
+impl PageCache {
+    pub fn new() -> Self {
+        Self(Cache::new(MAX_BYTES))
+    }
+
+    pub fn get(&self, url: &Url, selection: &Selection) -> Option<Arc<CachedPage>> {
+        self.0.get(url).filter(|copy| copy.admit(selection))
+    }
+
+    /// A model goes on with the URL that it asked for, or with the one that it was shown. Both
+    /// share the page's weight, so neither evicts the other.
+    pub fn insert(&self, requested: Url, copy: &Arc<CachedPage>) {
+        let keys = BTreeSet::from([requested, copy.shown_url()]);
+        let weight = copy.page.size_in_bytes().min(MAX_BYTES) / keys.len();
+        for key in keys {
+            self.0.insert(key, copy.clone(), weight, LIFETIME);
+        }
+    }
+}
