@@ -24,7 +24,7 @@ use crate::system::process::{self, Limits, Waiting};
 /// What the launcher is given in place of a program.
 pub const CONVERTER: &str = "__convert";
 /// The cap on the converter's output, which is the text with its outline and links, as JSON.
-const MAX_OUTPUT_BYTES: usize = 4 * MAX_BODY_BYTES;
+const MAX_OUTPUT_BYTES: usize = 8 * MAX_BODY_BYTES;
 /// Seconds of processor time, so that a busy machine does not make a page too complex.
 const BASE_SECONDS: u64 = 5;
 const SECONDS_PER_MEBIBYTE: u64 = 2;

@@ -128,3 +128,9 @@ fn going_on_uses_the_cached_page_or_says_that_it_may_have_changed() {
     let fresh = world.serve(&[]).fetch(later).unwrap();
     assert_contains(&fresh, &["may have changed"]);
 }
+
+#[test]
+fn data_with_very_many_keys_is_read() {
+    let yaml = String::from_iter((0..600_000).map(|n| format!("k{n}:\n v\n")));
+    assert_contains(&ask("a.yaml", &yaml, ""), &["k0:\n v\nk1:"]);
+}

@@ -9,6 +9,8 @@ use crate::reader::page::{ENTRY_LEVEL, Heading};
 
 /// A shorter block is one passage, so the blocks in it need no entries.
 const MIN_DIVIDED_BYTES: usize = 1000;
+/// A file with more entries keeps only its long ones, which bounds the outline's size.
+const MAX_ENTRIES: usize = 200_000;
 const TAB_WIDTH: usize = 8;
 
 struct Block {
@@ -49,6 +51,9 @@ pub fn entries(text: &str) -> Vec<Heading> {
     }
     while let Some(block) = open.pop() {
         close(block, end, text, &mut entries);
+    }
+    if entries.len() > MAX_ENTRIES {
+        entries.retain(|entry| entry.section_end - entry.range.start >= MIN_DIVIDED_BYTES);
     }
     entries.sort_by_key(|entry| entry.range.start);
     entries

@@ -9,6 +9,8 @@ use crate::json::unescape_letters;
 const MAX_LINE_BYTES: usize = 2000;
 /// Deeper values are not indented further, so that the text grows only with the input.
 const MAX_DEPTH: usize = 16;
+/// JSON that is nearly all brackets would grow past this, and stays on its line.
+const MAX_INDENTED_BYTES: usize = 40 << 20;
 
 /// `None` unless the text is JSON.
 pub fn readable(text: &str, media_type: &str) -> Option<String> {
@@ -19,11 +21,13 @@ pub fn readable(text: &str, media_type: &str) -> Option<String> {
     // A query must find what Python and PHP write as escapes.
     let text = unescape_letters(text);
     let is_one_long_line = text.len() > MAX_LINE_BYTES && !text.trim().contains('\n');
-    Some(if is_one_value && is_one_long_line {
-        indent(&text)
-    } else {
-        text
-    })
+    if is_one_value && is_one_long_line {
+        let indented = indent(&text);
+        if indented.len() <= MAX_INDENTED_BYTES {
+            return Some(indented);
+        }
+    }
+    Some(text)
 }
 
 /// A container that is still open.
