@@ -180,7 +180,7 @@ impl Page {
         {
             heading.title = title_of(&self.text[heading.range.clone()]);
         }
-        let in_content = self.headings.len() - self.headings_from(self.content_end).len();
+        let in_content = self.headings_before(self.content_end).len();
         releases::mark(&mut self.headings[..in_content]);
         self.nest_sections();
     }
@@ -271,7 +271,7 @@ impl Page {
 
     /// The index of the innermost heading whose section holds `offset`.
     pub fn section_at(&self, offset: usize) -> Option<usize> {
-        let begun = self.headings.len() - self.headings_from(offset + 1).len();
+        let begun = self.headings_before(offset + 1).len();
         let mut around =
             std::iter::successors(begun.checked_sub(1), |&inner| self.headings[inner].parent);
         around.find(|&heading| self.headings[heading].section_end > offset)
@@ -285,11 +285,16 @@ impl Page {
         around.skip_while(move |&heading| self.headings[heading].range.start >= offset)
     }
 
+    pub fn headings_before(&self, offset: usize) -> &[Heading] {
+        let count = self
+            .headings
+            .partition_point(|heading| heading.range.start < offset);
+        &self.headings[..count]
+    }
+
     /// The headings that begin at `offset` or later.
     pub fn headings_from(&self, offset: usize) -> &[Heading] {
-        &self.headings[self
-            .headings
-            .partition_point(|heading| heading.range.start < offset)..]
+        &self.headings[self.headings_before(offset).len()..]
     }
 }
 

@@ -134,3 +134,14 @@ fn data_with_very_many_keys_is_read() {
     let yaml = String::from_iter((0..600_000).map(|n| format!("k{n}:\n v\n")));
     assert_contains(&ask("a.yaml", &yaml, ""), &["k0:\n v\nk1:"]);
 }
+
+#[test]
+fn a_key_without_a_letter_names_its_block() {
+    let release =
+        |n| format!(r#""3.{n}.0-rc":{{"a":"{FILLER}"}},"3.{n}.0":{{"needs":"deck{n}x"}}"#);
+    let body = format!("{{{}}}", Vec::from_iter((0..60).map(release)).join(","));
+    for query in ["3.41.0", "v3.41.0", "deck41x"] {
+        let text = ask("a.json", &body, query);
+        assert_contains(&text, &["\"3.41.0\":{\n  \"needs\":\"deck41x\""]);
+    }
+}

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::reader::page::Page;
+use crate::reader::text::indentation;
 use crate::text::{byte_offset, clip, is_cjk};
 
 /// How many headings can open one passage.
@@ -30,6 +31,13 @@ impl Page {
             .map(|heading| heading.range.start);
         if let Some(heading) = headings.take_while(|heading| *heading <= limit).last() {
             return heading;
+        }
+        // A record that is cut would lend its last fields to the next one.
+        if self.is_outlined_by_indentation
+            && !self.text[earliest..limit].contains("\n\n")
+            && let Some(line) = indentation::outermost_line(&self.text[earliest..limit])
+        {
+            return earliest + line;
         }
         if let Some(block) = self.code_block_around(limit)
             && block.start > start + (limit - start) / 4

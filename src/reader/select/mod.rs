@@ -11,6 +11,8 @@ mod packing;
 mod passages;
 mod piece;
 mod prompt;
+#[cfg(test)]
+mod properties;
 mod ranking;
 mod terms;
 

@@ -1,6 +1,7 @@
 //! Finds the entries of a reference that a query names, such as `Vec::retain` or `--first-parent`.
 
-use crate::reader::page::{ENTRY_LEVEL, Page};
+use crate::reader::page::{ENTRY_LEVEL, Heading, Page};
+use crate::reader::releases::version_of;
 
 /// The most entries of one name: enough for a method's overloads. A name that more entries share is
 /// a word such as "Examples".
@@ -34,6 +35,12 @@ pub fn entries_named(page: &Page, query: &str) -> Vec<usize> {
     };
     if without_arguments.contains(' ') {
         return Vec::new();
+    }
+    if query.starts_with(|c: char| c.is_ascii_digit()) || version_of(query).is_some() {
+        let keys = keys_named(page, query);
+        if !keys.is_empty() || version_of(query).is_some() {
+            return keys;
+        }
     }
     let query_names = names_in(query);
     let [query] = query_names.as_slice() else {
@@ -70,6 +77,22 @@ pub fn entries_named(page: &Page, query: &str) -> Vec<usize> {
         }
     }
     Vec::new()
+}
+
+/// The keys that are this version or number. In a heading, such a word only numbers a section.
+fn keys_named(page: &Page, number: &str) -> Vec<usize> {
+    let number = number.trim_start_matches('v');
+    let is_its_key = |heading: &Heading| {
+        let key = heading.title.trim_start_matches(['"', '\'', 'v']);
+        let rest = key.strip_prefix(number).unwrap_or_default();
+        heading.level == ENTRY_LEVEL && rest.trim_start_matches(['"', '\'', ' ']).starts_with(':')
+    };
+    let mut keys = Vec::from_iter(0..page.headings.len());
+    keys.retain(|&index| is_its_key(&page.headings[index]));
+    if keys.len() > MAX_ENTRIES {
+        keys.clear();
+    }
+    keys
 }
 
 /// Whether `wanted` is in the text, other than as a part of a longer identifier.

@@ -1,15 +1,18 @@
 //! Fits passages into the cap, and writes them in the page's order. Each run of them comes under
 //! its headings, and ends with the offset at which to read on.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
-use super::ranking::{MAX_HEADING_DEPTH, Passage, Ranker};
+use super::ranking::{Passage, Ranker};
 use crate::reader::page::{CharOffset, Page};
+use crate::reader::text::indentation;
 use crate::text::{char_count, clip};
 
 pub const BLANK_LINE: &str = "\n\n";
 const MAX_HEADING_CHARS: usize = 200;
+/// How many of the headings or keys above a passage are written.
+const MAX_PATH_LEN: usize = 16;
 /// The mark for skipped lines of code. Without it, a passage would pass for its function's start.
 const ELISION: &str = "[…]\n";
 /// A link matches if its words hold this share of the query's weight.
@@ -23,43 +26,35 @@ pub struct Packer<'a> {
 }
 
 impl Packer<'_> {
-    fn headings_above(&self, passage: &Passage) -> impl Iterator<Item = usize> {
-        self.page
-            .headings_above(passage.range.start)
-            .take(MAX_HEADING_DEPTH)
-    }
-
     /// Takes passages in the order given, until `max_misfits` of them have not fitted. Returns them
     /// in the page's order. The first is taken even if it is too long.
-    pub fn pack(&self, offered: Vec<Passage>, max_misfits: usize) -> Vec<Passage> {
+    pub fn pack(
+        &self,
+        offered: impl IntoIterator<Item = Passage>,
+        max_misfits: usize,
+    ) -> Vec<Passage> {
         let mut room = self.max_chars;
-        let mut marker_chars =
+        let marker_chars =
             char_count(&gap_marker(Some(CharOffset(self.page.text.len())))) + BLANK_LINE.len();
-        if self.page.is_outlined_by_indentation {
-            marker_chars += char_count(ELISION);
-        }
-        let mut chosen: Vec<Passage> = Vec::new();
+        let mut chosen: BTreeMap<usize, Passage> = BTreeMap::new();
         let mut paid_headings = HashSet::new();
         let mut misfits = 0;
         for passage in offered {
-            if chosen
-                .iter()
-                .any(|other| other.range.start == passage.range.start)
-            {
+            let start = passage.range.start;
+            if chosen.contains_key(&start) {
                 continue;
             }
+            let previous = chosen.range(..start).next_back();
+            let next = chosen.range(start..).next();
+            let continues_run =
+                previous.is_some_and(|(_, other)| self.are_adjacent(other, &passage));
+            let precedes_run = next.is_some_and(|(_, other)| self.are_adjacent(&passage, other));
             let mut cost = char_count(&self.stretch(passage.range.clone())) + BLANK_LINE.len();
-            let headings: Vec<_> = self.headings_above(&passage).collect();
-            for heading in headings
-                .iter()
-                .filter(|&heading| !paid_headings.contains(heading))
-            {
-                cost += char_count(&self.heading_line(*heading));
+            if !continues_run {
+                cost +=
+                    char_count(&self.path_to(start, |heading| paid_headings.contains(&heading)));
             }
-            let touches = |other: &Passage| {
-                self.are_adjacent(other, &passage) || self.are_adjacent(&passage, other)
-            };
-            if !chosen.iter().any(touches) {
+            if !continues_run && !precedes_run {
                 cost += marker_chars;
             }
             if cost > room && !chosen.is_empty() {
@@ -70,12 +65,11 @@ impl Packer<'_> {
                 continue;
             }
             room = room.saturating_sub(cost);
-            paid_headings.extend(headings);
+            paid_headings.extend(self.page.headings_above(start).take(MAX_PATH_LEN));
             paid_headings.extend(passage.heading);
-            chosen.push(passage);
+            chosen.insert(start, passage);
         }
-        chosen.sort_by_key(|passage| passage.range.start);
-        chosen
+        chosen.into_values().collect()
     }
 
     /// Whether at most a blank line is between them.
@@ -96,16 +90,8 @@ impl Packer<'_> {
                 .map(|passage| passage.range.end)
                 .fold(written_to, usize::max);
             let range = run[0].range.start.max(written_to)..end;
-            let mut written = String::new();
-            for heading in self.headings_above(&run[0]) {
-                if page.headings[heading].range.start >= written_to {
-                    written.insert_str(0, &self.heading_line(heading));
-                }
-            }
-            let is_under_heading = !written.is_empty();
-            if is_under_heading && self.follows_skipped_code(&run[0]) {
-                written += ELISION;
-            }
+            let is_written = |heading: usize| page.headings[heading].range.start < written_to;
+            let mut written = self.path_to(range.start, is_written);
             written += &self.stretch(range.clone());
             let has_more = !page.text[end..page.end_of_part(run[0].range.start)]
                 .trim_start()
@@ -116,26 +102,63 @@ impl Packer<'_> {
         runs.join(BLANK_LINE)
     }
 
-    /// Whether code is left out between a passage and the line that opens its block.
-    fn follows_skipped_code(&self, passage: &Passage) -> bool {
+    /// The lines that say what the text at `start` belongs to. A heading that the reader already
+    /// has is left out, unless the text would then seem to belong to another.
+    fn path_to(&self, start: usize, is_known: impl Fn(usize) -> bool) -> String {
         let page = self.page;
-        let Some(heading) = self.headings_above(passage).next() else {
-            return false;
-        };
-        let start = passage.range.start;
-        let body = page.headings[heading].range.end.min(start);
-        page.is_outlined_by_indentation && !page.text[body..start].trim_start().is_empty()
+        let mut above = Vec::from_iter(page.headings_above(start).take(MAX_PATH_LEN));
+        if page.is_outlined_by_indentation {
+            return self.blocks_around(start, &above);
+        }
+        let last_begun = page.headings_before(start + 1).last();
+        let follows_subsection = last_begun.is_some_and(|last| last.section_end <= start);
+        let repeated = above.first().copied().filter(|_| follows_subsection);
+        above.retain(|&heading| !is_known(heading) || Some(heading) == repeated);
+        above
+            .iter()
+            .rev()
+            .map(|&heading| self.heading_line(heading))
+            .collect()
+    }
+
+    /// The line that opens each block around `start`, of which the `entries` are the long ones.
+    fn blocks_around(&self, start: usize, entries: &[usize]) -> String {
+        let page = self.page;
+        let mut path: String = entries
+            .iter()
+            .rev()
+            .map(|&entry| self.heading_line(entry))
+            .collect();
+        let body = entries
+            .first()
+            .map_or(0, |&entry| page.headings[entry].range.end.min(start));
+        let line_start = page.text[..start]
+            .rfind('\n')
+            .map_or(0, |newline| newline + 1)
+            .max(body);
+        let first_word = page.text.len() - page.text[line_start..].trim_start().len();
+        // Two characters show whether the line is an item of a list.
+        let to_first_word = &page.text[body..page.text.ceil_char_boundary(first_word + 2)];
+        let mut names = indentation::short_blocks_around(to_first_word.trim_end_matches('\n'));
+        if start > first_word {
+            names.insert(0, &page.text[line_start..start]);
+        }
+        path.extend(names.iter().rev().map(|name| self.path_line(name)));
+        if !path.is_empty() && !page.text[body..start].trim_start().is_empty() {
+            path += ELISION;
+        }
+        path
     }
 
     fn heading_line(&self, index: usize) -> String {
-        let max_chars = MAX_HEADING_CHARS.min(self.max_chars / 20);
         let source = self.page.heading_text(index);
         let marker = &source[..source.len() - source.trim_start_matches(['#', ' ', '\t']).len()];
-        let line = format!(
-            "{marker}{}",
-            self.page.headings[index].title.trim_start_matches('#')
-        );
-        clip(&line, max_chars) + BLANK_LINE
+        let title = self.page.headings[index].title.trim_start_matches('#');
+        self.path_line(&format!("{marker}{title}"))
+    }
+
+    fn path_line(&self, line: &str) -> String {
+        clip(line, MAX_HEADING_CHARS.min(self.max_chars / 20)) + BLANK_LINE
     }
 
     /// A part of the text that can stand alone.

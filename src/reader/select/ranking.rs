@@ -6,8 +6,8 @@ use super::prompt::Prompt;
 use super::terms;
 use crate::reader::page::Page;
 
-/// How many of the headings above a passage count for it, and are written.
-pub const MAX_HEADING_DEPTH: usize = 6;
+/// How many of the headings above a passage count for it.
+const MAX_HEADING_DEPTH: usize = 6;
 /// What a section's first passage gains of the whole section's score.
 const SECTION_SHARE: f32 = 0.5;
 /// A longer prompt has several parts, and any large section has some of its words.

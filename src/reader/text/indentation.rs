@@ -38,6 +38,7 @@ pub fn entries(text: &str) -> Vec<Heading> {
             close(block, end, text, &mut entries);
         }
         end = start + line.trim_end().len();
+        let indent = indent + usize::from(is_item_with_key(words));
         match open.last_mut() {
             Some(block) if block.indent == indent => continue,
             Some(block) => block.has_body = true,
@@ -66,6 +67,56 @@ fn continues(opening: &str, line: &str) -> bool {
     opens_body || line.starts_with([')', ']', '}']) || matches!(line, "where" | "end")
 }
 
+/// Whether a YAML item begins with a key that opens a block. The item's other keys are not in it.
+fn is_item_with_key(words: &str) -> bool {
+    words.starts_with("- ") && words.ends_with(':')
+}
+
+/// Whether a line that opens a block says what that is, as a bare bracket does not.
+fn is_name(words: &str) -> bool {
+    words.contains(|c: char| !"{}[](),;- \t".contains(c)) && !words.starts_with("/*")
+}
+
+/// The names of the short blocks that the last line of `text` is in, the innermost first. Such
+/// blocks have no entries.
+pub fn short_blocks_around(text: &str) -> Vec<&str> {
+    let mut lines = text.rsplit('\n');
+    let mut indent = lines.next().map_or(0, indent_of);
+    let mut names = Vec::new();
+    let mut distance = 0;
+    for line in lines {
+        distance += line.len() + 1;
+        if distance > MIN_DIVIDED_BYTES {
+            break;
+        }
+        let words = line.trim();
+        let only_closes = words.starts_with([')', ']', '}']) && !is_name(words);
+        if words.is_empty() || words.starts_with('#') || only_closes || indent_of(line) >= indent {
+            continue;
+        }
+        let opens_block = indent_of(line) + usize::from(is_item_with_key(words)) < indent;
+        if opens_block && is_name(words) {
+            names.push(line.trim_end());
+        }
+        indent = indent_of(line);
+    }
+    names
+}
+
+/// The start of the last of the least indented lines, other than the first, that begin something.
+pub fn outermost_line(text: &str) -> Option<usize> {
+    let mut best = None;
+    let mut least = usize::MAX;
+    for (start, line) in lines_with_offsets(text).skip(1) {
+        let words = line.trim_start();
+        if !words.is_empty() && !words.starts_with([')', ']', '}']) && indent_of(line) <= least {
+            least = indent_of(line);
+            best = Some(start);
+        }
+    }
+    best
+}
+
 /// The items of a YAML list may stand at the indentation of their key.
 fn indent_of(line: &str) -> usize {
     let words = line.trim_start();
@@ -77,7 +128,7 @@ fn indent_of(line: &str) -> usize {
 /// The entries within a block are the last ones, since they were closed just before it.
 fn close(block: Block, end: usize, text: &str, entries: &mut Vec<Heading>) {
     let line = text[block.line.clone()].trim_start();
-    let is_entry = block.has_body && line.contains(char::is_alphabetic) && !line.starts_with("/*");
+    let is_entry = block.has_body && is_name(line);
     let is_short = end - block.line.start < MIN_DIVIDED_BYTES;
     if is_short {
         while entries

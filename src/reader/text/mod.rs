@@ -1,7 +1,7 @@
 //! Reads what is not HTML. Every kind of file gets an outline, so that a passage of it can say what
 //! it belongs to.
 
-mod indentation;
+pub mod indentation;
 mod json;
 pub mod markdown;
 mod notebook;
@@ -128,6 +128,8 @@ mod tests {
             ("tide.1", "NAME\n    tide\n\nOPTIONS\n    -q\n", "NAME | OPTIONS"),
             ("a.py", &format!("Doc\n---\nclass A:\n    def f(\n        self,\n    ):\n        if x:\n            y\n\n    def g():\n# note\n{long}"), "class A: | .def f( | .def g():"),
             ("a.c", "int\nmain(void)\n{\n\treturn 0;\n}\n", "main(void)"),
+            ("rfc2.txt", "1.  Aims\n\n   a\n   b\n\nDoe     [Page 1]\n\n   c\n\nAppendix A.  Rules\n\n   d\n\nA.1.  Old\n\n   e\n\nIndex\n\n   f\n   g", "1. Aims | Appendix A. Rules | .A.1. Old | Index"),
+            ("b.yml", "429:\n  a\n/:\n  b\n", "429: | /:"),
             ("a.yml", "jobs:\n- one\n- two\nname: x\n", "jobs:"),
             ("a.json", &format!("{{\"a\":{{{fields}}},\"b\":[1,2]}}"), "\"a\":{"),
             ("b.json", &format!("{{\"a\":[{}{{}}]}}", "{\"b\":{\"c\":1}},".repeat(200)), "\"a\":["),

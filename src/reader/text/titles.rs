@@ -67,30 +67,64 @@ fn mark_of(line: &str) -> Option<char> {
     (line.len() >= MIN_UNDERLINE_LEN && line.chars().all(|c| c == mark)).then_some(mark)
 }
 
-/// Such as `4.1.2.  Errors`, at the margin and after a blank line.
+/// Such as `4.1.2.  Errors` or `Appendix A.  Grammar`, at the margin and after a blank line. Where
+/// the text is indented, as in an RFC, a title there needs no number.
 fn numbered(lines: &[(usize, &str)]) -> Vec<Heading> {
+    let count = |test: fn(char) -> bool| {
+        lines
+            .iter()
+            .filter(|(_, line)| line.starts_with(test))
+            .count()
+    };
+    let is_text_indented = count(char::is_whitespace) > count(char::is_alphanumeric);
+    let is_blank = |index: usize| {
+        lines
+            .get(index)
+            .is_none_or(|(_, line)| line.trim().is_empty())
+    };
     let mut headings = Vec::new();
-    let mut follows_blank = true;
-    for &(start, line) in lines {
-        if let Some((number, words)) = line.split_once(' ')
-            && follows_blank
-            && number.contains('.')
-            && number.split_terminator('.').all(|part| part.parse::<u8>().is_ok())
-            && words.trim_start().starts_with(|c: char| c.is_alphabetic() || c.is_ascii_punctuation())
-            // A step of a list is a sentence, and a line of the contents ends in its page.
+    for (index, &(start, line)) in lines.iter().enumerate() {
+        // A step of a list is a sentence, and a line of the contents ends in its page.
+        let may_be_title = (index == 0 || is_blank(index - 1))
             && is_title(line)
             && !line.trim_end().ends_with(['.', ',', ':', ';'])
-            && !words.contains("...")
-        {
-            let depth = number.split_terminator('.').count();
-            headings.push(Heading::new(
-                (depth + 1).min(ENTRY_LEVEL - 1),
-                start..start + line.len(),
-            ));
+            && !line.contains("...");
+        if !may_be_title {
+            continue;
         }
-        follows_blank = line.trim().is_empty();
+        // A page's header or footer has wide gaps.
+        let stands_out = is_text_indented
+            && !headings.is_empty()
+            && line.starts_with(char::is_uppercase)
+            && is_blank(index + 1)
+            && !line.contains("   ");
+        if let Some(depth) = depth_of_number(line).or(stands_out.then_some(1)) {
+            let level = (depth + 1).min(ENTRY_LEVEL - 1);
+            headings.push(Heading::new(level, start..start + line.len()));
+        }
     }
     headings
+}
+
+/// How many parts the number has that a title begins with. An appendix has a letter for its first.
+fn depth_of_number(line: &str) -> Option<usize> {
+    let appendix = line
+        .strip_prefix("Appendix ")
+        .or_else(|| line.strip_prefix("Annex "));
+    let (number, words) = appendix.unwrap_or(line).split_once(' ')?;
+    let parts = Vec::from_iter(number.split_terminator('.'));
+    let is_number = |part: &&str| part.parse::<u8>().is_ok();
+    let (first, others) = parts.split_first()?;
+    let is_letter = first.len() == 1 && first.starts_with(char::is_uppercase);
+    let begins_well = if is_letter {
+        appendix.is_some() || !others.is_empty()
+    } else {
+        is_number(first) && number.contains('.')
+    };
+    let has_words = words
+        .trim_start()
+        .starts_with(|c: char| c.is_alphabetic() || c.is_ascii_punctuation());
+    (begins_well && has_words && others.iter().all(is_number)).then_some(parts.len())
 }
 
 fn is_title(line: &str) -> bool {
