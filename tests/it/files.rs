@@ -145,3 +145,22 @@ fn a_key_without_a_letter_names_its_block() {
         assert_contains(&text, &["\"3.41.0\":{\n  \"needs\":\"deck41x\""]);
     }
 }
+
+#[test]
+fn nothing_invisible_hides_a_word() {
+    let filler = format!("{FILLER}\n\n").repeat(60);
+    for (line, query, shown) in [
+        (r"Set max\_depth.", "max_depth", r"max\_depth"),
+        ("Call read\u{200B}Tide\u{AD}Sync.", "readTideSync", "Sync."),
+        (
+            "\x1b[1;31mpanic\x1b[0m here \x1b]0;open\nnext",
+            "panic",
+            "panic here \nnext",
+        ),
+        ("It uses log4j2.", "log4j", "log4j2"),
+    ] {
+        let text = ask("a.txt", &format!("{filler}{line}\n\n{filler}"), query);
+        assert_contains(&text, &[shown]);
+        assert_lacks(&text, &["not occur", "Nothing matches"]);
+    }
+}

@@ -80,7 +80,8 @@ impl Prompt {
         if self.names.is_empty() {
             return Vec::new();
         }
-        let text = format!("{}\n{}\n{}", page.title, page.url, page.text).to_ascii_lowercase();
+        let text = format!("{}\n{}\n{}", page.title, page.url, page.text);
+        let text = terms::fold(&text).to_ascii_lowercase();
         let is_present = |name: &str| {
             let lower = name.to_ascii_lowercase().replace("::", ".");
             if occurs(&lower, &text) || occurs(&lower.replace('.', "::"), &text) {

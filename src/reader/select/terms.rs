@@ -1,5 +1,7 @@
 //! Splits text into words. A query is matched by its *terms*, which are the stems of its words.
 
+use std::borrow::Cow;
+
 use unicode_normalization::UnicodeNormalization;
 
 use crate::reader::releases::version_of;
@@ -10,7 +12,7 @@ const MIN_STEM_LEN: usize = 3;
 const MAX_QUERY_TERMS: usize = 64;
 
 /// CJK, Thai, Lao, Burmese and Khmer, whose words are not separated by spaces.
-fn is_unspaced(c: char) -> bool {
+pub fn is_unspaced(c: char) -> bool {
     is_cjk(c)
         || matches!(c, '\u{E00}'..='\u{EFF}' | '\u{1000}'..='\u{109F}' | '\u{1780}'..='\u{17FF}')
 }
@@ -19,9 +21,51 @@ fn is_accent(c: char) -> bool {
     matches!(c, '\u{300}'..='\u{36F}')
 }
 
+/// A soft hyphen, or a space or joiner without width.
+fn is_invisible(c: char) -> bool {
+    matches!(
+        c,
+        '\u{AD}' | '\u{200B}'..='\u{200D}' | '\u{2060}' | '\u{FEFF}'
+    )
+}
+
+/// The text as a reader sees it: without invisible characters, and with Markdown's `\_` as `_`.
+fn as_seen(text: &str) -> Cow<'_, str> {
+    let mut text = Cow::Borrowed(text);
+    if !text.is_ascii() && text.contains(is_invisible) {
+        text = text.replace(is_invisible, "").into();
+    }
+    if text.contains('\\') {
+        for (escape, mark) in [("\\_", "_"), ("\\-", "-"), ("\\.", ".")] {
+            text = text.replace(escape, mark).into();
+        }
+    }
+    text
+}
+
+/// The text with its words spelled as `for_each_word` visits them, but for the case of ASCII letters.
+pub fn fold(text: &str) -> Cow<'_, str> {
+    let text = as_seen(text);
+    if text.is_ascii() {
+        return text;
+    }
+    let mut folded = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_ascii() || is_unspaced(c) {
+            folded.push(c);
+            continue;
+        }
+        for part in c.nfd().filter(|part| !is_accent(*part)) {
+            folded.extend(part.to_lowercase());
+        }
+    }
+    folded.into()
+}
+
 /// Visits each word in lower case and without accents: each compound such as `--a-b`, `a.b` or `aB`
 /// both whole and in parts, and text without spaces singly and in pairs.
 pub fn for_each_word(text: &str, visit: &mut dyn FnMut(&str)) {
+    let text = &*as_seen(text);
     let mut token_start = 0;
     let mut is_plain = true;
     let mut previous_unspaced = None;
@@ -98,8 +142,7 @@ fn visit_token(token: &str, visit: &mut dyn FnMut(&str)) {
 
 fn visit_word(word: &str, visit: &mut dyn FnMut(&str)) {
     if !word.is_ascii() {
-        let plain: String = word.nfd().filter(|c| !is_accent(*c)).collect();
-        visit(&plain.to_lowercase());
+        visit(&fold(word).to_ascii_lowercase());
     } else if word.bytes().any(|byte| byte.is_ascii_uppercase()) {
         visit(&word.to_ascii_lowercase());
     } else if !word.is_empty() {
@@ -131,11 +174,15 @@ fn stems_in(query: &str, is_wanted: fn(&str) -> bool) -> Vec<String> {
     terms
 }
 
-/// A stem is the beginning of its word, so few words of a page need to be stemmed.
+/// Whether a word is the term with an ending or a number, as `log4j2` is of `log4j`. A stem is the
+/// beginning of its word, so few words of a page need to be stemmed.
 pub fn is_form_of(word: &str, term: &str) -> bool {
     // It rules most words out without the call that `starts_with` makes.
     let begins_alike = word.bytes().next() == term.bytes().next();
-    begins_alike && word.starts_with(term) && stem(word) == term
+    if !begins_alike || !word.starts_with(term) {
+        return false;
+    }
+    stem(word) == term || stem(word.trim_end_matches(|c: char| c.is_ascii_digit())) == term
 }
 
 /// Whether a word in lower case says next to nothing by itself.
@@ -156,7 +203,7 @@ pub fn is_stop_word(word: &str) -> bool {
 }
 
 /// Makes "remove", "removes", "removed" and "removing" equal, and "entry" and "entries".
-fn stem(word: &str) -> &str {
+pub fn stem(word: &str) -> &str {
     // `--tag` is not `--tags`.
     if word.contains(['-', '.', ':']) {
         return word;
@@ -203,6 +250,19 @@ mod tests {
     }
 
     #[test]
+    fn forms() {
+        for (word, term, expected) in [
+            ("log4j2", "log4j", true),
+            ("gauges2", "gaug", true),
+            ("log4j22", "log4j2", false),
+            ("1.25", "1.2", false),
+            ("logger", "log", false),
+        ] {
+            assert_eq!(is_form_of(word, term), expected, "{word}");
+        }
+    }
+
+    #[test]
     fn queries() {
         for (query, expected) in [
             ("How does it remove? Removing, removed!", "remov"),
@@ -220,6 +280,7 @@ mod tests {
             ("readAll() readall", "read all readall"),
             ("Rust的所有权", "rust 的所 所有 有权"),
             ("潮", "潮"),
+            ("max\\_depth sea\u{AD}level", "max depth max_depth sealevel"),
             ("for in", "for in"),
             ("?!", ""),
         ] {

@@ -9,6 +9,7 @@ mod patch;
 pub mod pdf;
 mod titles;
 
+use anstream::adapter::strip_str;
 use url::Url;
 
 use super::page::{Page, Table};
@@ -35,9 +36,9 @@ pub fn read(url: Url, media_type: &str, text: &str) -> Page {
         ""
     };
     if let Some(markdown) = notebook::to_markdown(text) {
-        return markdown::read(url, &without_pictures(&markdown));
+        return markdown::read(url, &without_colours(&without_pictures(&markdown)));
     }
-    let text = without_pictures(text);
+    let text = without_colours(&without_pictures(text));
     if media_type.ends_with("markdown")
         || matches!(extension, "md" | "mdx" | "markdown")
         || (name.starts_with("llms") && extension == "txt")
@@ -76,6 +77,20 @@ fn lines_with_offsets(text: &str) -> impl Iterator<Item = (usize, &str)> {
         *next += line.len() + 1;
         Some((start, line))
     })
+}
+
+/// Removes a terminal's escape sequences. One that is never ended takes no more than its line.
+fn without_colours(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        if line.contains('\x1b') {
+            plain.extend(strip_str(line.trim_end_matches('\n')));
+            plain.extend(line.matches('\n'));
+        } else {
+            plain += line;
+        }
+    }
+    plain
 }
 
 /// Puts a short mark in place of the data of each `data:image/png;base64,…`.
