@@ -26,7 +26,7 @@ use self::urls::bad_url;
 use crate::arguments::{single_item, strings_in};
 use crate::config::{Config, FetchPolicy};
 use crate::error::{CallError, Failure, Kind};
-use crate::query::is_placeholder;
+use crate::query::{MAX_QUERY_CHARS, is_placeholder};
 pub use crate::reader::Piece;
 use crate::reader::{CharOffset, Converted, Provenance, Selection, site_says};
 use crate::system::call::{Progress, SingleFlight, ToolCall, run_until, time_left};
@@ -85,6 +85,14 @@ impl FetchRequest {
                 return Err(Failure::advise(Kind::BadQuery, cause, advice));
             }
         };
+        if char_count(query.trim()) > MAX_QUERY_CHARS {
+            let cause = format!("the query is over {MAX_QUERY_CHARS} characters.");
+            return Err(Failure::advise(
+                Kind::BadQuery,
+                cause,
+                "Give a name or a few keywords.",
+            ));
+        }
         let mut url = urls::parse(raw_url)?;
         let selection = Selection {
             query: (!is_placeholder(query)).then(|| one_line(query)),
@@ -314,6 +322,7 @@ mod tests {
                 json!({"query": ["a", 2], "prompt": "b", "offset": [9.0]}),
                 Some((Some("a 2"), 9)),
             ),
+            (json!({"query": "- ".repeat(2001)}), None),
             (json!({"offset": -1}), None),
             (json!({"offset": "next"}), None),
         ] {

@@ -18,7 +18,8 @@ use crate::arguments::{single_item, strings_in};
 use crate::error::{Failure, Hint, Kind};
 use crate::text::{char_count, clip, one_line};
 
-const MAX_QUERY_CHARS: usize = 4000;
+/// The longest query, of a search or of a page.
+pub const MAX_QUERY_CHARS: usize = 4000;
 /// How much of an unusable value a note repeats.
 const MAX_QUOTED_CHARS: usize = 40;
 

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::packing::{BLANK_LINE, Packer};
 use super::prompt::Prompt;
-use super::ranking::{Passage, Ranker};
+use super::ranking::{Passage, Ranker, Score};
 use super::{names, terms};
 use crate::reader::page::{ENTRY_LEVEL, Page};
 use crate::reader::releases::versions_in;
@@ -63,7 +63,7 @@ pub struct Finder<'a> {
 /// The passages of the content or of the rest.
 struct Ranked {
     passages: Vec<Passage>,
-    scores: Vec<f32>,
+    scores: Vec<Score>,
     /// The indexes of those that match, the best first.
     best: Vec<usize>,
 }
@@ -215,10 +215,10 @@ impl<'a> Finder<'a> {
     fn rank(&mut self, range: Range<usize>, max_chars: usize) -> Ranked {
         let passages = self.split(range, max_chars);
         let scores = self.ranker.score(&passages);
-        let top = scores.iter().copied().fold(0.0, f32::max);
+        let top = scores.iter().map(|score| score.value).fold(0.0, f32::max);
         let mut best: Vec<_> = (0..passages.len()).collect();
-        best.retain(|&index| scores[index] > top * MIN_SCORE_SHARE);
-        best.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+        best.retain(|&index| scores[index].value > top * MIN_SCORE_SHARE);
+        best.sort_by(|&a, &b| scores[b].value.total_cmp(&scores[a].value));
         // A link's own words ask for its URL, though the best passage may be the section it names.
         if let Some(index) = self.passage_with_link(&passages) {
             let is_content = passages[index].range.start < self.page.content_end;
@@ -266,7 +266,7 @@ impl<'a> Finder<'a> {
             .collect()
     }
 
-    fn in_order_of_worth(&self, content: &Ranked) -> Vec<Passage> {
+    fn in_order_of_worth(&self, content: &Ranked) -> impl Iterator<Item = Passage> {
         let Ranked {
             passages,
             scores,
@@ -281,18 +281,17 @@ impl<'a> Finder<'a> {
             indexes.sort_by(|&a, &b| {
                 (b == first)
                     .cmp(&(a == first))
-                    .then(scores[b].total_cmp(&scores[a]))
+                    .then(scores[b].value.total_cmp(&scores[a].value))
             });
             order.extend(indexes);
         }
         order.extend(best);
         let neighbours = order
-            .iter()
-            .flat_map(|&index| [index + 1, index.saturating_sub(1)]);
-        let indexes = order.iter().copied().chain(neighbours);
-        indexes
-            .filter_map(|index| passages.get(index).cloned())
-            .collect()
+            .clone()
+            .into_iter()
+            .flat_map(|index| [index + 1, index.saturating_sub(1)]);
+        let indexes = order.into_iter().chain(neighbours);
+        indexes.filter_map(|index| passages.get(index).cloned())
     }
 
     /// The releases that the prompt mentions, and the entries, as far as they leave room for more.
@@ -328,7 +327,8 @@ impl<'a> Finder<'a> {
         if !page.is_outlined_by_indentation || self.prompt.words.len() > MAX_WORDS_FOR_PLAIN_NAMES {
             return entries;
         }
-        for word in self.prompt.text.split(' ') {
+        let words = self.prompt.text.split(' ');
+        for word in words.filter(|word| word.contains(char::is_alphanumeric)) {
             if !terms::is_weak(word)
                 && let [entry] = names::entries_named(page, word)[..]
                 && page.headings[entry].level == ENTRY_LEVEL

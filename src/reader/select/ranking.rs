@@ -1,5 +1,6 @@
 //! Scores passages against a prompt, by BM25 and by their headings.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::prompt::Prompt;
@@ -25,9 +26,17 @@ pub struct Passage {
     pub heading: Option<usize>,
 }
 
-/// How often a text has each of the prompt's terms. It is empty if it has none.
+/// How often a text has each of the prompt's terms, by the term's index. It lists only those that
+/// the text has, so its size does not grow with the prompt.
 #[derive(Clone, Default)]
-pub struct Counts(Vec<f32>);
+struct Counts(Vec<(u16, f32)>);
+
+#[derive(Clone, Copy)]
+pub struct Score {
+    pub value: f32,
+    /// Whether the passage itself has a term, and not only its headings or its neighbour.
+    pub is_match: bool,
+}
 
 pub struct Ranker<'a> {
     page: &'a Page,
@@ -37,10 +46,16 @@ pub struct Ranker<'a> {
 }
 
 impl Counts {
+    fn add_term(&mut self, term: u16, more: f32) {
+        match self.0.iter_mut().find(|(known, _)| *known == term) {
+            Some((_, count)) => *count += more,
+            None => self.0.push((term, more)),
+        }
+    }
+
     fn add(&mut self, other: &Self) {
-        self.0.resize(self.0.len().max(other.0.len()), 0.0);
-        for (count, more) in self.0.iter_mut().zip(&other.0) {
-            *count += more;
+        for &(term, count) in &other.0 {
+            self.add_term(term, count);
         }
     }
 }
@@ -56,43 +71,53 @@ impl<'a> Ranker<'a> {
     }
 
     /// The score of each passage. They also set the weight of each term that has none yet.
-    pub fn score(&mut self, passages: &[Passage]) -> Vec<f32> {
+    pub fn score(&mut self, passages: &[Passage]) -> Vec<Score> {
         let page = self.page;
         let (Some(first), Some(last)) = (passages.first(), passages.last()) else {
             return Vec::new();
         };
         let length = (last.range.end - first.range.start) as f32;
-        let mut in_headings = vec![None; page.headings.len()];
-        let mut in_text = Vec::new();
-        let mut counts = Vec::new();
+        let mut in_text = Vec::with_capacity(passages.len());
+        let mut in_headings = HashMap::new();
         for passage in passages {
-            let mut own = self.count(&page.text[passage.range.clone()]);
-            in_text.push(own.clone());
-            for heading in page
-                .headings_above(passage.range.start)
-                .take(MAX_HEADING_DEPTH)
-            {
-                own.add(
-                    in_headings[heading]
-                        .get_or_insert_with(|| self.count(&page.headings[heading].title)),
-                );
+            in_text.push(self.count(&page.text[passage.range.clone()]));
+            for heading in self.headings_of(passage) {
+                in_headings
+                    .entry(heading)
+                    .or_insert_with(|| self.count(&page.headings[heading].title));
             }
-            counts.push(own);
         }
-        self.set_weights(&counts);
+        let with_headings = |ranker: &Self, index: usize| {
+            let mut counts = in_text[index].clone();
+            for heading in ranker.headings_of(&passages[index]) {
+                counts.add(&in_headings[&heading]);
+            }
+            counts
+        };
+        let mut having = vec![0.0; self.weights.len()];
+        for index in 0..passages.len() {
+            for (term, _) in with_headings(self, index).0 {
+                having[usize::from(term)] += 1.0;
+            }
+        }
+        self.set_weights(&having, passages.len() as f32);
 
         let mean_length = length / passages.len() as f32;
-        let mut scores = Vec::new();
+        let mut scores = Vec::with_capacity(passages.len());
         let mut previous = 0.0;
-        for (passage, counts) in passages.iter().zip(&counts) {
-            let own = self.bm25(counts, passage.range.len() as f32 / mean_length);
-            scores.push(own + previous * SEQUEL_SHARE);
+        for (index, passage) in passages.iter().enumerate() {
+            let relative_length = passage.range.len() as f32 / mean_length;
+            let own = self.bm25(&with_headings(self, index), relative_length);
+            scores.push(Score {
+                value: own + previous * SEQUEL_SHARE,
+                is_match: !in_text[index].0.is_empty(),
+            });
             previous = own;
         }
 
         // The first passage of a section also stands for the whole of it, and for its heading.
-        let sections: Vec<_> = passages.chunk_by(|a, b| a.heading == b.heading).collect();
-        let mean_length = length / sections.len() as f32;
+        let sections = passages.chunk_by(|a, b| a.heading == b.heading);
+        let mean_length = length / sections.clone().count() as f32;
         let mut first = 0;
         for section in sections {
             let start = section[0].range.start;
@@ -101,15 +126,16 @@ impl<'a> Ranker<'a> {
                 .filter(|&own| page.headings[own].range.start >= start);
             if let Some(heading) = own_heading {
                 if self.prompt.words.len() <= MAX_WORDS_FOR_SECTIONS {
-                    let mut whole = counts[first].clone();
+                    let mut whole = with_headings(self, first);
                     for more in &in_text[first + 1..first + section.len()] {
                         whole.add(more);
                     }
                     let length = section[section.len() - 1].range.end - start;
-                    scores[first] += SECTION_SHARE * self.bm25(&whole, length as f32 / mean_length);
+                    scores[first].value +=
+                        SECTION_SHARE * self.bm25(&whole, length as f32 / mean_length);
                 }
-                if !in_text[first].0.is_empty() {
-                    scores[first] += self.heading_score(&page.headings[heading].title);
+                if scores[first].is_match {
+                    scores[first].value += self.heading_score(&page.headings[heading].title);
                 }
             }
             first += section.len();
@@ -123,41 +149,47 @@ impl<'a> Ranker<'a> {
         self.weight_in(&self.count(text)) / total.max(f32::MIN_POSITIVE)
     }
 
-    fn count(&self, text: &str) -> Counts {
-        let wanted = &self.prompt.terms;
-        let mut counts = Vec::new();
-        terms::for_each_word(text, &mut |word| {
-            if let Some(index) = wanted.iter().position(|term| terms::is_form_of(word, term)) {
-                counts.resize(wanted.len(), 0.0);
-                counts[index] += 1.0;
-            }
-        });
-        Counts(counts)
+    fn headings_of(&self, passage: &Passage) -> impl Iterator<Item = usize> + use<'a> {
+        let above = self.page.headings_above(passage.range.start);
+        above.take(MAX_HEADING_DEPTH)
     }
 
-    fn set_weights(&mut self, passages: &[Counts]) {
-        let total = passages.len() as f32;
-        for (index, weight) in self.weights.iter_mut().enumerate() {
-            let has_term = |counts: &&Counts| counts.0.get(index).is_some_and(|count| *count > 0.0);
-            let having = passages.iter().filter(has_term).count() as f32;
+    fn count(&self, text: &str) -> Counts {
+        let mut counts = Counts::default();
+        terms::for_each_word(text, &mut |word| {
+            for (index, term) in (0..).zip(&self.prompt.terms) {
+                if terms::is_form_of(word, term) {
+                    counts.add_term(index, 1.0);
+                }
+            }
+        });
+        counts
+    }
+
+    /// `having` says for each term how many of the `total` passages have it.
+    fn set_weights(&mut self, having: &[f32], total: f32) {
+        for (weight, &having) in self.weights.iter_mut().zip(having) {
             if having > 0.0 && *weight == 0.0 {
                 *weight = (1.0 + (total - having + 0.5) / (having + 0.5)).ln();
             }
         }
     }
 
+    fn weight(&self, term: u16) -> f32 {
+        self.weights[usize::from(term)]
+    }
+
     fn bm25(&self, counts: &Counts, relative_length: f32) -> f32 {
         let damping = SATURATION * (1.0 - LENGTH_DISCOUNT + LENGTH_DISCOUNT * relative_length);
-        let terms = self.weights.iter().zip(&counts.0);
+        let terms = counts.0.iter();
         terms
-            .map(|(weight, count)| weight * count / (count + damping))
+            .map(|&(term, count)| self.weight(term) * count / (count + damping))
             .sum()
     }
 
     /// The weight of the prompt's terms that a text has.
     fn weight_in(&self, counts: &Counts) -> f32 {
-        let terms = self.weights.iter().zip(&counts.0);
-        terms.map(|(weight, count)| weight * count.min(1.0)).sum()
+        counts.0.iter().map(|&(term, _)| self.weight(term)).sum()
     }
 
     /// The more of a heading the prompt covers, the more likely it is that its section is meant.
@@ -168,7 +200,7 @@ impl<'a> Ranker<'a> {
         }
         let mut words = 0.0;
         terms::for_each_word(title, &mut |word| words += f32::from(!terms::is_weak(word)));
-        let covered: f32 = counts.0.iter().sum();
+        let covered: f32 = counts.0.iter().map(|(_, count)| count).sum();
         self.weight_in(&counts) * covered / covered.max(words)
     }
 }
