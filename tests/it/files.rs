@@ -164,3 +164,15 @@ fn nothing_invisible_hides_a_word() {
         assert_lacks(&text, &["not occur", "Nothing matches"]);
     }
 }
+
+#[test]
+fn a_key_that_the_query_names_outranks_longer_keys() {
+    let file = |n| format!(r#"{{"n":{n},"tool_version":"any"}}"#);
+    let files = Vec::from_iter((0..300).map(file)).join(",");
+    let notes = Vec::from_iter((0..9).map(|n| format!(r#""n{n}":"{FILLER}""#))).join(",");
+    let body = format!(r#"{{"files":[{files}],"about":{{{notes},"version":"8.2"}}}}"#);
+    assert_contains(
+        &ask("a.json", &body, "current version"),
+        &[r#""version":"8.2""#],
+    );
+}

@@ -41,7 +41,8 @@ pub struct Score {
 pub struct Ranker<'a> {
     page: &'a Page,
     prompt: &'a Prompt,
-    /// The weight of each term: high if few passages have it, and 0 if none does.
+    /// The weight of each term: high if few passages have it, and 0 if none does. After those come
+    /// the same terms as whole keys, so that `version` outranks `python_version`.
     weights: Vec<f32>,
 }
 
@@ -62,7 +63,7 @@ impl Counts {
 
 impl<'a> Ranker<'a> {
     pub fn new(page: &'a Page, prompt: &'a Prompt) -> Self {
-        let weights = vec![0.0; prompt.terms.len()];
+        let weights = vec![0.0; 2 * prompt.terms.len()];
         Self {
             page,
             prompt,
@@ -80,7 +81,7 @@ impl<'a> Ranker<'a> {
         let mut in_text = Vec::with_capacity(passages.len());
         let mut in_headings = HashMap::new();
         for passage in passages {
-            in_text.push(self.count(&page.text[passage.range.clone()]));
+            in_text.push(self.count_with_keys(&page.text[passage.range.clone()]));
             for heading in self.headings_of(passage) {
                 in_headings
                     .entry(heading)
@@ -166,6 +167,26 @@ impl<'a> Ranker<'a> {
         counts
     }
 
+    fn count_with_keys(&self, text: &str) -> Counts {
+        let mut counts = self.count(text);
+        if counts.0.is_empty() || !self.page.is_outlined_by_indentation {
+            return counts;
+        }
+        let terms = &self.prompt.terms;
+        for key in text.lines().filter_map(key_of) {
+            let is_named = |term: &String| {
+                let begins_alike = key
+                    .get(..term.len())
+                    .is_some_and(|start| start.eq_ignore_ascii_case(term));
+                begins_alike && terms::is_form_of(&key.to_ascii_lowercase(), term)
+            };
+            if let Some(index) = terms.iter().position(is_named) {
+                counts.add_term((terms.len() + index) as u16, 1.0);
+            }
+        }
+        counts
+    }
+
     /// `having` says for each term how many of the `total` passages have it.
     fn set_weights(&mut self, having: &[f32], total: f32) {
         for (weight, &having) in self.weights.iter_mut().zip(having) {
@@ -203,4 +224,13 @@ impl<'a> Ranker<'a> {
         let covered: f32 = counts.0.iter().map(|(_, count)| count).sum();
         self.weight_in(&counts) * covered / covered.max(words)
     }
+}
+
+/// The key of a line of JSON or YAML.
+fn key_of(line: &str) -> Option<&str> {
+    let (key, _) = line.split_once(':')?;
+    Some(
+        key.trim_start_matches([' ', '\t', '-'])
+            .trim_matches(['"', '\'']),
+    )
 }
