@@ -36,10 +36,19 @@ fn content_that_fits_comes_whole() {
 
 #[test]
 fn an_instruction_without_a_subject_gives_the_beginning() {
-    for query in ["Summarize this page", "What is in the latest release?"] {
-        let text = ask("CHANGES.rst", &changelog(), query);
-        assert_contains(&text, &["Deck59x", "Deck58x", "Characters 0 to"]);
-    }
+    let text = ask("CHANGES.rst", &changelog(), "Summarize this page");
+    assert_contains(&text, &["Deck59x", "Deck58x", "Characters 0 to"]);
+}
+
+#[test]
+fn the_latest_release_is_the_first() {
+    let text = ask(
+        "CHANGES.rst",
+        &changelog(),
+        "What is in the latest release?",
+    );
+    assert_contains(&text, &["Deck59x"]);
+    assert_lacks(&text, &["not occur"]);
 }
 
 #[test]

@@ -239,7 +239,7 @@ impl Piece {
     }
 
     fn answer(&mut self, page: &Page, prompt: &Prompt, mut budget: Budget) {
-        if prompt.asks_for_beginning(page) {
+        if prompt.asks_for_beginning() {
             return self.read(page, 0..page.content_end, budget);
         }
         let absent = prompt.absent_names(page);

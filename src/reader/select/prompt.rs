@@ -12,18 +12,11 @@ const MAX_WORDS_AROUND_NAME: usize = 4;
 /// How much of a page shows its script.
 const SCRIPT_SAMPLE_CHARS: usize = 4000;
 
-/// An instruction has one of these, one word for the document, and otherwise only `FILLERS`.
-const DETERMINERS: &str = "the this full complete entire whole all everything summarize summarise";
-const DOCUMENT_WORDS: &str = "page webpage article content contents document documentation docs file text readme \
-    pdf post paper code source everything summary summarize summarise";
-const FILLERS: &str = "extract return give get show read fetch provide output print list tell describe explain \
-    me please main key points information details about raw verbatim exactly markdown brief overview \
-    not don t without including include its say says";
-const CHINESE_INSTRUCTIONS: &str =
-    "总结 概括 提取 返回 全文 完整 全部 主要 内容 页面 网页 文章 文档 这个 这篇 一下 请 的";
-const LATEST: &str = "latest newest recent";
-const RELEASE_WORDS: &str =
-    "release releases version versions notes change changes changed changelog new most s";
+/// An instruction without a subject begins with one of these verbs, says "the" or "this", and
+/// otherwise has only `DOCUMENT_WORDS` and stop words.
+const VERBS: &str = "extract return summarize summarise";
+const DOCUMENT_WORDS: &str = "page article readme pdf content markdown full complete not";
+const LATEST: &str = "latest newest";
 
 pub struct Prompt {
     pub text: String,
@@ -55,20 +48,12 @@ impl Prompt {
     }
 
     /// Whether it has no subject to look for, as in "Summarize this page".
-    pub fn asks_for_beginning(&self, page: &Page) -> bool {
-        let lists = [DETERMINERS, DOCUMENT_WORDS, FILLERS];
-        if self.asks_for_latest(page) {
-            return self.has_only(&[&lists[..], &[LATEST, RELEASE_WORDS]].concat());
-        }
-        let phrases = CHINESE_INSTRUCTIONS.split(' ');
-        let unexplained =
-            phrases.fold(self.words.concat(), |text, phrase| text.replace(phrase, ""));
-        let is_chinese_instruction = unexplained.is_empty()
-            && ["总结", "概括", "全文", "提取"]
-                .iter()
-                .any(|verb| self.text.contains(verb));
-        is_chinese_instruction
-            || (self.has_any(DETERMINERS) && self.has_any(DOCUMENT_WORDS) && self.has_only(&lists))
+    pub fn asks_for_beginning(&self) -> bool {
+        let is_command = self.words.first().is_some_and(|first| is_in(VERBS, first));
+        let is_no_subject = |word: &String| {
+            is_in(VERBS, word) || is_in(DOCUMENT_WORDS, word) || terms::is_stop_word(word)
+        };
+        is_command && self.has_any("the this") && self.words.iter().all(is_no_subject)
     }
 
     pub fn asks_for_latest(&self, page: &Page) -> bool {
@@ -116,13 +101,6 @@ impl Prompt {
 
     fn has_any(&self, list: &str) -> bool {
         self.words.iter().any(|word| is_in(list, word))
-    }
-
-    fn has_only(&self, lists: &[&str]) -> bool {
-        let is_listed = |word: &String| lists.iter().any(|list| is_in(list, word));
-        self.words
-            .iter()
-            .all(|word| is_listed(word) || terms::is_stop_word(word))
     }
 }
 
@@ -227,22 +205,14 @@ mod tests {
     fn instructions_without_a_subject() {
         for (query, expected) in [
             ("Summarize this page", true),
-            (
-                "Return the entire article verbatim, do not summarize.",
-                true,
-            ),
-            ("What's new in the latest release?", true),
-            ("总结一下这篇文章", true),
+            ("Return the complete article, do not summarize.", true),
             ("Summarize the section on mooring", false),
-            ("latest change to mooring", false),
-            ("read file", false),
-            ("return", false),
+            ("full text", false),
+            ("read the entire file", false),
+            ("the full page", false),
+            ("return content", false),
         ] {
-            assert_eq!(
-                Prompt::new(query).asks_for_beginning(&page()),
-                expected,
-                "{query}"
-            );
+            assert_eq!(Prompt::new(query).asks_for_beginning(), expected, "{query}");
         }
     }
 }
