@@ -213,6 +213,10 @@ impl Page {
         }
     }
 
+    pub fn has_releases(&self) -> bool {
+        self.headings.iter().any(|heading| heading.is_release)
+    }
+
     pub fn url_of(&self, href: &str) -> Option<Url> {
         join_web_url(&self.base, href)
     }

@@ -55,9 +55,16 @@ fn the_latest_release_is_the_first() {
 fn what_the_page_lacks_is_said_first() {
     let text = ask("ferry.py", &source(), "Does `Ferry.sink` exist?");
     let note = text.lines().nth(1);
-    assert_eq!(note, Some("\"Ferry.sink\" does not occur on this page."));
-    let text = ask("ferry.py", &source(), "渡轮几点开");
-    assert_contains(&text, &["Ask in the page's language."]);
+    assert_eq!(
+        note,
+        Some("\"Ferry.sink\", \"exist\" do not occur on this page.")
+    );
+    for query in ["渡轮几点开", "ferry 渡轮几点开"] {
+        let text = ask("ferry.py", &source(), query);
+        assert_contains(&text, &["\"渡轮几点开\"", "Ask in the page's language."]);
+    }
+    let text = ask("ferry.py", &source(), "SailAway");
+    assert_contains(&text, &["\"SailAway\" does not occur"]);
 }
 
 #[test]

@@ -4,6 +4,7 @@
 //! the `passages` that match a query. The query is read as a `prompt`, whose `terms` and `names`
 //! decide the `ranking`, and `packing` fits the best into the cap.
 
+mod absence;
 mod cuts;
 mod fragment;
 mod names;

@@ -6,9 +6,10 @@ use std::time::Duration;
 use serde::Serialize;
 use url::Url;
 
+use super::absence;
 use super::packing::BLANK_LINE;
 use super::passages::{Finder, Matches, Scope};
-use super::prompt::Prompt;
+use super::prompt::{self, Prompt};
 use crate::error::{Failure, Kind};
 use crate::reader::page::{CharOffset, MAX_TITLE_CHARS, Page};
 use crate::text::{char_count, clip, rough_duration};
@@ -65,6 +66,7 @@ pub struct Piece {
 }
 
 /// The characters that are left of the cap.
+#[derive(Clone, Copy)]
 struct Budget(usize);
 
 impl Budget {
@@ -124,7 +126,7 @@ impl Piece {
         } else if let Some(fragment) = fragment {
             let section = page.find_fragment(fragment);
             if section.is_none() {
-                piece.note_no_match(&format!("#{fragment}"), &mut budget);
+                piece.note(&no_match_note(&format!("#{fragment}")), &mut budget);
             }
             piece.read(page, section.unwrap_or(0..page.content_end), budget);
         } else {
@@ -183,12 +185,11 @@ impl Piece {
         self.notes.push(budget.take(line, usize::MAX));
     }
 
-    fn note_no_match(&mut self, sought: &str, budget: &mut Budget) {
-        let sought = clip(sought, MAX_QUOTED_CHARS);
-        self.note(
-            &format!("Nothing matches \"{sought}\", so this is the beginning."),
-            budget,
-        );
+    /// Adds a note, unless it is empty or would leave less than the `reserved` characters.
+    fn note_beside(&mut self, reserved: usize, line: &str, budget: &mut Budget) {
+        if !line.is_empty() && (reserved == 0 || reserved + char_count(line) < budget.0) {
+            self.note(line, budget);
+        }
     }
 
     /// Takes as much of `range` as fits.
@@ -242,16 +243,13 @@ impl Piece {
         if prompt.asks_for_beginning() {
             return self.read(page, 0..page.content_end, budget);
         }
-        let absent = prompt.absent_names(page);
-        if !absent.is_empty() {
-            let names = clip(&absent.join("\", \""), 2 * MAX_QUOTED_CHARS);
-            let verb = if absent.len() == 1 { "does" } else { "do" };
-            self.note(
-                &format!("\"{names}\" {verb} not occur on this page."),
-                &mut budget,
-            );
-        }
         let fits = self.total_chars <= budget.0;
+        let absent = absence::absent_words(prompt, page);
+        // Content that fits comes whole, even at the cost of a note.
+        let reserved = if fits { self.total_chars } else { 0 };
+        let earlier_notes = self.notes.len();
+        let unspent = budget;
+        self.note_beside(reserved, &absence_note(&absent, page), &mut budget);
         if !fits && prompt.is_only_about(&absent) {
             budget.0 = budget.0.min(MAX_CHARS_IF_ABSENT);
         }
@@ -262,19 +260,10 @@ impl Piece {
             finder.named_entries().or_else(|| finder.best_passages())
         };
         let Some(matches) = matches else {
-            if absent.is_empty() {
-                self.note_no_match(&prompt.text, &mut budget);
-            }
-            if prompt.is_in_another_script(page) {
-                self.note("Ask in the page's language.", &mut budget);
-            }
-            // The content comes whole if it fits, even at the cost of a note.
-            while fits
-                && self.total_chars > budget.0
-                && let Some(note) = self.notes.pop()
-            {
-                budget.0 += char_count(&note) + "\n".len();
-            }
+            self.notes.truncate(earlier_notes);
+            budget = unspent;
+            let note = no_match_note(&prompt.text) + language_advice(&prompt.text, page);
+            self.note_beside(reserved, &note, &mut budget);
             return self.read(page, 0..page.content_end, budget);
         };
         // A small cap may not hold even one passage with its headings.
@@ -324,6 +313,32 @@ impl Piece {
             ));
         }
         sentences.join(" ")
+    }
+}
+
+fn no_match_note(sought: &str) -> String {
+    let sought = clip(sought, MAX_QUOTED_CHARS);
+    format!("Nothing matches \"{sought}\", so this is the beginning.")
+}
+
+/// It is empty if no word is absent.
+fn absence_note(absent: &[String], page: &Page) -> String {
+    let verb = match absent {
+        [] => return String::new(),
+        [_] => "does",
+        _ => "do",
+    };
+    let words = clip(&absent.join("\", \""), 2 * MAX_QUOTED_CHARS);
+    let advice = language_advice(&words, page);
+    format!("\"{words}\" {verb} not occur on this page.{advice}")
+}
+
+/// It is empty unless the words are in another script than the page.
+fn language_advice(words: &str, page: &Page) -> &'static str {
+    if prompt::is_in_another_script(words, page) {
+        " Ask in the page's language."
+    } else {
+        ""
     }
 }
 

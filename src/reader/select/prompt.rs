@@ -1,6 +1,6 @@
 //! What a query asks for, whether it is a name, some keywords or a prompt of several sentences.
 
-use super::{names, terms};
+use super::terms;
 use crate::reader::page::Page;
 use crate::reader::releases::version_of;
 use crate::text::is_cjk;
@@ -57,46 +57,23 @@ impl Prompt {
     }
 
     pub fn asks_for_latest(&self, page: &Page) -> bool {
-        self.has_any(LATEST) && page.headings.iter().any(|heading| heading.is_release)
+        self.has_any(LATEST) && page.has_releases()
     }
 
-    /// The names that are neither in the text nor those of entries.
-    pub fn absent_names(&self, page: &Page) -> Vec<String> {
-        if self.names.is_empty() {
-            return Vec::new();
-        }
-        let text = format!("{}\n{}\n{}", page.title, page.url, page.text);
-        let text = terms::fold(&text).to_ascii_lowercase();
-        let is_present = |name: &str| {
-            let lower = name.to_ascii_lowercase().replace("::", ".");
-            if occurs(&lower, &text) || occurs(&lower.replace('.', "::"), &text) {
-                return true;
-            }
-            // The page of `Vec` calls its method `retain`, and not `Vec::retain`.
-            let owner = lower.rsplit('.').nth(1);
-            owner.is_none_or(|owner| occurs(owner, &text))
-                && !names::entries_named(page, name).is_empty()
+    /// Whether little is left to look for without the `absent` words.
+    pub fn is_only_about(&self, absent: &[String]) -> bool {
+        let words = self.text.split(' ');
+        let count = words
+            .filter(|word| !terms::is_weak(&word.to_lowercase()))
+            .count();
+        let lacks_every_name =
+            !self.names.is_empty() && self.names.iter().all(|name| absent.contains(name));
+        let others = if lacks_every_name {
+            MAX_WORDS_AROUND_NAME
+        } else {
+            0
         };
-        self.names
-            .iter()
-            .filter(|name| !is_present(name))
-            .cloned()
-            .collect()
-    }
-
-    /// Whether nothing is left to look for without these names.
-    pub fn is_only_about(&self, names: &[String]) -> bool {
-        let words = self
-            .text
-            .split(' ')
-            .filter(|word| !terms::is_weak(&word.to_lowercase()));
-        !names.is_empty()
-            && names == self.names
-            && words.count() <= names.len() + MAX_WORDS_AROUND_NAME
-    }
-
-    pub fn is_in_another_script(&self, page: &Page) -> bool {
-        main_script(&self.text).is_some_and(|script| Some(script) != main_script(page.content()))
+        !absent.is_empty() && count <= absent.len() + others
     }
 
     fn has_any(&self, list: &str) -> bool {
@@ -130,21 +107,8 @@ fn name_in(word: &str) -> Option<String> {
     (is_name && name.contains(char::is_alphabetic)).then(|| name.into())
 }
 
-/// Whether `name` is in the text other than as a part of a longer word or version.
-fn occurs(name: &str, text: &str) -> bool {
-    let is_version = version_of(name).is_some();
-    text.match_indices(name).any(|(start, _)| {
-        let before = &text[..start];
-        let after = &text[start + name.len()..];
-        let goes_on =
-            |c: char| c.is_ascii_alphanumeric() || c == '_' || (c == '-' && name.starts_with('-'));
-        if is_version {
-            !before.ends_with(|c: char| c.is_ascii_digit())
-                && !after.starts_with(|c: char| c.is_ascii_digit())
-        } else {
-            !before.ends_with(goes_on) && !after.starts_with(goes_on)
-        }
-    })
+pub fn is_in_another_script(words: &str, page: &Page) -> bool {
+    main_script(words).is_some_and(|script| Some(script) != main_script(page.content()))
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -176,30 +140,6 @@ fn main_script(text: &str) -> Option<Script> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::reader::text::markdown;
-
-    fn page() -> Page {
-        let text =
-            "# Boat\n## 2.10.0\nUse Raft::moor or --dry-run.\n### sail()\n## 2.9.0\n## 2.8.0";
-        markdown::read("https://a.test/".parse().unwrap(), text)
-    }
-
-    #[test]
-    fn names_that_are_absent() {
-        for (query, expected) in [
-            ("Does `Boat.sink` exist, e.g. in v2.1.0?", "Boat.sink 2.1.0"),
-            ("Boat::sail, raft.moor() and v2.10.0", ""),
-            ("Barge.sail", "Barge.sail"),
-            ("--dry or --dry-run", "--dry"),
-            ("maxSpeed on GitHub, at 3.5 knots", "maxSpeed"),
-        ] {
-            assert_eq!(
-                Prompt::new(query).absent_names(&page()).join(" "),
-                expected,
-                "{query}"
-            );
-        }
-    }
 
     #[test]
     fn instructions_without_a_subject() {

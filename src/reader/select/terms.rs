@@ -30,7 +30,7 @@ fn is_invisible(c: char) -> bool {
 }
 
 /// The text as a reader sees it: without invisible characters, and with Markdown's `\_` as `_`.
-fn as_seen(text: &str) -> Cow<'_, str> {
+pub fn as_seen(text: &str) -> Cow<'_, str> {
     let mut text = Cow::Borrowed(text);
     if !text.is_ascii() && text.contains(is_invisible) {
         text = text.replace(is_invisible, "").into();
