@@ -192,3 +192,48 @@ fn a_key_that_the_query_names_outranks_longer_keys() {
         &[r#""version":"8.2""#],
     );
 }
+
+#[test]
+fn the_last_line_counts_the_matches_that_were_left_out() {
+    let section = |n| format!("## Pier {n}\n\nWithdrawn: no. {FILLER}\n\n");
+    let page = String::from_iter((0..60).map(section));
+    let text = ask("a.md", &page, "withdrawn");
+    let left_out = 60 - text.matches("Withdrawn").count();
+    let expected = format!(" {left_out} more matching passages are not shown.");
+    assert_contains(text.lines().last().unwrap(), &[&expected]);
+    assert_lacks(&ask("a.md", &page, "41"), &["not shown"]);
+
+    let long = format!(
+        "## moor\n\n{}## Notes\n\nCall moor.",
+        format!("{FILLER}\n\n").repeat(60)
+    );
+    assert_contains(
+        &ask("a.md", &long, "moor"),
+        &["cut short. 1 more mention is not shown."],
+    );
+}
+
+#[test]
+fn a_match_in_the_rest_is_shown_or_announced_however_full_the_cap_is() {
+    let world = World::new(&[]);
+    let mut client = world.serve(&["--max-chars=2000"]);
+    let mut outcomes = std::collections::BTreeSet::new();
+    for count in 18..30 {
+        let content = format!("<p>{FILLER}").repeat(count);
+        let rest = format!("{FILLER} ").repeat(5) + "The zeppelin leaves. " + FILLER;
+        let page = format!("<main>{content}</main><aside>{rest}</aside>");
+        world.web.route("/", [Response::html(page)]);
+        let url = format!("http://docs.test/{count}");
+        for query in ["zeppelin", "zeppelin crew ticket"] {
+            let mut text = client.fetch(json!({"url": url, "query": query})).unwrap();
+            outcomes.insert(text.contains("zeppelin leaves"));
+            if let Some((_, offset)) = text.split_once("outside the content matches at offset=") {
+                let arguments = json!({"url": url, "offset": offset.trim_end_matches('.')});
+                text = client.fetch(arguments).unwrap();
+            }
+            assert_contains(&text, &["zeppelin"]);
+            assert_lacks(&text, &["Nothing matches", "not occur"]);
+        }
+    }
+    assert_eq!(outcomes.len(), 2);
+}

@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
+use super::packing::BLANK_LINE;
+use super::ranking::Passage;
 use crate::reader::page::Page;
 use crate::reader::text::indentation;
 use crate::text::{byte_offset, clip, is_cjk};
 
+pub const MIN_PASSAGE_CHARS: usize = 60;
 /// How many headings can open one passage.
 const MAX_HEADINGS_IN_A_ROW: usize = 4;
 /// Where a piece may end, the best first. The piece ends after the separator.
@@ -56,6 +59,40 @@ impl Page {
             .unwrap_or(limit)
     }
 
+    /// Splits a range into passages. None reaches across a heading, or across the end of an entry.
+    pub fn passages(&self, range: Range<usize>, max_chars: usize) -> Vec<Passage> {
+        let mut passages = Vec::new();
+        let mut start = range.start;
+        loop {
+            start = skip_blanks(&self.text, start..range.end);
+            if start == range.end {
+                return passages;
+            }
+            // A heading alone says nothing, so it goes with what follows.
+            let body = self.skip_headings(start).min(range.end);
+            let heading = self.section_at(body.min(range.end - 1));
+            let next_heading = self.headings_from(body + 1).first();
+            let ends = [
+                heading.map(|heading| self.headings[heading].section_end),
+                next_heading.map(|next| next.range.start),
+            ];
+            let limit = ends.into_iter().flatten().fold(range.end, usize::min);
+            let mut end = self.cut_point(body..limit.max(body), max_chars);
+            // A paragraph that must be cut begins a passage, where it may fit whole.
+            if !self.ends_line(end)
+                && let Some(gap) = self.text[body..end].rfind(BLANK_LINE)
+                && gap >= MIN_PASSAGE_CHARS
+            {
+                end = body + gap + BLANK_LINE.len();
+            }
+            passages.push(Passage {
+                range: start..end,
+                heading,
+            });
+            start = end;
+        }
+    }
+
     /// For text without spaces, such as minified code. Only a word that nearly fills the range is
     /// cut.
     fn last_word_end(&self, range: Range<usize>) -> Option<usize> {
@@ -72,7 +109,7 @@ impl Page {
     }
 
     /// Where the text goes on after the heading at `offset`, and after those that open its section.
-    pub fn skip_headings(&self, mut offset: usize) -> usize {
+    fn skip_headings(&self, mut offset: usize) -> usize {
         for heading in self
             .headings_from(offset)
             .iter()
@@ -93,7 +130,7 @@ impl Page {
         offset
     }
 
-    pub fn ends_line(&self, offset: usize) -> bool {
+    fn ends_line(&self, offset: usize) -> bool {
         self.text[..offset].ends_with('\n') || self.text[offset..].starts_with('\n')
     }
 
@@ -134,6 +171,20 @@ impl Page {
 
     fn struck_mark_at(&self, offset: usize) -> &str {
         around(&self.struck, offset, |range| range).map_or("", |_| "~~")
+    }
+}
+
+/// The start of the first line that is not blank, or its first word if that is far from the start.
+fn skip_blanks(text: &str, range: Range<usize>) -> usize {
+    let rest = text[range.clone()].trim_start();
+    let word = range.end - rest.len();
+    let line = text[range.start..word]
+        .rfind('\n')
+        .map_or(range.start, |newline| range.start + newline + 1);
+    if rest.is_empty() || word - line >= MIN_PASSAGE_CHARS {
+        word
+    } else {
+        line
     }
 }
 

@@ -95,14 +95,28 @@ fn keys_named(page: &Page, number: &str) -> Vec<usize> {
     keys
 }
 
-/// Whether `wanted` is in the text, other than as a part of a longer identifier.
-fn has_identifier(text: &str, wanted: &str) -> bool {
+/// The offsets at which a text has the name that a query is, as that spells it.
+pub fn mentions(text: &str, query: &str) -> Vec<usize> {
+    let name = query
+        .split('(')
+        .next()
+        .unwrap_or_default()
+        .trim_matches('`');
+    identifier_offsets(text, version_of(name).unwrap_or(name)).collect()
+}
+
+/// Where `wanted` is in the text, other than as a part of a longer identifier.
+fn identifier_offsets(text: &str, wanted: &str) -> impl Iterator<Item = usize> {
     let is_in_identifier = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    text.contains(wanted)
-        && text.match_indices(wanted).any(|(start, _)| {
-            !text[..start].ends_with(is_in_identifier)
-                && !text[start + wanted.len()..].starts_with(is_in_identifier)
-        })
+    let offsets = text.match_indices(wanted).map(|(start, _)| start);
+    offsets.filter(move |&start| {
+        !text[..start].ends_with(is_in_identifier)
+            && !text[start + wanted.len()..].starts_with(is_in_identifier)
+    })
+}
+
+fn has_identifier(text: &str, wanted: &str) -> bool {
+    text.contains(wanted) && identifier_offsets(text, wanted).next().is_some()
 }
 
 /// Of the methods called `sail`, `Boat.sail` names those under `Boat`, if there are any.

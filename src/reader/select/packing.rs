@@ -25,10 +25,42 @@ pub struct Packer<'a> {
     pub max_chars: usize,
 }
 
+#[derive(Default)]
+pub struct Packed {
+    /// The passages that were taken, in the page's order.
+    passages: Vec<Passage>,
+    pub text: String,
+}
+
+impl Packed {
+    pub fn start(&self) -> Option<usize> {
+        Some(self.passages.first()?.range.start)
+    }
+
+    pub fn holds(&self, offset: usize) -> bool {
+        let begun = self
+            .passages
+            .partition_point(|passage| passage.range.start <= offset);
+        self.passages[..begun]
+            .last()
+            .is_some_and(|passage| offset < passage.range.end)
+    }
+}
+
 impl Packer<'_> {
-    /// Takes passages in the order given, until `max_misfits` of them have not fitted. Returns them
-    /// in the page's order. The first is taken even if it is too long.
-    pub fn pack(
+    /// Takes passages in the order given, until `max_misfits` of them have not fitted. The result
+    /// is empty if not even the first fits.
+    pub fn pack(&self, offered: impl IntoIterator<Item = Passage>, max_misfits: usize) -> Packed {
+        let passages = self.choose(offered, max_misfits);
+        let text = self.write(&passages);
+        if char_count(&text) > self.max_chars {
+            return Packed::default();
+        }
+        Packed { passages, text }
+    }
+
+    /// Its costs are upper bounds, so the first passage is taken whatever it seems to cost.
+    fn choose(
         &self,
         offered: impl IntoIterator<Item = Passage>,
         max_misfits: usize,
@@ -79,7 +111,7 @@ impl Packer<'_> {
             .is_some_and(|between| between.len() <= BLANK_LINE.len() && between.trim().is_empty())
     }
 
-    pub fn write(&self, passages: &[Passage]) -> String {
+    fn write(&self, passages: &[Passage]) -> String {
         let page = self.page;
         let mut runs = Vec::new();
         let mut written_to = 0;

@@ -6,17 +6,17 @@
 
 use std::ops::Range;
 
-use super::packing::{BLANK_LINE, Packer};
+use super::cuts::MIN_PASSAGE_CHARS;
+use super::packing::{BLANK_LINE, Packed, Packer};
 use super::prompt::Prompt;
 use super::ranking::{Passage, Ranker, Score};
 use super::{names, terms};
-use crate::reader::page::{ENTRY_LEVEL, Page};
+use crate::reader::page::{CharOffset, ENTRY_LEVEL, Page};
 use crate::reader::releases::versions_in;
 use crate::text::char_count;
 
 /// The longest passage, which is enough for a paragraph with its example.
 const MAX_PASSAGE_CHARS: usize = 1000;
-const MIN_PASSAGE_CHARS: usize = 60;
 /// A prompt has several parts, so even a small cap must hold several passages.
 const MIN_PASSAGES_IN_RESULT: usize = 5;
 /// The rest is mostly menus, of which a few lines are enough.
@@ -36,20 +36,32 @@ const MAX_WORDS_FOR_PLAIN_NAMES: usize = 8;
 const REST_LABEL: &str = "[Outside the content, or hidden:]\n\n";
 
 pub struct Matches {
-    /// What matches in the content. It is empty if only the rest has a match.
+    /// What matches in the content. It is empty if nothing there matches or fits.
     pub content: String,
     /// What matches in the rest, under its label. It may be empty.
     pub rest: String,
     /// Where the first passage begins.
     pub start: usize,
     pub scope: Scope,
+    pub left_out: LeftOut,
+}
+
+/// The matches that a result does not show.
+#[derive(Clone, Copy)]
+pub struct LeftOut {
+    pub count: usize,
+    /// The best match in the rest, if none from there is shown.
+    pub in_rest: Option<CharOffset>,
 }
 
 /// How much of the content the matches are.
+#[derive(Clone, Copy)]
 pub enum Scope {
     Whole,
     /// The entries that the query names.
-    Entries,
+    Entries {
+        is_whole: bool,
+    },
     BestPassages,
 }
 
@@ -68,6 +80,23 @@ struct Ranked {
     best: Vec<usize>,
 }
 
+struct RestMatches {
+    /// Those that are shown, under their label.
+    text: String,
+    /// Where the best begins.
+    start: Option<usize>,
+    left_out: LeftOut,
+}
+
+impl Ranked {
+    fn count_matches_outside(&self, shown: &Packed) -> usize {
+        let scored = self.passages.iter().zip(&self.scores);
+        scored
+            .filter(|(passage, score)| score.is_match && !shown.holds(passage.range.start))
+            .count()
+    }
+}
+
 impl<'a> Finder<'a> {
     pub fn new(page: &'a Page, prompt: &'a Prompt, max_chars: usize) -> Self {
         Self {
@@ -82,65 +111,76 @@ impl<'a> Finder<'a> {
     /// matches in the rest. `None` if nothing matches.
     pub fn whole_content(&mut self) -> Option<Matches> {
         let page = self.page;
-        let ranked = self.rank_content();
-        let in_rest = self.rank_rest(&ranked);
-        if ranked.best.is_empty() && in_rest.is_empty() {
-            return None;
-        }
+        let content = self.rank_content();
         let spare = self.max_chars.saturating_sub(char_count(page.content()));
-        let content = self.packer(spare).with_urls(0..page.content_end, spare);
+        let text = self.packer(spare).with_urls(0..page.content_end, spare);
         let room = self
             .max_chars
-            .saturating_sub(char_count(&content) + BLANK_LINE.len());
+            .saturating_sub(char_count(&text) + BLANK_LINE.len());
+        let rest = self.match_rest(&content, room.min(self.room_for_rest(&content)));
+        if content.best.is_empty() && rest.start.is_none() {
+            return None;
+        }
         Some(Matches {
-            content,
-            rest: self.write_rest(in_rest, room.min(self.room_for_rest(&ranked))),
+            content: text,
             start: 0,
             scope: Scope::Whole,
+            left_out: rest.left_out,
+            rest: rest.text,
         })
     }
 
     /// The entries that the query names, if it is one version or one name.
     pub fn named_entries(&self) -> Option<Matches> {
+        let page = self.page;
         let query = &self.prompt.text;
         let mut entries = Vec::new();
         if !query.contains(' ') {
             entries = self.mentioned_releases();
         }
         if entries.is_empty() {
-            entries = names::entries_named(self.page, query);
+            entries = names::entries_named(page, query);
         }
+        let passages = self.passages_of_entries(&entries);
+        let start = passages.iter().map(|passage| passage.range.start).min()?;
         // An entry must have no gap, so the first passage that does not fit is the end.
-        let packer = self.packer(self.max_chars);
-        let chosen = packer.pack(self.passages_of_entries(&entries), 1);
+        let packed = self.packer(self.max_chars).pack(passages.clone(), 1);
+        let mut mentions = names::mentions(&page.text, query);
+        mentions.retain(|&offset| !packed.holds(offset));
+        let in_rest = mentions.iter().find(|&&offset| offset >= page.content_end);
         Some(Matches {
-            start: chosen.first()?.range.start,
-            content: packer.write(&chosen),
+            start,
             rest: String::new(),
-            scope: Scope::Entries,
+            scope: Scope::Entries {
+                is_whole: passages
+                    .iter()
+                    .all(|passage| packed.holds(passage.range.start)),
+            },
+            left_out: LeftOut {
+                count: mentions.len(),
+                in_rest: in_rest.map(|&offset| page.to_char_offset(offset)),
+            },
+            content: packed.text,
         })
     }
 
     /// Ranks the passages, and gives the best that fit. `None` if nothing matches.
     pub fn best_passages(&mut self) -> Option<Matches> {
-        let ranked = self.rank_content();
-        let in_rest = self.rank_rest(&ranked);
-        let rest_start = in_rest.first().map(|best| best.range.start);
-        let rest = self.write_rest(in_rest, self.room_for_rest(&ranked));
+        let content = self.rank_content();
+        let mut rest = self.match_rest(&content, self.room_for_rest(&content));
         let room = self
             .max_chars
-            .saturating_sub(char_count(&rest) + BLANK_LINE.len());
-        let packer = self.packer(room);
-        let chosen = packer.pack(self.in_order_of_worth(&ranked), MAX_MISFITS);
-        let start = chosen
-            .first()
-            .map(|first| first.range.start)
-            .or(rest_start)?;
+            .saturating_sub(char_count(&rest.text) + BLANK_LINE.len());
+        let mut offered = self.in_order_of_worth(&content).peekable();
+        let best = offered.peek().map(|best| best.range.start).or(rest.start)?;
+        let packed = self.packer(room).pack(offered, MAX_MISFITS);
+        rest.left_out.count += content.count_matches_outside(&packed);
         Some(Matches {
-            content: packer.write(&chosen),
-            rest,
-            start,
+            start: packed.start().unwrap_or(best),
+            content: packed.text,
+            rest: rest.text,
             scope: Scope::BestPassages,
+            left_out: rest.left_out,
         })
     }
 
@@ -166,46 +206,13 @@ impl<'a> Finder<'a> {
         }
     }
 
-    /// Splits a range into passages. None reaches across a heading, or across the end of an entry.
-    fn split(&self, range: Range<usize>, max_chars: usize) -> Vec<Passage> {
-        let page = self.page;
-        let mut passages = Vec::new();
-        let mut start = range.start;
-        loop {
-            start = skip_blanks(&page.text, start..range.end);
-            if start == range.end {
-                return passages;
-            }
-            // A heading alone says nothing, so it goes with what follows.
-            let body = page.skip_headings(start).min(range.end);
-            let heading = page.section_at(body.min(range.end - 1));
-            let next_heading = page.headings_from(body + 1).first();
-            let ends = [
-                heading.map(|heading| page.headings[heading].section_end),
-                next_heading.map(|next| next.range.start),
-            ];
-            let limit = ends.into_iter().flatten().fold(range.end, usize::min);
-            let mut end = page.cut_point(body..limit.max(body), max_chars);
-            // A paragraph that must be cut begins a passage, where it may fit whole.
-            if !page.ends_line(end)
-                && let Some(gap) = page.text[body..end].rfind(BLANK_LINE)
-                && gap >= MIN_PASSAGE_CHARS
-            {
-                end = body + gap + BLANK_LINE.len();
-            }
-            passages.push(Passage {
-                range: start..end,
-                heading,
-            });
-            start = end;
-        }
-    }
-
     /// The beginning of each entry comes before the rest of any.
     fn passages_of_entries(&self, entries: &[usize]) -> Vec<Passage> {
         let mut numbered = Vec::new();
         for &entry in entries {
-            let passages = self.split(self.page.entry_with_comment(entry), self.passage_chars());
+            let passages = self
+                .page
+                .passages(self.page.entry_with_comment(entry), self.passage_chars());
             numbered.extend(passages.into_iter().enumerate());
         }
         numbered.sort_by_key(|(number, _)| *number);
@@ -213,7 +220,7 @@ impl<'a> Finder<'a> {
     }
 
     fn rank(&mut self, range: Range<usize>, max_chars: usize) -> Ranked {
-        let passages = self.split(range, max_chars);
+        let passages = self.page.passages(range, max_chars);
         let scores = self.ranker.score(&passages);
         let top = scores.iter().map(|score| score.value).fold(0.0, f32::max);
         let mut best: Vec<_> = (0..passages.len()).collect();
@@ -247,23 +254,47 @@ impl<'a> Finder<'a> {
         self.rank(0..self.page.content_end, self.passage_chars())
     }
 
-    /// The matches in the rest that are worth showing beside those in the content.
-    fn rank_rest(&mut self, content: &Ranked) -> Vec<Passage> {
+    /// Writes the matches in the rest that are worth their `room` beside those in the content.
+    fn match_rest(&mut self, content: &Ranked, room: usize) -> RestMatches {
         let page = self.page;
+        let room = room.saturating_sub(REST_LABEL.len());
         let max_chars = if content.best.is_empty() {
             self.passage_chars()
         } else {
             REST_PASSAGE_CHARS
         };
+        let max_chars = max_chars.min(room * 2 / 3).max(MIN_PASSAGE_CHARS);
+        let coverage_of =
+            |ranker: &Ranker, passage: &Passage| ranker.coverage(&page.text[passage.range.clone()]);
+        let content_terms = self.ranker.weighed_terms();
         let rest = self.rank(page.content_end..page.text.len(), max_chars);
-        let coverage = |passage: &Passage| self.ranker.coverage(&page.text[passage.range.clone()]);
+        // Only the rest has one of the query's terms.
+        let has_own_term = self.ranker.weighed_terms() > content_terms;
         let top = content.best.first().map(|&index| &content.passages[index]);
-        let needed = top.map_or(0.0, coverage) * MIN_REST_SHARE;
-        let matches = rest.best.iter().map(|&index| &rest.passages[index]);
-        matches
-            .filter(|passage| coverage(passage) > needed)
-            .cloned()
-            .collect()
+        let needed = match top {
+            Some(top) if !has_own_term => coverage_of(&self.ranker, top) * MIN_REST_SHARE,
+            _ => 0.0,
+        };
+        let matches = rest.best.iter().map(|&index| rest.passages[index].clone());
+        let start = matches.clone().next().map(|best| best.range.start);
+        let worthy = matches.filter(|passage| coverage_of(&self.ranker, passage) > needed);
+        let packed = self.packer(room).pack(worthy, MAX_MISFITS);
+        let left_out = LeftOut {
+            count: rest.count_matches_outside(&packed),
+            in_rest: start
+                .filter(|_| packed.text.is_empty())
+                .map(|start| page.to_char_offset(start)),
+        };
+        let label = if packed.text.is_empty() {
+            ""
+        } else {
+            REST_LABEL
+        };
+        RestMatches {
+            text: label.to_owned() + &packed.text,
+            start,
+            left_out,
+        }
     }
 
     fn in_order_of_worth(&self, content: &Ranked) -> impl Iterator<Item = Passage> {
@@ -352,28 +383,5 @@ impl<'a> Finder<'a> {
         versions
             .filter_map(|version| find(version).or_else(|| find(&format!("{version}.0"))))
             .collect()
-    }
-
-    /// Writes the matches in the rest under their label, or nothing if there is no room for one.
-    fn write_rest(&self, offered: Vec<Passage>, room: usize) -> String {
-        let packer = self.packer(room.saturating_sub(REST_LABEL.len()));
-        if offered.is_empty() || packer.max_chars < MIN_PASSAGE_CHARS {
-            return String::new();
-        }
-        REST_LABEL.to_owned() + &packer.write(&packer.pack(offered, MAX_MISFITS))
-    }
-}
-
-/// The start of the first line that is not blank, or its first word if that is far from the start.
-fn skip_blanks(text: &str, range: Range<usize>) -> usize {
-    let rest = text[range.clone()].trim_start();
-    let word = range.end - rest.len();
-    let line = text[range.start..word]
-        .rfind('\n')
-        .map_or(range.start, |newline| range.start + newline + 1);
-    if rest.is_empty() || word - line >= MIN_PASSAGE_CHARS {
-        word
-    } else {
-        line
     }
 }

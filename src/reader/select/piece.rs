@@ -7,6 +7,7 @@ use serde::Serialize;
 use url::Url;
 
 use super::absence;
+use super::footer::{Footers, outline, with_commas};
 use super::packing::BLANK_LINE;
 use super::passages::{Finder, Matches, Scope};
 use super::prompt::{self, Prompt};
@@ -17,13 +18,11 @@ use crate::text::{char_count, clip, rough_duration};
 const MAX_URL_CHARS: usize = 2000;
 const MAX_QUOTED_CHARS: usize = 60;
 const MAX_OUTLINE_CHARS: usize = 500;
-const MAX_HEADING_CHARS: usize = 50;
 /// What is left for other things once a name has been said to be absent.
 const MAX_CHARS_IF_ABSENT: usize = 1500;
 /// How many of the headings above a piece are named, and how much of each.
 const MAX_ANCESTORS: usize = 5;
 const MAX_ANCESTOR_CHARS: usize = 100;
-const OUTLINE_LABEL: &str = "\nLater sections: ";
 
 /// Which part of a page is wanted.
 #[derive(Debug, Default, Hash)]
@@ -51,7 +50,7 @@ pub struct Piece {
     /// The lines under the URL, which say what this piece is and what it lacks.
     notes: Vec<String>,
     #[serde(skip)]
-    rest_chars: usize,
+    footers: Footers,
     /// The title and the URL.
     #[serde(skip)]
     header: String,
@@ -92,9 +91,9 @@ impl Piece {
     ) -> Result<Self, Failure> {
         let mut budget = Budget(max_chars);
         let mut piece = Self::empty(page, &mut budget);
-        let page_chars = piece.total_chars + piece.rest_chars;
-        if selection.offset >= CharOffset(page_chars) {
-            let cause = format!("the page has only {} characters.", with_commas(page_chars));
+        let page_end = piece.footers.page_end();
+        if selection.offset >= page_end {
+            let cause = format!("the page has only {} characters.", with_commas(page_end.0));
             return Err(Failure::advise(
                 Kind::BadQuery,
                 cause,
@@ -145,8 +144,7 @@ impl Piece {
         blocks.join(BLANK_LINE)
     }
 
-    /// A piece without text. It pays for the header, and for the longest footer that the page can
-    /// have.
+    /// A piece without text. It pays for the header, and for the longest footer of a stretch.
     fn empty(page: &Page, budget: &mut Budget) -> Self {
         let mut url = page.url.clone();
         url.set_fragment(None);
@@ -161,19 +159,16 @@ impl Piece {
             rest_offset: (rest_chars > 0).then_some(CharOffset(total_chars)),
             total_chars,
             notes: Vec::new(),
-            rest_chars,
+            footers: Footers {
+                content_chars: total_chars,
+                rest_chars,
+            },
             header: String::new(),
             opening: String::new(),
             closing: String::new(),
             footer: String::new(),
         };
-        let last = CharOffset(total_chars + rest_chars);
-        let footers = [
-            more_footer(last, last, last),
-            piece.end_of_content_footer(CharOffset(total_chars)),
-            entries_footer(total_chars),
-        ];
-        budget.spend(footers.iter().map(String::len).fold(0, usize::max) + 3 * BLANK_LINE.len());
+        budget.spend(piece.footers.max_len_of_stretch() + 3 * BLANK_LINE.len());
         let url = budget.take(piece.url.as_str(), MAX_URL_CHARS);
         let title = budget.take(&page.title, MAX_TITLE_CHARS);
         piece.header = format!("{title}\n{url}").trim_start().into();
@@ -230,13 +225,10 @@ impl Piece {
         let end_offset = page.to_char_offset(end);
         let part_end = page.to_char_offset(page.end_of_part(start));
         self.next_offset = (end_offset < part_end).then_some(end_offset);
-        self.footer = if self.next_offset.is_some() {
-            more_footer(self.offset, end_offset, part_end) + &outline(page, end, outline_chars)
-        } else if is_content {
-            self.end_of_content_footer(self.offset)
-        } else {
-            "This is the end.".into()
-        };
+        self.footer = self.footers.of_stretch(self.offset, end_offset);
+        if self.next_offset.is_some() {
+            self.footer += &outline(page, end, outline_chars);
+        }
     }
 
     fn answer(&mut self, page: &Page, prompt: &Prompt, mut budget: Budget) {
@@ -253,10 +245,14 @@ impl Piece {
         if !fits && prompt.is_only_about(&absent) {
             budget.0 = budget.0.min(MAX_CHARS_IF_ABSENT);
         }
-        let mut finder = Finder::new(page, prompt, budget.0);
         let matches = if fits {
-            finder.whole_content()
+            Finder::new(page, prompt, budget.0).whole_content()
         } else {
+            let longer_footer = self
+                .footers
+                .max_len_of_matches()
+                .saturating_sub(self.footers.max_len_of_stretch());
+            let mut finder = Finder::new(page, prompt, budget.0.saturating_sub(longer_footer));
             finder.named_entries().or_else(|| finder.best_passages())
         };
         let Some(matches) = matches else {
@@ -267,8 +263,7 @@ impl Piece {
             return self.read(page, 0..page.content_end, budget);
         };
         // A small cap may not hold even one passage with its headings.
-        let length = char_count(&matches.content) + char_count(&matches.rest);
-        if length == 0 || length > budget.0 {
+        if matches.content.is_empty() && matches.rest.is_empty() {
             return self.read(page, matches.start..page.end_of_part(matches.start), budget);
         }
         self.show(page, matches);
@@ -276,16 +271,7 @@ impl Piece {
 
     fn show(&mut self, page: &Page, matches: Matches) {
         self.offset = page.to_char_offset(matches.start);
-        self.footer = match matches.scope {
-            Scope::Whole => self.end_of_content_footer(CharOffset::START),
-            Scope::Entries => entries_footer(self.total_chars),
-            Scope::BestPassages => {
-                let total = with_commas(self.total_chars);
-                format!(
-                    "Best matches in {total} characters. To read on, call again with an offset above."
-                )
-            }
-        };
+        self.footer = self.footers.of_matches(matches.scope, matches.left_out);
         let mut blocks = vec![matches.content];
         // "This is the end" is true only of the content.
         if matches!(matches.scope, Scope::Whole) && !matches.rest.is_empty() {
@@ -294,25 +280,6 @@ impl Piece {
         blocks.push(matches.rest);
         blocks.retain(|block| !block.is_empty());
         self.text = blocks.join(BLANK_LINE);
-    }
-
-    /// The footer of the content's last piece. It is empty if that is all of the page.
-    fn end_of_content_footer(&self, start: CharOffset) -> String {
-        let mut sentences = Vec::new();
-        if start > CharOffset::START {
-            let end = CharOffset(self.total_chars);
-            sentences.push(position(start, end, end));
-        }
-        if start > CharOffset::START || self.rest_offset.is_some() {
-            sentences.push("This is the end.".into());
-        }
-        if let Some(offset) = self.rest_offset {
-            let size = with_commas(self.rest_chars);
-            sentences.push(format!(
-                "Rarely needed: {size} characters of menus and other text at offset={offset}."
-            ));
-        }
-        sentences.join(" ")
     }
 }
 
@@ -342,23 +309,6 @@ fn language_advice(words: &str, page: &Page) -> &'static str {
     }
 }
 
-fn position(start: CharOffset, end: CharOffset, total: CharOffset) -> String {
-    let [from, to, of] = [start, end, total].map(|offset| with_commas(offset.0));
-    format!("Characters {from} to {to} of {of}.")
-}
-
-fn more_footer(start: CharOffset, end: CharOffset, total: CharOffset) -> String {
-    let position = position(start, end, total);
-    format!("{position} For more, call again with offset={end}, or with a query.")
-}
-
-fn entries_footer(total_chars: usize) -> String {
-    let total = with_commas(total_chars);
-    format!(
-        "Found by name in {total} characters. Read on at its offset, or add words to find more."
-    )
-}
-
 /// Names what a piece belongs to, such as its release, its file or its class.
 fn ancestors_line(page: &Page, start: usize) -> Option<String> {
     let first_word = page.text.len() - page.text[start..].trim_start_matches('\n').len();
@@ -372,49 +322,6 @@ fn ancestors_line(page: &Page, start: usize) -> Option<String> {
         .collect();
     titles.reverse();
     (!titles.is_empty()).then(|| format!("Under: {}", titles.join(" > ")))
-}
-
-/// Lists the headings from `start` on, down to the deepest level at which all of them fit. The
-/// names of entries would swamp them.
-fn outline(page: &Page, start: usize, max_chars: usize) -> String {
-    let later = page.headings_from(start);
-    let part_end = page.end_of_part(start);
-    let headings = &later[..later.partition_point(|heading| heading.range.start < part_end)];
-    let mut best = String::new();
-    for deepest in 1..=6 {
-        let mut titles: Vec<String> = Vec::new();
-        for heading in headings
-            .iter()
-            .filter(|heading| heading.level <= deepest)
-            .take(max_chars)
-        {
-            let title = clip(&heading.title, MAX_HEADING_CHARS);
-            if !titles.contains(&title) {
-                titles.push(title);
-            }
-        }
-        if titles.is_empty() {
-            continue;
-        }
-        let line = format!("{OUTLINE_LABEL}{}", titles.join("; "));
-        // One or two top headings say less than the first of the level below.
-        if char_count(&line) > max_chars && char_count(&best) > max_chars / 8 {
-            break;
-        }
-        best = line;
-    }
-    if max_chars > OUTLINE_LABEL.len() {
-        clip(&best, max_chars)
-    } else {
-        String::new()
-    }
-}
-
-fn with_commas(number: usize) -> String {
-    match number / 1000 {
-        0 => number.to_string(),
-        thousands => format!("{},{:03}", with_commas(thousands), number % 1000),
-    }
 }
 
 #[cfg(test)]

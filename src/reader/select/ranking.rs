@@ -150,6 +150,11 @@ impl<'a> Ranker<'a> {
         self.weight_in(&self.count(text)) / total.max(f32::MIN_POSITIVE)
     }
 
+    /// How many terms the passages that were scored so far have.
+    pub fn weighed_terms(&self) -> usize {
+        self.weights.iter().filter(|weight| **weight > 0.0).count()
+    }
+
     fn headings_of(&self, passage: &Passage) -> impl Iterator<Item = usize> + use<'a> {
         let above = self.page.headings_above(passage.range.start);
         above.take(MAX_HEADING_DEPTH)

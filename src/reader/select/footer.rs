@@ -1,0 +1,156 @@
+//! A result's last lines: where it is in the page, what it leaves out, and how to go on.
+
+use super::passages::{LeftOut, Scope};
+use crate::reader::page::{CharOffset, Page};
+use crate::text::{char_count, clip};
+
+const MAX_HEADING_CHARS: usize = 50;
+const OUTLINE_LABEL: &str = "\nLater sections: ";
+const END: &str = "This is the end.";
+
+/// Writes the footers of one page.
+#[derive(Clone, Copy)]
+pub struct Footers {
+    pub content_chars: usize,
+    pub rest_chars: usize,
+}
+
+impl Footers {
+    /// The footer of a stretch of the content or of the rest.
+    pub fn of_stretch(self, start: CharOffset, end: CharOffset) -> String {
+        let is_content = start.0 < self.content_chars;
+        let part_end = if is_content {
+            CharOffset(self.content_chars)
+        } else {
+            self.page_end()
+        };
+        if end < part_end {
+            let position = position(start, end, part_end);
+            return format!("{position} For more, call again with offset={end}, or with a query.");
+        }
+        if !is_content {
+            return END.into();
+        }
+        let mut sentences = Vec::new();
+        if start > CharOffset::START {
+            sentences.push(position(start, end, end));
+        }
+        if start > CharOffset::START || self.rest_chars > 0 {
+            sentences.push(END.into());
+        }
+        if self.rest_chars > 0 {
+            let size = with_commas(self.rest_chars);
+            sentences.push(format!(
+                "Rarely needed: {size} characters of menus and other text at offset={end}."
+            ));
+        }
+        sentences.join(" ")
+    }
+
+    /// The footer of a query's matches.
+    pub fn of_matches(self, scope: Scope, left_out: LeftOut) -> String {
+        let total = with_commas(self.content_chars);
+        let not_shown = |noun: &str| match left_out.count {
+            0 => String::new(),
+            1 => format!(" 1 more {noun} is not shown."),
+            count => format!(" {} more {noun}s are not shown.", with_commas(count)),
+        };
+        let passages = not_shown("matching passage");
+        let footer = match scope {
+            Scope::Whole if left_out.in_rest.is_some() => END.into(),
+            Scope::Whole => self.of_stretch(CharOffset::START, CharOffset(self.content_chars)),
+            Scope::Entries { is_whole } => {
+                let cut = if is_whole { "" } else { ", and cut short" };
+                let mentions = not_shown("mention");
+                format!(
+                    "Found by name in {total} characters{cut}.{mentions} Read on at its offset, or add words to find more."
+                )
+            }
+            Scope::BestPassages => {
+                format!(
+                    "Best matches in {total} characters.{passages} To read on, call again with an offset above."
+                )
+            }
+        };
+        match left_out.in_rest {
+            Some(offset) => {
+                format!("{footer} Text outside the content matches at offset={offset}.")
+            }
+            None => footer,
+        }
+    }
+
+    /// The length of the longest footer that a stretch can have, without its outline.
+    pub fn max_len_of_stretch(self) -> usize {
+        let before_end = |end: usize| CharOffset(end.saturating_sub(1));
+        let last = before_end(self.page_end().0);
+        let end_of_content = CharOffset(self.content_chars);
+        let with_more = self.of_stretch(last, last).len();
+        with_more.max(
+            self.of_stretch(before_end(self.content_chars), end_of_content)
+                .len(),
+        )
+    }
+
+    pub fn max_len_of_matches(self) -> usize {
+        let most = LeftOut {
+            count: self.page_end().0,
+            in_rest: (self.rest_chars > 0).then_some(self.page_end()),
+        };
+        self.of_matches(Scope::Entries { is_whole: false }, most)
+            .len()
+            .max(self.of_matches(Scope::BestPassages, most).len())
+    }
+
+    pub fn page_end(self) -> CharOffset {
+        CharOffset(self.content_chars + self.rest_chars)
+    }
+}
+
+fn position(start: CharOffset, end: CharOffset, total: CharOffset) -> String {
+    let [from, to, of] = [start, end, total].map(|offset| with_commas(offset.0));
+    format!("Characters {from} to {to} of {of}.")
+}
+
+/// Lists the headings from `start` on, down to the deepest level at which all of them fit. The
+/// names of entries would swamp them.
+pub fn outline(page: &Page, start: usize, max_chars: usize) -> String {
+    let later = page.headings_from(start);
+    let part_end = page.end_of_part(start);
+    let headings = &later[..later.partition_point(|heading| heading.range.start < part_end)];
+    let mut best = String::new();
+    for deepest in 1..=6 {
+        let mut titles: Vec<String> = Vec::new();
+        for heading in headings
+            .iter()
+            .filter(|heading| heading.level <= deepest)
+            .take(max_chars)
+        {
+            let title = clip(&heading.title, MAX_HEADING_CHARS);
+            if !titles.contains(&title) {
+                titles.push(title);
+            }
+        }
+        if titles.is_empty() {
+            continue;
+        }
+        let line = format!("{OUTLINE_LABEL}{}", titles.join("; "));
+        // One or two top headings say less than the first of the level below.
+        if char_count(&line) > max_chars && char_count(&best) > max_chars / 8 {
+            break;
+        }
+        best = line;
+    }
+    if max_chars > OUTLINE_LABEL.len() {
+        clip(&best, max_chars)
+    } else {
+        String::new()
+    }
+}
+
+pub fn with_commas(number: usize) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", with_commas(thousands), number % 1000),
+    }
+}
