@@ -237,3 +237,20 @@ fn a_match_in_the_rest_is_shown_or_announced_however_full_the_cap_is() {
     }
     assert_eq!(outcomes.len(), 2);
 }
+
+#[test]
+fn a_fragment_comes_before_the_matches_of_a_query() {
+    let text = ask("ferry.py#L202-L204", &source(), "sail_7");
+    let (lines, _) = text.split_once("def sail_7(").unwrap();
+    assert_contains(lines, &["def sail_50(", "return 50"]);
+
+    let text = ask("ferry.py#L2", &source(), "sail_57");
+    assert_contains(
+        &text,
+        &["def sail_0(", "return 57", "The start of that section"],
+    );
+    assert_contains(
+        &ask("ferry.py#gone", &source(), "sail_7"),
+        &["#gone", "return 7"],
+    );
+}

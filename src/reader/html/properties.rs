@@ -97,7 +97,12 @@ proptest! {
             fragment: Some(fragment.into()),
             ..Selection::default()
         });
-        for selection in offsets.chain(queries).chain(fragments) {
+        let both = ["tab", "L2-L3"].map(|fragment| Selection {
+            query: Some("harbour zeppelin".into()),
+            fragment: Some(fragment.into()),
+            ..Selection::default()
+        });
+        for selection in offsets.chain(queries).chain(fragments).chain(both) {
             let piece = Piece::of(&page, None, &selection, cap).unwrap();
             prop_assert!(char_count(&piece.render()) <= cap, "{selection:?}");
         }

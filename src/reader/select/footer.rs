@@ -6,6 +6,7 @@ use crate::text::{char_count, clip};
 
 const MAX_HEADING_CHARS: usize = 50;
 const OUTLINE_LABEL: &str = "\nLater sections: ";
+const READ_ON: &str = "To read on, call again with an offset above.";
 const END: &str = "This is the end.";
 
 /// Writes the footers of one page.
@@ -66,10 +67,16 @@ impl Footers {
                     "Found by name in {total} characters{cut}.{mentions} Read on at its offset, or add words to find more."
                 )
             }
+            Scope::Section { is_whole } => {
+                let lead = if is_whole {
+                    "That section"
+                } else {
+                    "The start of that section"
+                };
+                format!("{lead}, then the best matches in {total} characters.{passages} {READ_ON}")
+            }
             Scope::BestPassages => {
-                format!(
-                    "Best matches in {total} characters.{passages} To read on, call again with an offset above."
-                )
+                format!("Best matches in {total} characters.{passages} {READ_ON}")
             }
         };
         match left_out.in_rest {
@@ -97,9 +104,9 @@ impl Footers {
             count: self.page_end().0,
             in_rest: (self.rest_chars > 0).then_some(self.page_end()),
         };
-        self.of_matches(Scope::Entries { is_whole: false }, most)
+        // No other scope has a longer one.
+        self.of_matches(Scope::Section { is_whole: false }, most)
             .len()
-            .max(self.of_matches(Scope::BestPassages, most).len())
     }
 
     pub fn page_end(self) -> CharOffset {

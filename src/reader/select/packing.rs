@@ -33,8 +33,9 @@ pub struct Packed {
 }
 
 impl Packed {
-    pub fn start(&self) -> Option<usize> {
-        Some(self.passages.first()?.range.start)
+    /// From the start of the first passage to the end of the last.
+    pub fn range(&self) -> Option<Range<usize>> {
+        Some(self.passages.first()?.range.start..self.passages.last()?.range.end)
     }
 
     pub fn holds(&self, offset: usize) -> bool {

@@ -62,6 +62,10 @@ pub enum Scope {
     Entries {
         is_whole: bool,
     },
+    /// The section that the URL's fragment names, and then the best passages.
+    Section {
+        is_whole: bool,
+    },
     BestPassages,
 }
 
@@ -70,6 +74,8 @@ pub struct Finder<'a> {
     prompt: &'a Prompt,
     ranker: Ranker<'a>,
     max_chars: usize,
+    /// What the result already begins with, and is not ranked again.
+    lead: Range<usize>,
 }
 
 /// The passages of the content or of the rest.
@@ -103,6 +109,7 @@ impl<'a> Finder<'a> {
             page,
             prompt,
             ranker: Ranker::new(page, prompt),
+            lead: 0..0,
             max_chars,
         }
     }
@@ -164,6 +171,36 @@ impl<'a> Finder<'a> {
         })
     }
 
+    /// Gives a section, and then the best passages in the room that is left. One that does not fit
+    /// leaves half of the room to them. `None` if nothing else matches.
+    pub fn section_and_passages(&mut self, section: Range<usize>) -> Option<Matches> {
+        let passages = self.page.passages(section, self.passage_chars());
+        let last = passages.last()?.range.start;
+        let mut lead = self.packer(self.max_chars).pack(passages.clone(), 1);
+        let is_whole = lead.holds(last);
+        if !is_whole {
+            lead = self.packer(self.max_chars / 2).pack(passages, 1);
+        }
+        Some(Matches {
+            scope: Scope::Section { is_whole },
+            ..self.passages_after(&lead)?
+        })
+    }
+
+    fn passages_after(&mut self, lead: &Packed) -> Option<Matches> {
+        self.lead = lead.range()?;
+        self.max_chars = self
+            .max_chars
+            .saturating_sub(char_count(&lead.text) + BLANK_LINE.len());
+        let mut matches = self.best_passages()?;
+        matches.start = self.lead.start;
+        matches.content = [&lead.text, BLANK_LINE, &matches.content]
+            .concat()
+            .trim_end()
+            .into();
+        Some(matches)
+    }
+
     /// Ranks the passages, and gives the best that fit. `None` if nothing matches.
     pub fn best_passages(&mut self) -> Option<Matches> {
         let content = self.rank_content();
@@ -176,7 +213,7 @@ impl<'a> Finder<'a> {
         let packed = self.packer(room).pack(offered, MAX_MISFITS);
         rest.left_out.count += content.count_matches_outside(&packed);
         Some(Matches {
-            start: packed.start().unwrap_or(best),
+            start: packed.range().map_or(best, |range| range.start),
             content: packed.text,
             rest: rest.text,
             scope: Scope::BestPassages,
@@ -220,7 +257,14 @@ impl<'a> Finder<'a> {
     }
 
     fn rank(&mut self, range: Range<usize>, max_chars: usize) -> Ranked {
-        let passages = self.page.passages(range, max_chars);
+        let within = |offset: usize| offset.clamp(range.start, range.end);
+        let mut passages = self
+            .page
+            .passages(range.start..within(self.lead.start), max_chars);
+        passages.extend(
+            self.page
+                .passages(within(self.lead.end)..range.end, max_chars),
+        );
         let scores = self.ranker.score(&passages);
         let top = scores.iter().map(|score| score.value).fold(0.0, f32::max);
         let mut best: Vec<_> = (0..passages.len()).collect();

@@ -113,23 +113,32 @@ impl Piece {
             );
         }
 
+        if selection.offset > CharOffset::START {
+            let start = page.to_byte_offset(selection.offset);
+            piece.read(page, start..page.end_of_part(start), budget);
+            return Ok(piece);
+        }
         let fragment = selection
             .fragment
             .as_deref()
             .filter(|fragment| !fragment.is_empty());
-        if selection.offset > CharOffset::START {
-            let start = page.to_byte_offset(selection.offset);
-            piece.read(page, start..page.end_of_part(start), budget);
-        } else if let Some(query) = &selection.query {
-            piece.answer(page, &Prompt::new(query), budget);
-        } else if let Some(fragment) = fragment {
-            let section = page.find_fragment(fragment);
-            if section.is_none() {
-                piece.note(&no_match_note(&format!("#{fragment}")), &mut budget);
-            }
-            piece.read(page, section.unwrap_or(0..page.content_end), budget);
-        } else {
-            piece.read(page, 0..page.content_end, budget);
+        let section = fragment.and_then(|fragment| page.find_fragment(fragment));
+        let prompt = selection.query.as_deref().map(Prompt::new);
+        let prompt = prompt.filter(|prompt| !prompt.asks_for_beginning());
+        if let Some(fragment) = fragment
+            && section.is_none()
+        {
+            let fragment = format!("#{}", clip(fragment, MAX_QUOTED_CHARS));
+            let note = match prompt {
+                Some(_) => format!("No section is named \"{fragment}\"."),
+                None => no_match_note(&fragment),
+            };
+            piece.note(&note, &mut budget);
+        }
+        match (prompt, section) {
+            (Some(prompt), Some(section)) => piece.answer_after(page, section, &prompt, budget),
+            (Some(prompt), None) => piece.answer(page, &prompt, budget),
+            (None, section) => piece.read(page, section.unwrap_or(0..page.content_end), budget),
         }
         Ok(piece)
     }
@@ -232,9 +241,6 @@ impl Piece {
     }
 
     fn answer(&mut self, page: &Page, prompt: &Prompt, mut budget: Budget) {
-        if prompt.asks_for_beginning() {
-            return self.read(page, 0..page.content_end, budget);
-        }
         let fits = self.total_chars <= budget.0;
         let absent = absence::absent_words(prompt, page);
         // Content that fits comes whole, even at the cost of a note.
@@ -248,11 +254,7 @@ impl Piece {
         let matches = if fits {
             Finder::new(page, prompt, budget.0).whole_content()
         } else {
-            let longer_footer = self
-                .footers
-                .max_len_of_matches()
-                .saturating_sub(self.footers.max_len_of_stretch());
-            let mut finder = Finder::new(page, prompt, budget.0.saturating_sub(longer_footer));
+            let mut finder = Finder::new(page, prompt, self.room_for_matches(budget));
             finder.named_entries().or_else(|| finder.best_passages())
         };
         let Some(matches) = matches else {
@@ -267,6 +269,31 @@ impl Piece {
             return self.read(page, matches.start..page.end_of_part(matches.start), budget);
         }
         self.show(page, matches);
+    }
+
+    /// Gives the section that the fragment names, and then the matches.
+    fn answer_after(
+        &mut self,
+        page: &Page,
+        section: Range<usize>,
+        prompt: &Prompt,
+        mut budget: Budget,
+    ) {
+        let absent = absence::absent_words(prompt, page);
+        self.note_beside(0, &absence_note(&absent, page), &mut budget);
+        let mut finder = Finder::new(page, prompt, self.room_for_matches(budget));
+        match finder.section_and_passages(section.clone()) {
+            Some(matches) => self.show(page, matches),
+            None => self.read(page, section, budget),
+        }
+    }
+
+    /// The footer of matches can be longer than the one that the budget has paid for.
+    fn room_for_matches(&self, budget: Budget) -> usize {
+        let paid = self.footers.max_len_of_stretch();
+        budget
+            .0
+            .saturating_sub(self.footers.max_len_of_matches().saturating_sub(paid))
     }
 
     fn show(&mut self, page: &Page, matches: Matches) {
