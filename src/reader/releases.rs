@@ -16,11 +16,54 @@ pub fn version_of(word: &str) -> Option<&str> {
 
 pub fn versions_in(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '.' && c != '-');
-    words.filter_map(|word| {
+    words.flat_map(split_range).filter_map(|word| {
         let word = word.trim_matches(['.', '-']);
         // A tag can have a package's name before it.
         version_of(word).or_else(|| version_of(word.rsplit_once('-')?.1))
     })
+}
+
+/// Parts `1.0..2.0` and `1.0-2.0`, but not `2.0.0-rc.1`.
+fn split_range(word: &str) -> impl Iterator<Item = &str> {
+    let are_versions =
+        |(from, to): &(&str, &str)| version_of(from).is_some() && version_of(to).is_some();
+    let ends = word
+        .split_once("..")
+        .or(word.split_once('-').filter(are_versions));
+    let (first, second) = ends.unwrap_or((word, ""));
+    [first, second].into_iter()
+}
+
+/// The releases from one of a query's two versions to the other, in the page's order. `2.7` takes in
+/// `2.7.4`. A short number that names no release is more likely another program's.
+pub fn between(headings: &[Heading], query: &str) -> Vec<usize> {
+    let mut ends = Vec::from_iter(versions_in(query).map(numbers_of));
+    ends.sort();
+    ends.dedup();
+    let [low, high] = ends.as_slice() else {
+        return Vec::new();
+    };
+    let mut releases = Vec::new();
+    for (index, heading) in headings
+        .iter()
+        .enumerate()
+        .filter(|(_, heading)| heading.is_release)
+    {
+        releases.extend(
+            versions_in(&heading.title)
+                .next()
+                .map(|version| (index, numbers_of(version))),
+        );
+    }
+    let is_of_page = |end: &Vec<u64>| {
+        end.len() > 2 || releases.iter().any(|(_, version)| version.starts_with(end))
+    };
+    if !ends.iter().all(is_of_page) {
+        return Vec::new();
+    }
+    releases
+        .retain(|(_, version)| version >= low && (version <= high || version.starts_with(high)));
+    releases.into_iter().map(|(index, _)| index).collect()
 }
 
 /// If most versions are older than the one before, marks their headings, and ranks the others below
@@ -86,6 +129,10 @@ mod tests {
             ("[v2.7.4] - 2026-01-02", "2.7.4"),
             ("From 1.0 to 2.0.0-rc.1.", "1.0 2.0.0-rc.1"),
             ("tides-0.9.1 and tides@3.1.0", "0.9.1 3.1.0"),
+            (
+                "v1.0...v2.0, 1.1-1.2 or 1.3到1.4",
+                "1.0 2.0 1.1 1.2 1.3 1.4",
+            ),
             ("v2, 7.x, .5 and a.b", ""),
         ] {
             assert_eq!(
@@ -93,6 +140,21 @@ mod tests {
                 expected,
                 "{text}"
             );
+        }
+    }
+
+    #[test]
+    fn ranges() {
+        let text = "## 2.10.1\n## 2.10.0\n## 1.9.9\n## 2.9.0\n## 2.8.0\n## 1.0.0";
+        let page = markdown::read("https://a.test/".parse().unwrap(), text);
+        for (query, expected) in [
+            ("from 2.8.0 to 2.10.0", &[1, 3, 4][..]),
+            ("2.10 与 2.9", &[0, 1, 3]),
+            ("2.9.5..3.0.0", &[0, 1]),
+            ("does 2.9.0 run on Python 3.12", &[]),
+            ("2.8.0, 2.9.0 and 2.10.0", &[]),
+        ] {
+            assert_eq!(between(&page.headings, query), expected, "{query}");
         }
     }
 

@@ -254,3 +254,22 @@ fn a_fragment_comes_before_the_matches_of_a_query() {
         &["#gone", "return 7"],
     );
 }
+
+#[test]
+fn two_versions_give_the_releases_between_them_or_say_where_to_go_on() {
+    for query in ["changes between 8.30.0 and 8.34.0", "8.30到8.34的变化"] {
+        let text = ask("CHANGES.rst", &changelog(), query);
+        assert_contains(&text, &["Deck34x", "Deck32x", "Deck30x", "Every release"]);
+        assert_lacks(&text, &["Deck35x", "Deck29x"]);
+    }
+    let log = changelog();
+    let text = ask("CHANGES.rst", &log, "v8.1.0...v8.40.0");
+    let shown = text.matches("Version").count();
+    assert_eq!(text.matches(FILLER).count(), shown);
+    let next = log.find(&format!("Version 8.{}.0", 40 - shown)).unwrap();
+    let expected = format!(
+        "{} releases not shown in full. For those, call again with offset={next}.",
+        40 - shown
+    );
+    assert!(text.ends_with(&expected), "{text}");
+}

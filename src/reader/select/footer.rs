@@ -2,7 +2,7 @@
 
 use super::passages::{LeftOut, Scope};
 use crate::reader::page::{CharOffset, Page};
-use crate::text::{char_count, clip};
+use crate::text::{char_count, clip, plural};
 
 const MAX_HEADING_CHARS: usize = 50;
 const OUTLINE_LABEL: &str = "\nLater sections: ";
@@ -67,6 +67,16 @@ impl Footers {
                     "Found by name in {total} characters{cut}.{mentions} Read on at its offset, or add words to find more."
                 )
             }
+            Scope::Releases { unread: None } => {
+                format!("Every release in that range on this page is shown.{passages}")
+            }
+            Scope::Releases {
+                unread: Some(unread),
+            } => format!(
+                "That range goes on, with {} not shown in full. For those, call again with offset={}.",
+                plural(unread.count, "release"),
+                unread.offset
+            ),
             Scope::Section { is_whole } => {
                 let lead = if is_whole {
                     "That section"

@@ -1,6 +1,6 @@
 //! Answers a query with the parts of a page that match it.
 //!
-//! A query that is the name of an entry gets that entry. For any other, the page is split into
+//! A query that is the name of an entry gets that entry, and one with two versions gets the releases between them. For any other, the page is split into
 //! *passages*. Those of an entry or a release that it mentions come first, then the best by their
 //! `ranking`, and then their neighbours. Matches from the rest come last.
 
@@ -12,7 +12,7 @@ use super::prompt::Prompt;
 use super::ranking::{Passage, Ranker, Score};
 use super::{names, terms};
 use crate::reader::page::{CharOffset, ENTRY_LEVEL, Page};
-use crate::reader::releases::versions_in;
+use crate::reader::releases::{self, versions_in};
 use crate::text::char_count;
 
 /// The longest passage, which is enough for a paragraph with its example.
@@ -33,6 +33,8 @@ const MAX_MISFITS: usize = 20;
 const MAX_VERSIONS: usize = 20;
 /// In a longer prompt, a plain word that is also a function's name is rarely meant as that.
 const MAX_WORDS_FOR_PLAIN_NAMES: usize = 8;
+/// "What changed between 1.2.0 and 1.4.0" has this many words at most, counting each number.
+const MAX_WORDS_FOR_RANGE_ALONE: usize = 14;
 const REST_LABEL: &str = "[Outside the content, or hidden:]\n\n";
 
 pub struct Matches {
@@ -47,11 +49,18 @@ pub struct Matches {
 }
 
 /// The matches that a result does not show.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct LeftOut {
     pub count: usize,
     /// The best match in the rest, if none from there is shown.
     pub in_rest: Option<CharOffset>,
+}
+
+/// The releases of a range that did not fit, wholly or in part.
+#[derive(Clone, Copy)]
+pub struct UnreadReleases {
+    pub count: usize,
+    pub offset: CharOffset,
 }
 
 /// How much of the content the matches are.
@@ -61,6 +70,10 @@ pub enum Scope {
     /// The entries that the query names.
     Entries {
         is_whole: bool,
+    },
+    /// The releases between the query's two versions.
+    Releases {
+        unread: Option<UnreadReleases>,
     },
     /// The section that the URL's fragment names, and then the best passages.
     Section {
@@ -168,6 +181,43 @@ impl<'a> Finder<'a> {
                 in_rest: in_rest.map(|&offset| page.to_char_offset(offset)),
             },
             content: packed.text,
+        })
+    }
+
+    /// The releases between the query's two versions, each whole, as far as they fit. A prompt that
+    /// asks for more gets the best passages in the room that is left.
+    pub fn release_range(&mut self) -> Option<Matches> {
+        let page = self.page;
+        let indexes = releases::between(&page.headings, &self.prompt.text);
+        let releases = Vec::from_iter(indexes.into_iter().map(|index| Passage {
+            range: page.entry_with_comment(index),
+            heading: Some(index),
+        }));
+        let first = releases.first()?.range.clone();
+        let packer = self.packer(self.max_chars);
+        let mut lead = packer.pack(releases.clone(), 1);
+        if lead.text.is_empty() {
+            lead = packer.pack(page.passages(first.clone(), self.passage_chars()), 1);
+        }
+        let end = lead.range().map_or(first.start, |range| range.end);
+        let unread = &releases[releases.partition_point(|release| release.range.end <= end)..];
+        let unread = unread.first().map(|next| UnreadReleases {
+            count: unread.len(),
+            offset: page.to_char_offset(next.range.start.max(end)),
+        });
+        let scope = Scope::Releases { unread };
+        if unread.is_none()
+            && self.prompt.words.len() > MAX_WORDS_FOR_RANGE_ALONE
+            && let Some(matches) = self.passages_after(&lead)
+        {
+            return Some(Matches { scope, ..matches });
+        }
+        Some(Matches {
+            content: lead.text,
+            rest: String::new(),
+            start: first.start,
+            scope,
+            left_out: LeftOut::default(),
         })
     }
 

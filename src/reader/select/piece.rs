@@ -13,6 +13,7 @@ use super::passages::{Finder, Matches, Scope};
 use super::prompt::{self, Prompt};
 use crate::error::{Failure, Kind};
 use crate::reader::page::{CharOffset, MAX_TITLE_CHARS, Page};
+use crate::reader::releases;
 use crate::text::{char_count, clip, rough_duration};
 
 const MAX_URL_CHARS: usize = 2000;
@@ -248,14 +249,16 @@ impl Piece {
         let earlier_notes = self.notes.len();
         let unspent = budget;
         self.note_beside(reserved, &absence_note(&absent, page), &mut budget);
-        if !fits && prompt.is_only_about(&absent) {
+        let is_range = !releases::between(&page.headings, &prompt.text).is_empty();
+        if !fits && !is_range && prompt.is_only_about(&absent) {
             budget.0 = budget.0.min(MAX_CHARS_IF_ABSENT);
         }
         let matches = if fits {
             Finder::new(page, prompt, budget.0).whole_content()
         } else {
             let mut finder = Finder::new(page, prompt, self.room_for_matches(budget));
-            finder.named_entries().or_else(|| finder.best_passages())
+            let named = finder.release_range().or_else(|| finder.named_entries());
+            named.or_else(|| finder.best_passages())
         };
         let Some(matches) = matches else {
             self.notes.truncate(earlier_notes);
