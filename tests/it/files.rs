@@ -273,3 +273,21 @@ fn two_versions_give_the_releases_between_them_or_say_where_to_go_on() {
     );
     assert!(text.ends_with(&expected), "{text}");
 }
+
+#[test]
+fn a_miss_costs_under_half_the_cap_and_shows_a_way_on() {
+    for (name, body, later) in [
+        ("CHANGES.rst", changelog(), "Version 8.45.0"),
+        ("ferry.py", source(), "def sail_15(self):"),
+    ] {
+        let text = ask(name, &body, "zeppelin");
+        assert!(text.chars().count() < 1000, "{text}");
+        assert_contains(&text, &["Nothing matches", "Characters 0 to", later]);
+    }
+    let world = World::new(&[]);
+    let page = format!("<p>{FILLER} See <a href=fares.html>the fares</a>.");
+    world.web.route("/", [Response::html(page)]);
+    let arguments = json!({"url": "http://docs.test/", "query": "zeppelin"});
+    let text = world.serve(&[]).fetch(arguments).unwrap();
+    assert_contains(&text, &[FILLER, "[the fares](http://docs.test/fares.html)"]);
+}

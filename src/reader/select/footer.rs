@@ -1,7 +1,7 @@
 //! A result's last lines: where it is in the page, what it leaves out, and how to go on.
 
 use super::passages::{LeftOut, Scope};
-use crate::reader::page::{CharOffset, Page};
+use crate::reader::page::{CharOffset, ENTRY_LEVEL, Heading, Page};
 use crate::text::{char_count, clip, plural};
 
 const MAX_HEADING_CHARS: usize = 50;
@@ -130,17 +130,27 @@ fn position(start: CharOffset, end: CharOffset, total: CharOffset) -> String {
 }
 
 /// Lists the headings from `start` on, down to the deepest level at which all of them fit. The
-/// names of entries would swamp them.
+/// names of entries would swamp them, and are listed only in code and data, which have no others.
 pub fn outline(page: &Page, start: usize, max_chars: usize) -> String {
+    if max_chars <= OUTLINE_LABEL.len() {
+        return String::new();
+    }
     let later = page.headings_from(start);
     let part_end = page.end_of_part(start);
     let headings = &later[..later.partition_point(|heading| heading.range.start < part_end)];
+    let level_of = |heading: &Heading| {
+        if page.is_outlined_by_indentation {
+            1 + page.headings_above(heading.range.start).count()
+        } else {
+            heading.level
+        }
+    };
     let mut best = String::new();
-    for deepest in 1..=6 {
+    for deepest in 1..ENTRY_LEVEL {
         let mut titles: Vec<String> = Vec::new();
         for heading in headings
             .iter()
-            .filter(|heading| heading.level <= deepest)
+            .filter(|heading| level_of(heading) <= deepest)
             .take(max_chars)
         {
             let title = clip(&heading.title, MAX_HEADING_CHARS);
@@ -158,11 +168,7 @@ pub fn outline(page: &Page, start: usize, max_chars: usize) -> String {
         }
         best = line;
     }
-    if max_chars > OUTLINE_LABEL.len() {
-        clip(&best, max_chars)
-    } else {
-        String::new()
-    }
+    clip(&best, max_chars)
 }
 
 pub fn with_commas(number: usize) -> String {

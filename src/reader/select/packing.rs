@@ -202,35 +202,47 @@ impl Packer<'_> {
     }
 
     /// A part of the text with the URLs of the links that match, as far as `room` allows.
-    pub fn with_urls(&self, range: Range<usize>, mut room: usize) -> String {
-        let page = self.page;
-        let first = page
+    pub fn with_urls(&self, range: Range<usize>, room: usize) -> String {
+        let is_match = |words: &str| self.ranker.coverage(words) > MIN_LINK_SHARE;
+        self.page.with_urls(range, room, is_match)
+    }
+}
+
+impl Page {
+    /// A part of the text with the URLs of the links whose words are wanted, as far as `room` allows.
+    pub fn with_urls(
+        &self,
+        range: Range<usize>,
+        mut room: usize,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> String {
+        let first = self
             .links
             .partition_point(|link| link.range.start < range.start);
-        let links = page.links[first..]
+        let links = self.links[first..]
             .iter()
             .take_while(|link| link.range.end <= range.end);
         let mut shown = HashSet::new();
         let mut text = String::new();
         let mut copied = range.start;
         for link in links {
-            let words = &page.text[link.range.clone()];
-            if self.ranker.coverage(words) > MIN_LINK_SHARE
+            let words = &self.text[link.range.clone()];
+            if is_wanted(words)
                 && shown.insert(&link.href)
-                && let Some(url) = page.url_of(&link.href)
+                && let Some(url) = self.url_of(&link.href)
                 && let Some(left) = room.checked_sub("[]()".len() + url.as_str().len())
             {
-                text += &page.text[copied..link.range.start];
+                text += &self.text[copied..link.range.start];
                 text += &format!("[{words}]({url})");
                 copied = link.range.end;
                 room = left;
             }
         }
-        text + &page.text[copied..range.end]
+        text + &self.text[copied..range.end]
     }
 }
 
-/// Ends a run of passages. `None` for the end of the page.
+/// Ends a run of passages. `None` for the end of the self.
 fn gap_marker(offset: Option<CharOffset>) -> String {
     match offset {
         Some(offset) => format!("\n\n[… offset={offset}]"),

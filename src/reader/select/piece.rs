@@ -7,6 +7,7 @@ use serde::Serialize;
 use url::Url;
 
 use super::absence;
+use super::cuts::MIN_PASSAGE_CHARS;
 use super::footer::{Footers, outline, with_commas};
 use super::packing::BLANK_LINE;
 use super::passages::{Finder, Matches, Scope};
@@ -21,6 +22,8 @@ const MAX_QUOTED_CHARS: usize = 60;
 const MAX_OUTLINE_CHARS: usize = 500;
 /// What is left for other things once a name has been said to be absent.
 const MAX_CHARS_IF_ABSENT: usize = 1500;
+/// How much of the text comes with the outline, when nothing matches.
+const MAX_OPENING_CHARS: usize = 800;
 /// How many of the headings above a piece are named, and how much of each.
 const MAX_ANCESTORS: usize = 5;
 const MAX_ANCESTOR_CHARS: usize = 100;
@@ -65,18 +68,21 @@ pub struct Piece {
     footer: String,
 }
 
-/// The characters that are left of the cap.
+/// The cap on a result, and the characters that are left of it.
 #[derive(Clone, Copy)]
-struct Budget(usize);
+struct Budget {
+    cap: usize,
+    left: usize,
+}
 
 impl Budget {
     fn spend(&mut self, chars: usize) {
-        self.0 = self.0.saturating_sub(chars);
+        self.left = self.left.saturating_sub(chars);
     }
 
     /// Clips one of the lines around the text, so that even a small cap leaves most to the text.
     fn take(&mut self, line: &str, max_chars: usize) -> String {
-        let line = clip(line, max_chars.min(self.0 / 3));
+        let line = clip(line, max_chars.min(self.left / 3));
         self.spend(char_count(&line));
         line
     }
@@ -90,7 +96,10 @@ impl Piece {
         selection: &Selection,
         max_chars: usize,
     ) -> Result<Self, Failure> {
-        let mut budget = Budget(max_chars);
+        let mut budget = Budget {
+            cap: max_chars,
+            left: max_chars,
+        };
         let mut piece = Self::empty(page, &mut budget);
         let page_end = piece.footers.page_end();
         if selection.offset >= page_end {
@@ -192,7 +201,7 @@ impl Piece {
 
     /// Adds a note, unless it is empty or would leave less than the `reserved` characters.
     fn note_beside(&mut self, reserved: usize, line: &str, budget: &mut Budget) {
-        if !line.is_empty() && (reserved == 0 || reserved + char_count(line) < budget.0) {
+        if !line.is_empty() && (reserved == 0 || reserved + char_count(line) < budget.left) {
             self.note(line, budget);
         }
     }
@@ -210,27 +219,29 @@ impl Piece {
         if let Some(ancestors) = ancestors_line(page, start) {
             self.note(&ancestors, &mut budget);
         }
-        self.opening = page.opening_at(start, budget.0 / 4);
+        self.opening = page.opening_at(start, budget.left / 4);
         budget.spend(char_count(&self.opening));
-        let is_whole = page.cut_point(range.clone(), budget.0) == range.end;
-        let has_outline = !is_whole && !page.headings.is_empty();
+        let is_whole = page.cut_point(range.clone(), budget.left) == range.end;
+        let has_outline =
+            !is_whole && !page.headings.is_empty() && !page.is_outlined_by_indentation;
         let outline_chars = if has_outline {
-            MAX_OUTLINE_CHARS.min(budget.0 / 8)
+            MAX_OUTLINE_CHARS.min(budget.left / 8)
         } else {
             0
         };
         budget.spend(outline_chars);
-        let mut end = page.cut_point(range.clone(), budget.0);
+        let mut end = page.cut_point(range.clone(), budget.left);
         // What closes the stretch is known only once it has been cut.
-        let mut room = budget.0;
-        while room > 1 && char_count(&page.text[start..end]) + page.closing_at(end).len() > budget.0
+        let mut room = budget.left;
+        while room > 1
+            && char_count(&page.text[start..end]) + page.closing_at(end).len() > budget.left
         {
             room = room.saturating_sub(page.closing_at(end).len().max(1));
             end = page.cut_point(range.clone(), room);
         }
 
         self.text = page.text[start..end].into();
-        self.closing = clip(&page.closing_at(end), budget.0);
+        self.closing = clip(&page.closing_at(end), budget.left);
         self.offset = page.to_char_offset(start);
         let end_offset = page.to_char_offset(end);
         let part_end = page.to_char_offset(page.end_of_part(start));
@@ -242,7 +253,7 @@ impl Piece {
     }
 
     fn answer(&mut self, page: &Page, prompt: &Prompt, mut budget: Budget) {
-        let fits = self.total_chars <= budget.0;
+        let fits = self.total_chars <= budget.left;
         let absent = absence::absent_words(prompt, page);
         // Content that fits comes whole, even at the cost of a note.
         let reserved = if fits { self.total_chars } else { 0 };
@@ -251,10 +262,10 @@ impl Piece {
         self.note_beside(reserved, &absence_note(&absent, page), &mut budget);
         let is_range = !releases::between(&page.headings, &prompt.text).is_empty();
         if !fits && !is_range && prompt.is_only_about(&absent) {
-            budget.0 = budget.0.min(MAX_CHARS_IF_ABSENT);
+            budget.left = budget.left.min(MAX_CHARS_IF_ABSENT);
         }
         let matches = if fits {
-            Finder::new(page, prompt, budget.0).whole_content()
+            Finder::new(page, prompt, budget.left).whole_content()
         } else {
             let mut finder = Finder::new(page, prompt, self.room_for_matches(budget));
             let named = finder.release_range().or_else(|| finder.named_entries());
@@ -265,13 +276,47 @@ impl Piece {
             budget = unspent;
             let note = no_match_note(&prompt.text) + language_advice(&prompt.text, page);
             self.note_beside(reserved, &note, &mut budget);
-            return self.read(page, 0..page.content_end, budget);
+            if fits {
+                return self.read_with_urls(page, budget);
+            }
+            return self.preview(page, budget);
         };
         // A small cap may not hold even one passage with its headings.
         if matches.content.is_empty() && matches.rest.is_empty() {
             return self.read(page, matches.start..page.end_of_part(matches.start), budget);
         }
         self.show(page, matches);
+    }
+
+    /// Gives content that fits, with as many of its links' URLs as there is room for.
+    fn read_with_urls(&mut self, page: &Page, budget: Budget) {
+        self.read(page, 0..page.content_end, budget);
+        let room = budget.left.saturating_sub(self.total_chars);
+        self.text = page.with_urls(0..page.content_end, room, |_| true);
+    }
+
+    /// Gives a short opening and the outline, in less than half of the cap.
+    fn preview(&mut self, page: &Page, budget: Budget) {
+        let room = budget.left.saturating_sub(budget.cap.div_ceil(2) + 1);
+        let opening = (room / 3)
+            .clamp(MIN_PASSAGE_CHARS, MAX_OPENING_CHARS)
+            .min(budget.left);
+        self.read(
+            page,
+            0..page.content_end,
+            Budget {
+                left: opening,
+                ..budget
+            },
+        );
+        if let Some(next) = self.next_offset {
+            let outline = outline(
+                page,
+                page.to_byte_offset(next),
+                room.saturating_sub(opening),
+            );
+            self.footer = self.footers.of_stretch(self.offset, next) + &outline;
+        }
     }
 
     /// Gives the section that the fragment names, and then the matches.
@@ -295,7 +340,7 @@ impl Piece {
     fn room_for_matches(&self, budget: Budget) -> usize {
         let paid = self.footers.max_len_of_stretch();
         budget
-            .0
+            .left
             .saturating_sub(self.footers.max_len_of_matches().saturating_sub(paid))
     }
 
