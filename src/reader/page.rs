@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::releases;
-use crate::text::{byte_offset, char_count, one_line, strip_controls};
+use crate::text::{byte_offset, char_count, one_line, push_without_controls, strip_controls};
 use crate::web_url::join_web_url;
 
 /// The level of an entry's name, such as a `<dt>`, which counts as the lowest heading.
@@ -146,6 +146,14 @@ impl Page {
             anchors: Vec::new(),
             moved_lines: Vec::new(),
             set_aside: Vec::new(),
+        }
+    }
+
+    /// Keeps what a file's new form lacks.
+    pub fn append_to_rest(&mut self, text: &str) {
+        if !text.trim().is_empty() {
+            self.text += "\n\n";
+            push_without_controls(&mut self.text, text);
         }
     }
 

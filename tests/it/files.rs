@@ -291,3 +291,21 @@ fn a_miss_costs_under_half_the_cap_and_shows_a_way_on() {
     let text = world.serve(&[]).fetch(arguments).unwrap();
     assert_contains(&text, &[FILLER, "[the fares](http://docs.test/fares.html)"]);
 }
+
+#[test]
+fn a_link_in_a_changelog_gives_its_words_and_a_query_for_them_its_url() {
+    let release =
+        |n| format!("## 8.{n}.0\n\n- {FILLER} ([#7{n}](https://code.test/issues/{n}x))\n\n");
+    let log = String::from_iter((10..60).rev().map(release));
+    for query in ["", "8.59.0"] {
+        let text = ask("CHANGELOG.md", &log, query);
+        assert_contains(&text, &["ticket. (#759)"]);
+        assert_lacks(&text, &["code.test"]);
+    }
+    assert_contains(
+        &ask("CHANGELOG.md", &log, "#730"),
+        &["[#730](https://code.test/issues/30x)"],
+    );
+    let guide = "# Guide\n\nSee [the fares](https://code.test/fares).";
+    assert_contains(&ask("README.md", guide, ""), &[guide]);
+}

@@ -1,8 +1,9 @@
-//! Reads Markdown. Its text passes through, except for blocks that are mostly HTML markup.
+//! Reads Markdown. Its text passes through, except for blocks that are mostly HTML markup, and the
+//! targets of a changelog's links. Those move to the rest.
 
 use std::ops::Range;
 
-use pulldown_cmark::{Event, Options, Parser, Tag};
+use pulldown_cmark::{Event, LinkType, Options, Parser, Tag};
 use url::Url;
 
 use crate::reader::html;
@@ -21,6 +22,45 @@ const LAYOUT_TAGS: &[&str] = &[
 ];
 
 pub fn read(url: Url, markdown: &str) -> Page {
+    let page = read_as_written(url, markdown);
+    if !page.has_releases() || !markdown.contains("](") {
+        return page;
+    }
+    // Links to commits and issues can be most of a changelog.
+    let (text, links) = without_targets(markdown);
+    let mut page = read_as_written(page.url, &text);
+    page.append_to_rest(&links);
+    page
+}
+
+/// The text in which each inline link is only its words, and those links, one on each line.
+fn without_targets(markdown: &str) -> (String, String) {
+    let mut text = String::new();
+    let mut links = String::new();
+    let mut copied = 0;
+    for (event, range) in Parser::new_ext(markdown, OPTIONS).into_offset_iter() {
+        let Event::Start(Tag::Link {
+            link_type: LinkType::Inline,
+            ..
+        }) = event
+        else {
+            continue;
+        };
+        let link = &markdown[range.clone()];
+        // A target on another line stays, so that the lines keep their numbers.
+        if let Some((words, target)) = link[1..].rsplit_once("](")
+            && !target.contains('\n')
+            && range.start >= copied
+        {
+            text.extend([&markdown[copied..range.start], words]);
+            links.extend([link, "\n"]);
+            copied = range.end;
+        }
+    }
+    (text + &markdown[copied..], links)
+}
+
+fn read_as_written(url: Url, markdown: &str) -> Page {
     let mut page = Page::from_text(url, markdown);
     convert_html_blocks(&mut page);
     let content = &page.text[..page.content_end];
