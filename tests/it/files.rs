@@ -227,7 +227,7 @@ fn a_match_in_the_rest_is_shown_or_announced_however_full_the_cap_is() {
         for query in ["zeppelin", "zeppelin crew ticket"] {
             let mut text = client.fetch(json!({"url": url, "query": query})).unwrap();
             outcomes.insert(text.contains("zeppelin leaves"));
-            if let Some((_, offset)) = text.split_once("outside the content matches at offset=") {
+            if let Some((_, offset)) = text.split_once(" matches at offset=") {
                 let arguments = json!({"url": url, "offset": offset.trim_end_matches('.')});
                 text = client.fetch(arguments).unwrap();
             }

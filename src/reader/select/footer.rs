@@ -6,7 +6,7 @@ use crate::text::{char_count, clip, plural};
 
 const MAX_HEADING_CHARS: usize = 50;
 const OUTLINE_LABEL: &str = "\nLater sections: ";
-const READ_ON: &str = "To read on, call again with an offset above.";
+const READ_ON: &str = "Read on at an offset above.";
 const END: &str = "This is the end.";
 
 /// Writes the footers of one page.
@@ -58,13 +58,12 @@ impl Footers {
         };
         let passages = not_shown("matching passage");
         let footer = match scope {
-            Scope::Whole if left_out.in_rest.is_some() => END.into(),
             Scope::Whole => self.of_stretch(CharOffset::START, CharOffset(self.content_chars)),
             Scope::Entries { is_whole } => {
                 let cut = if is_whole { "" } else { ", and cut short" };
                 let mentions = not_shown("mention");
                 format!(
-                    "Found by name in {total} characters{cut}.{mentions} Read on at its offset, or add words to find more."
+                    "Found by name in {total} characters{cut}.{mentions} Read on at its offset, or add words."
                 )
             }
             Scope::Releases { unread: None } => {
@@ -89,34 +88,30 @@ impl Footers {
                 format!("Best matches in {total} characters.{passages} {READ_ON}")
             }
         };
-        match left_out.in_rest {
-            Some(offset) => {
-                format!("{footer} Text outside the content matches at offset={offset}.")
-            }
-            None => footer,
+        match (left_out.in_rest, scope) {
+            (None, _) => footer,
+            (Some(offset), Scope::Whole) => format!("{footer} It matches at offset={offset}."),
+            (Some(offset), _) => format!("{footer} Other text matches at offset={offset}."),
         }
     }
 
-    /// The length of the longest footer that a stretch can have, without its outline.
+    /// The length of the longest footer of a stretch, without its outline, or of the whole content.
     pub fn max_len_of_stretch(self) -> usize {
-        let before_end = |end: usize| CharOffset(end.saturating_sub(1));
-        let last = before_end(self.page_end().0);
-        let end_of_content = CharOffset(self.content_chars);
+        let before = |end: usize| CharOffset(end.saturating_sub(1));
+        let last = before(self.page_end().0);
         let with_more = self.of_stretch(last, last).len();
-        with_more.max(
-            self.of_stretch(before_end(self.content_chars), end_of_content)
-                .len(),
-        )
+        let at_end = self
+            .of_stretch(before(self.content_chars), CharOffset(self.content_chars))
+            .len();
+        with_more.max(at_end).max(self.max_len_of(Scope::Whole))
     }
 
-    pub fn max_len_of_matches(self) -> usize {
+    pub fn max_len_of(self, scope: Scope) -> usize {
         let most = LeftOut {
             count: self.page_end().0,
             in_rest: (self.rest_chars > 0).then_some(self.page_end()),
         };
-        // No other scope has a longer one.
-        self.of_matches(Scope::Section { is_whole: false }, most)
-            .len()
+        self.of_matches(scope, most).len()
     }
 
     pub fn page_end(self) -> CharOffset {

@@ -267,7 +267,11 @@ impl Piece {
         let matches = if fits {
             Finder::new(page, prompt, budget.left).whole_content()
         } else {
-            let mut finder = Finder::new(page, prompt, self.room_for_matches(budget));
+            let mut finder = Finder::new(
+                page,
+                prompt,
+                self.room_for_matches(Scope::Entries { is_whole: false }, budget),
+            );
             let named = finder.release_range().or_else(|| finder.named_entries());
             named.or_else(|| finder.best_passages())
         };
@@ -329,7 +333,11 @@ impl Piece {
     ) {
         let absent = absence::absent_words(prompt, page);
         self.note_beside(0, &absence_note(&absent, page), &mut budget);
-        let mut finder = Finder::new(page, prompt, self.room_for_matches(budget));
+        let mut finder = Finder::new(
+            page,
+            prompt,
+            self.room_for_matches(Scope::Section { is_whole: false }, budget),
+        );
         match finder.section_and_passages(section.clone()) {
             Some(matches) => self.show(page, matches),
             None => self.read(page, section, budget),
@@ -337,11 +345,11 @@ impl Piece {
     }
 
     /// The footer of matches can be longer than the one that the budget has paid for.
-    fn room_for_matches(&self, budget: Budget) -> usize {
+    fn room_for_matches(&self, longest: Scope, budget: Budget) -> usize {
         let paid = self.footers.max_len_of_stretch();
         budget
             .left
-            .saturating_sub(self.footers.max_len_of_matches().saturating_sub(paid))
+            .saturating_sub(self.footers.max_len_of(longest).saturating_sub(paid))
     }
 
     fn show(&mut self, page: &Page, matches: Matches) {
