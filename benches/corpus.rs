@@ -20,9 +20,7 @@ use serde::Deserialize;
 use support::*;
 
 const DEFAULT_COUNT: usize = 2000;
-/// The exempt elements, and the wrappers of formulas, which are written in another form.
-const EXEMPT: &str = "script, style, template, svg, audio, video, canvas, iframe, noembed, noframes, \
-    math, .katex, .mwe-math-element, [class*=MathJax]";
+const EXEMPT: &str = "script, style, template, audio, video, canvas, iframe, noembed, noframes";
 
 #[derive(Deserialize)]
 struct Piece {
@@ -134,7 +132,7 @@ fn whole_text(world: &World, html: &str) -> Result<String, String> {
     }
 }
 
-/// The text nodes that are not exempt. One without a letter may be a line's number.
+/// The text nodes that are not exempt.
 fn text_nodes(html: &str) -> BTreeSet<String> {
     let document = Document::from(html);
     document.select(EXEMPT).remove();
@@ -142,7 +140,6 @@ fn text_nodes(html: &str) -> BTreeSet<String> {
     root.descendants_it()
         .filter(|node| node.is_text())
         .map(|node| node.text().trim().to_owned())
-        .filter(|text| text.contains(char::is_alphabetic))
         .collect()
 }
 

@@ -59,6 +59,10 @@ pub fn push_without_controls(target: &mut String, text: &str) {
     }
 }
 
+pub fn letters_and_digits(text: &str) -> String {
+    text.replace(|c: char| !c.is_alphanumeric(), "")
+}
+
 /// Chinese, Japanese and Korean, which say much in few characters.
 pub fn is_cjk(c: char) -> bool {
     matches!(c, '\u{3040}'..='\u{9FFF}' | '\u{AC00}'..='\u{D7AF}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{3FFFF}')

@@ -26,7 +26,7 @@ pub fn read(element: &Element, context: Context) -> Option<Meaning> {
         // What holds the code can be named for its numbers too.
         let is_all_code = matches!(element.tag(), "code" | "ol") && element.is_alone();
         if is_line_number(element) && !is_all_code {
-            return Some(Meaning::Exempt);
+            return Some(Meaning::Aside(Rule::LineNumber));
         }
         if element.tag() == "button" && !element.is_alone() {
             return Some(Meaning::Aside(Rule::Control));
@@ -38,7 +38,7 @@ pub fn read(element: &Element, context: Context) -> Option<Meaning> {
         return is_inline_line(element).then_some(Meaning::Element(Markup::Block));
     }
     if is_beside_code(element) && is_line_number(element) {
-        return Some(Meaning::Exempt);
+        return Some(Meaning::Aside(Rule::LineNumber));
     }
     is_block(element).then_some(Meaning::Element(Markup::Preformatted))
 }
@@ -108,20 +108,27 @@ fn is_inline_line(element: &Element) -> bool {
 
 /// Whether it could be a column of numbers that stands outside its code.
 fn is_beside_code(element: &Element) -> bool {
-    let is_code = |neighbour: Element| {
-        // Two blocks of one class are two examples.
-        let is_pre = neighbour.tag() == "pre" && neighbour.class() != element.class();
-        is_pre || (element.tag() == "td" && neighbour.is_named(CODE_NAMES))
-    };
-    ["td", "div", "ul", "pre"].contains(&element.tag()) && element.neighbours().any(is_code)
+    // Two blocks of one class are two examples.
+    let is_pre = |other: &Element| other.tag() == "pre" && other.class() != element.class();
+    match element.tag() {
+        // A table of data has more rows than one.
+        "td" if element.parent().is_some_and(|row| row.is_alone()) => {
+            element.neighbours().any(|other| other.is_named(CODE_NAMES))
+        }
+        "div" | "ul" | "pre" => {
+            element.neighbours().any(|other| is_pre(&other)) && language(element).is_none()
+        }
+        _ => false,
+    }
 }
 
 /// Whether this is a line's number. A name alone proves nothing, so it must also hold nothing but
 /// numbers.
 fn is_line_number(element: &Element) -> bool {
+    let is_not_for_copying =
+        element.has_style("user-select", "none") || element.attribute("data-nosnippet").is_some();
     let is_marked = element.classes().any(names_line_number)
-        || element.has_style("user-select", "none")
-        || element.attribute("data-nosnippet").is_some();
+        || (is_not_for_copying && element.char_before().is_none_or(|c| c == '\n'));
     is_marked
         && element
             .text()

@@ -7,6 +7,13 @@ use dom_query::{LocalName, NodeData, NodeRef, local_name};
 
 use crate::text::one_line;
 
+/// The elements that hold a program, an inert template, or the fallback for media and frames. Only
+/// their text is in neither the content nor the rest.
+#[rustfmt::skip]
+const EXEMPT_TAGS: &[&str] = &[
+    "script", "style", "template", "audio", "canvas", "video", "iframe", "noembed", "noframes",
+];
+
 pub struct Element<'a> {
     pub node: NodeRef<'a>,
     data: Ref<'a, dom_query::Element>,
@@ -106,9 +113,27 @@ impl<'a> Element<'a> {
         })
     }
 
-    /// All of its text, on one line.
+    pub fn is_exempt(&self) -> bool {
+        EXEMPT_TAGS.contains(&self.tag())
+    }
+
+    /// All of its text on one line, without that of exempt elements within it.
     pub fn text(&self) -> String {
-        one_line(&self.node.text())
+        let mut text = String::new();
+        self.for_each_text(|part| text += part);
+        one_line(&text)
+    }
+
+    /// Visits its text nodes in order, without those of exempt elements within it.
+    pub fn for_each_text(&self, mut visit: impl FnMut(&str)) {
+        let mut unvisited = Vec::from_iter(self.node.children_it(true));
+        while let Some(node) = unvisited.pop() {
+            match Self::of(node) {
+                Some(element) if element.is_exempt() => {}
+                Some(_) => unvisited.extend(node.children_it(true)),
+                None => _ = with_text(node, &mut visit),
+            }
+        }
     }
 
     pub fn parent(&self) -> Option<Self> {

@@ -1,6 +1,7 @@
 //! Reads each formula once: as its TeX where the page has that, and otherwise in a plain form.
 //!
-//! Pages give a formula in up to three ways at once: as TeX, as MathML, and drawn.
+//! Pages give a formula in up to three ways at once: as TeX, as MathML, and drawn. The other forms
+//! go to the rest.
 
 use super::element::{Element, with_text};
 use super::meaning::Meaning;
@@ -49,7 +50,7 @@ pub fn read(element: &Element) -> Option<Meaning> {
         .unwrap_or(&formula)
         .trim_matches(['$', ' ']);
     if tex.is_empty() {
-        return Some(Meaning::Exempt);
+        return Some(Meaning::Text(String::new()));
     }
     Some(Meaning::Text(format!("${tex}$")))
 }
@@ -231,5 +232,5 @@ fn group(part: &str) -> String {
 
 fn is_tex(inner: &Element) -> bool {
     let encoding = inner.attribute("encoding").unwrap_or_default();
-    inner.tag() == "annotation" && encoding.to_lowercase().contains("tex")
+    inner.tag() == "annotation" && encoding.to_lowercase().ends_with("tex")
 }

@@ -434,10 +434,13 @@ impl<'a> Walker<'a> {
             return self.writer.prose(&code);
         }
         let node = &self.tree.nodes[id];
-        let inner = &self.tree.nodes[self.tree.subtree(id)];
-        let is_block = inner
-            .iter()
-            .any(|node| node.kind.is_block() || node.kind == Markup::LineBreak);
+        let is_block = self
+            .tree
+            .walk(id, |inner| self.is_skipped(inner))
+            .any(|inner| {
+                let kind = &self.tree.nodes[inner].kind;
+                kind.is_block() || *kind == Markup::LineBreak
+            });
         let lines = code.trim_start_matches('\n').trim_end();
         if is_block && self.flow == Flow::Free {
             self.place_targets(node.end - 1);
@@ -503,10 +506,12 @@ impl<'a> Walker<'a> {
         text.replace('\u{A0}', " ")
     }
 
-    fn is_empty_line(&self, id: NodeId) -> bool {
-        let mut inner = self.tree.nodes[self.tree.subtree(id)].iter().skip(1);
-        self.tree.text_of(id).is_empty()
-            && !inner.any(|node| node.kind == Markup::LineBreak || node.kind.is_block())
+    fn is_empty_line(&self, line: NodeId) -> bool {
+        let mut inner = self.tree.walk(line, |id| self.is_skipped(id)).skip(1);
+        inner.all(|id| {
+            let kind = &self.tree.nodes[id].kind;
+            !matches!(kind, Markup::Text | Markup::LineBreak) && !kind.is_block()
+        })
     }
 
     fn language_of(&self, code: NodeId) -> &'a str {

@@ -19,16 +19,13 @@ const MAX_FOOTNOTE_DIGITS: usize = 3;
 /// The longest label of a plain button. A longer one says something of its own.
 const MAX_COMMAND_WORDS: usize = 3;
 
-/// The elements that hold a program, an inert template, or the fallback for media and frames.
-#[rustfmt::skip]
-const EXEMPT_TAGS: &[&str] = &[
-    "script", "style", "template", "audio", "canvas", "video", "iframe", "noembed", "noframes",
-];
 #[rustfmt::skip]
 const BLOCK_TAGS: &[&str] = &[
     "div", "p", "section", "html", "body", "main", "article", "header", "footer", "nav", "aside",
     "dl", "form", "fieldset", "legend", "figure", "figcaption", "caption", "details", "summary",
     "dialog", "center", "hr", "address", "hgroup", "search", "noscript", "title",
+    // The labels of a drawing, and the source of a formula.
+    "text", "desc", "annotation",
 ];
 const CELL_ROLES: &[&str] = &["cell", "gridcell", "columnheader", "rowheader"];
 /// The classes of words that only a screen reader speaks. They have no space around them.
@@ -74,6 +71,9 @@ pub fn context_within(mut context: Context, element: &Element, kind: &Markup) ->
 }
 
 pub fn read(element: &Element, context: Context) -> Meaning {
+    if context.is_replaced {
+        return Meaning::Element(kind_of(element));
+    }
     if let Some(meaning) = formula::read(element) {
         return meaning;
     }
@@ -81,7 +81,6 @@ pub fn read(element: &Element, context: Context) -> Meaning {
         return meaning;
     }
     let meaning = match element.tag() {
-        tag if EXEMPT_TAGS.contains(&tag) => Meaning::Exempt,
         _ if matches!(element.role(), "dialog" | "alertdialog") => Meaning::Aside(Rule::Control),
         "span" | "i" | "small" | "font" if CELL_ROLES.contains(&element.role()) => {
             Meaning::Element(cell(element))

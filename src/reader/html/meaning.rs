@@ -64,6 +64,8 @@ pub struct Context {
     pub is_in_cell: bool,
     pub is_in_heading: bool,
     pub is_in_link: bool,
+    /// It is part of an original that was replaced, and is read without any rule.
+    pub is_replaced: bool,
     pub is_struck: bool,
     /// A style makes the newlines of its source line breaks.
     pub keeps_lines: bool,
@@ -77,20 +79,20 @@ pub enum Rule {
     Control,
     /// A permalink, a link for editing, a tooltip, or a symbol that words beside it repeat.
     Decoration,
+    LineNumber,
+    /// The original of a formula, a drawing or a strip of tabs, which the content has in another form.
+    Replaced,
     OutsideMain,
     Boilerplate,
     LinksOrForm,
     Comments,
 }
 
+/// No meaning can leave text unread.
 pub enum Meaning {
-    /// A script, a style, a template, a fallback, a formula's copy or a line number.
-    /// Nothing else may be left unread.
-    Exempt,
     /// The element is read, but in the rest.
     Aside(Rule),
-    /// This text is read in its place. It repeats all of its words, unless it is a formula or
-    /// drawn.
+    /// This text is read in its place. The element goes to the rest, unless the text repeats it.
     Text(String),
     Element(Markup),
     /// The element is read between these two texts.

@@ -4,9 +4,8 @@
 //! `markup` reads the `meaning` of each `element`. `sort` guesses which nodes are not content, and
 //! `markdown` walks both parts and feeds one `writer`.
 //!
-//! Every text node is written in one of the two parts. Only `Meaning::Exempt` and the formulas and
-//! drawings that `Meaning::Text` replaces leave any out. No step recurses freely, because a page
-//! chooses its own depth.
+//! Every text node is written in one of the two parts, which `tree` guarantees. No step recurses
+//! freely, because a page chooses its own depth.
 
 mod assemble;
 mod code;
@@ -32,6 +31,7 @@ use dom_query::Document;
 use url::Url;
 
 use self::element::Element;
+use self::meaning::Rule;
 use self::sort::Sorted;
 use self::tree::Tree;
 use super::page::{MAX_TITLE_CHARS, Page};
@@ -96,11 +96,16 @@ pub fn convert(url: Url, document: &Document) -> WebPage {
     }
 }
 
-/// Converts HTML that stands in another document. It is all content, and shows its links' URLs.
+/// Converts HTML that stands in another document. It is not sorted, and shows its links' URLs.
 pub fn convert_fragment(url: Url, html: &str) -> Page {
     let tree = Tree::of(&parse(html));
+    let is_copy = |rule: &Rule| matches!(rule, Rule::Replaced | Rule::LineNumber);
     let unsorted = Sorted {
-        rules: vec![None; tree.nodes.len()],
+        rules: tree
+            .nodes
+            .iter()
+            .map(|node| node.aside.filter(is_copy))
+            .collect(),
         is_mostly_links: true,
     };
     markdown::write(&tree, &unsorted, Page::from_text(url, ""))

@@ -3,7 +3,7 @@
 //! A strip of tabs comes before its panels. So each tab's name is kept until its panel comes, and
 //! is written there.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use dom_query::NodeId;
 
@@ -26,7 +26,7 @@ const MAX_TABS: usize = 64;
 #[derive(Default)]
 pub struct Panels {
     /// The names that wait for their panels.
-    names: BTreeMap<NodeId, String>,
+    names: HashMap<NodeId, String>,
     /// The ids of the elements that a control opens.
     opened: HashSet<String>,
 }
@@ -54,11 +54,6 @@ impl Panels {
 
     pub fn take_name(&mut self, panel: &Element) -> Option<String> {
         self.names.remove(&panel.node.id)
-    }
-
-    /// The names whose panels never came, since they were inside a formula or a drawing.
-    pub fn into_unused_names(self) -> impl Iterator<Item = String> {
-        self.names.into_values()
     }
 
     /// Whether the page offers a way to show it.

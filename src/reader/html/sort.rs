@@ -64,9 +64,12 @@ pub fn sort(tree: &Tree, title: &str) -> Sorted {
 
     // Rules that leave next to none of a page's prose were wrong about it.
     let mut content = sorter.measure_subtrees()[ROOT];
-    let whole = sorter.measure_without(|_| false)[ROOT];
+    let is_number = |id: NodeId| tree.nodes[id].aside == Some(Rule::LineNumber);
+    let whole = sorter.measure_without(is_number)[ROOT];
     if content.length == 0 || (content.prose == 0 && content.length * MAX_SHRINKAGE < whole.prose) {
-        sorter.rules.fill(None);
+        for rule in &mut sorter.rules {
+            rule.take_if(|rule| *rule != Rule::LineNumber || whole.length == 0);
+        }
         content = whole;
     }
     Sorted {

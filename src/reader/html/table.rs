@@ -143,8 +143,11 @@ impl Grid {
 /// The rows that are not those of a table inside it, each with its cells.
 fn own_rows(tree: &Tree, rules: &[Option<Rule>], table: NodeId) -> Vec<(NodeId, Vec<NodeId>)> {
     let is_cell = |&id: &NodeId| {
-        rules[id].is_none()
-            && (matches!(tree.nodes[id].kind, Markup::Cell(_)) || !tree.is_blank(id))
+        match tree.nodes[id].kind {
+            // A cell that is set aside keeps its column. A hidden one has none in a browser either.
+            Markup::Cell(_) => rules[id] != Some(Rule::Hidden),
+            _ => rules[id].is_none() && !tree.is_blank(id),
+        }
     };
     let mut rows = Vec::new();
     let mut id = table + 1;

@@ -290,6 +290,22 @@ fn nothing_gets_another_meaning() {
     ]);
 }
 
+#[test]
+#[rustfmt::skip]
+fn what_another_form_lacks_is_in_the_rest() {
+    for (html, expected) in [
+        ("<pre><span class=ln>1</span>a\n<span class=ln>2</span>b</pre>", ["``` a b ```", "1 2"]),
+        ("<p>So <math alttext=x><mn>7</mn></math> and <math><mn>8</mn></math>", ["So $x$ and $8$", "7"]),
+        ("<div class=MathJax><span>If calm</span><math><mi>x</mi></math></div>", ["$x$", "If calmx"]),
+        ("<p>Top</p><svg><text>North</text><text>South</text><style>a{}</style></svg>", ["Top", "North South"]),
+        ("<p><math><mn>7</mn><annotation encoding=text/plain>seven</annotation></math>", ["$7$", "7 seven"]),
+        ("<pre>port = <b data-nosnippet>80</b></pre><pre class='lang-text line-numbers'>42</pre>", ["``` port = 80 ``` ```text 42 ```", ""]),
+        ("<table><tr><th>A<th>B<tr><td class=lineno>1<td class=sku-code>b<tr><td role=dialog>c<td>d</table>", ["| A | B | |---|---| | 1 | b | | | d |", "c"]),
+    ] {
+        assert_eq!(parts(html), expected, "{html}");
+    }
+}
+
 /// Each stands in the middle of an article.
 #[test]
 #[rustfmt::skip]

@@ -1,4 +1,7 @@
 //! A document as a flat list of nodes in reading order, in which each subtree is a range.
+//!
+//! Its builder guarantees that every text node of the page is in the tree, or is repeated by the text
+//! that replaced it. Only an exempt tag keeps any out, whatever a rule says.
 
 use std::ops::Range;
 
@@ -10,7 +13,7 @@ use super::meaning::{Context, Markup, Meaning, Rule};
 use super::panels::Panels;
 use super::role::{self, Role};
 use super::{code, visibility};
-use crate::text::push_without_controls;
+use crate::text::{letters_and_digits, push_without_controls};
 
 /// An index into `Tree::nodes`.
 pub type NodeId = usize;
@@ -85,9 +88,6 @@ impl Tree {
                     None => _ = with_text(node, |text| builder.add_text(text, parent)),
                 },
             }
-        }
-        for name in std::mem::take(&mut builder.panels).into_unused_names() {
-            builder.add_line(&name, ROOT);
         }
         let mut tree = builder.tree;
         tree.summarize_subtrees();
@@ -179,6 +179,7 @@ impl<'a> Builder<'a> {
         }
         if element.has_attributes()
             && !is_token
+            && !context.is_replaced
             && let Some(names) = self.panels.read_control(element)
         {
             if !names.is_empty() {
@@ -188,13 +189,13 @@ impl<'a> Builder<'a> {
                     parent,
                 );
             }
-            return;
+            return self.add_original(element, parent);
         }
 
         let mut aside = None;
         let mut replacement = None;
         let kind = match markup::read(element, context) {
-            Meaning::Exempt => return,
+            Meaning::Element(_) if element.is_exempt() => return,
             Meaning::Aside(rule) => {
                 aside = Some(rule);
                 markup::kind_of(element)
@@ -232,10 +233,24 @@ impl<'a> Builder<'a> {
         if !is_token {
             node.role = role::of(element, node.kind.is_block());
         }
+        if let Some(text) = &replacement {
+            self.add_text(text, id);
+        }
         match replacement {
-            Some(text) => self.add_text(&text, id),
+            _ if element.is_exempt() => {}
+            Some(text) if repeats(&text, element) => {}
+            Some(_) => self.add_original(element, id),
             None => self.queue_children(element.node, id),
         }
+    }
+
+    /// Keeps an element for the rest, when the content has it in another form.
+    fn add_original(&mut self, element: &Element<'a>, parent: NodeId) {
+        let id = self.add(Markup::Inline, parent);
+        let node = &mut self.tree.nodes[id];
+        node.aside = Some(Rule::Replaced);
+        node.context.is_replaced = true;
+        self.queue_children(element.node, id);
     }
 
     fn hiding_of(&self, element: &Element) -> Option<Rule> {
@@ -294,4 +309,15 @@ impl<'a> Builder<'a> {
         self.pending
             .extend(children.map(|child| (Pending::Source(child), parent)));
     }
+}
+
+/// Whether `replacement` has the letters and digits of each of the element's text nodes, in order.
+fn repeats(replacement: &str, element: &Element) -> bool {
+    let replacement = letters_and_digits(replacement);
+    let mut unmatched = Some(replacement.as_str());
+    element.for_each_text(|text| {
+        let around = unmatched.and_then(|rest| rest.split_once(&letters_and_digits(text)));
+        unmatched = around.map(|(_, after)| after);
+    });
+    unmatched.is_some()
 }

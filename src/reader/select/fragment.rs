@@ -5,6 +5,7 @@ use std::ops::Range;
 use percent_encoding::percent_decode_str;
 
 use crate::reader::page::{Anchor, Page};
+use crate::text::letters_and_digits;
 
 impl Page {
     /// The text from the line that `fragment` names by an id or a heading's words, to the end of
@@ -82,8 +83,7 @@ impl Page {
 
 /// What a heading and its slug have in common.
 fn letters(text: &str) -> String {
-    text.to_lowercase()
-        .replace(|c: char| !c.is_alphanumeric(), "")
+    letters_and_digits(&text.to_lowercase())
 }
 
 #[cfg(test)]

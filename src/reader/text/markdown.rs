@@ -95,11 +95,12 @@ fn convert_html_blocks(page: &mut Page) {
         let converted = html::convert_fragment(page.url.clone(), &source[block.clone()]);
         let start = page.text.len();
         let anchors = converted.anchors.into_iter();
+        let anchors = anchors.filter(|anchor| anchor.offset <= converted.content_end);
         page.anchors.extend(anchors.map(|anchor| Anchor {
             offset: start + anchor.offset,
             ..anchor
         }));
-        page.text += &converted.text;
+        page.text += &converted.text[..converted.content_end];
         page.text.push('\n');
         rest.extend(["\n", &source[block.clone()]]);
         line_number += source[copied..block.end].matches('\n').count();
