@@ -90,7 +90,7 @@ fn a_wait_may_be_a_date() {
 #[test]
 fn a_notebook_is_its_prose_and_code() {
     let outputs = json!([{"data": {"image/png": "AAAA".repeat(9000)}}]);
-    let cells = json!([{"source": "plot()", "outputs": outputs}, {"cell_type": "markdown", "source": "Done."}]);
+    let cells = json!([{"cell_type": "code", "source": "plot()", "outputs": outputs}, {"cell_type": "markdown", "source": "Done."}]);
     let world = world([Response::json(200, json!({"nbformat": 4, "cells": cells}))]);
     let text = world.serve(&[]).fetch(PAGE).unwrap();
     assert_contains(&text, &["```\nplot()\n```", "[picture left out]", "Done."]);

@@ -309,3 +309,16 @@ fn a_link_in_a_changelog_gives_its_words_and_a_query_for_them_its_url() {
     let guide = "# Guide\n\nSee [the fares](https://code.test/fares).";
     assert_contains(&ask("README.md", guide, ""), &[guide]);
 }
+
+#[test]
+fn a_query_finds_a_notebooks_traceback_in_the_rest() {
+    let error =
+        json!({"ename": "Oops", "evalue": "no", "traceback": ["in \x1b[31mmoor_boat\x1b[0m()"]});
+    let cell = json!({"cell_type": "code", "source": "sail()", "outputs": [error]});
+    let notebook = json!({"nbformat": 4, "cells": [cell]}).to_string();
+    assert_lacks(&ask("a.ipynb", &notebook, ""), &["moor_boat"]);
+    assert_contains(
+        &ask("a.ipynb", &notebook, "moor_boat"),
+        &["Oops: no", "in moor_boat()"],
+    );
+}

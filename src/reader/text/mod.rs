@@ -35,8 +35,10 @@ pub fn read(url: Url, media_type: &str, text: &str) -> Page {
     } else {
         ""
     };
-    if let Some(markdown) = notebook::to_markdown(text) {
-        return markdown::read(url, &without_colours(&without_pictures(&markdown)));
+    if let Some(notebook) = notebook::write(&url, text) {
+        let mut page = markdown::read(url, &without_colours(&without_pictures(&notebook.markdown)));
+        page.append_to_rest(&without_colours(&without_pictures(&notebook.rest)));
+        return page;
     }
     let text = without_colours(&without_pictures(text));
     if media_type.ends_with("markdown")

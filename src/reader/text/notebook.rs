@@ -1,77 +1,193 @@
 //! Writes a Jupyter notebook as Markdown: its prose, its code and what that printed.
+//!
+//! An output can have several forms. The one with its substance is shown, and the others go to the
+//! rest, with the tracebacks and the metadata. Only the data of a picture is dropped.
 
-use std::collections::BTreeMap;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use url::Url;
 
-use serde_json::Value;
-
-use crate::arguments::strings_in;
-use crate::json::{self, List, lenient};
+use crate::json;
+use crate::reader::html;
 use crate::reader::page::fenced;
 
-/// The forms in which a result can be read, the plainest first. `text/plain` often only names the
-/// type of a richer one, so it comes after those that are text too.
-const TEXT_TYPES: [&str; 4] = ["text/markdown", "text/latex", "text/plain", "text/html"];
+const PLAIN: &str = "text/plain";
+const HTML: &str = "text/html";
+const SVG: &str = "image/svg+xml";
+const PICTURE_MARK: &str = "[picture left out]";
 
-lenient! {
-    struct Notebook {
-        nbformat: Option<u32>,
-        cells: List<NotebookCell>,
-        metadata: Metadata,
-    }
+/// JSON that lacks a required field only resembles a notebook.
+#[derive(Deserialize)]
+struct Notebook {
+    #[serde(rename = "nbformat")]
+    _format: u32,
+    cells: Vec<Cell>,
+    #[serde(flatten)]
+    other: Map<String, Value>,
+}
 
-    struct Metadata {
-        language_info: Language,
-    }
+#[derive(Deserialize)]
+struct Cell {
+    cell_type: CellType,
+    source: Lines,
+    #[serde(default)]
+    outputs: Vec<Output>,
+    #[serde(flatten)]
+    other: Map<String, Value>,
+}
 
-    struct Language {
-        name: String,
-    }
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum CellType {
+    Markdown,
+    Code,
+    Raw,
+}
 
-    /// Each text is a string or a list of lines.
-    struct NotebookCell {
-        cell_type: String,
-        source: Value,
-        outputs: List<CellOutput>,
-    }
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Output {
+    text: Option<Lines>,
+    /// The output in each of its forms, by media type.
+    data: Map<String, Value>,
+    ename: String,
+    evalue: String,
+    #[serde(flatten)]
+    other: Map<String, Value>,
+}
 
-    struct CellOutput {
-        text: Value,
-        /// The output in each of its forms, by media type.
-        data: BTreeMap<String, Value>,
-        ename: String,
-        evalue: String,
-    }
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Lines {
+    Joined(String),
+    Split(Vec<String>),
+}
+
+pub struct Written {
+    pub markdown: String,
+    pub rest: String,
 }
 
 /// `None` unless the text is a notebook.
-pub fn to_markdown(text: &str) -> Option<String> {
+pub fn write(url: &Url, text: &str) -> Option<Written> {
     if !text.trim_start().starts_with('{') || !text.contains("\"nbformat\"") {
         return None;
     }
     let notebook: Notebook = json::parse(text).ok()?;
+    let metadata = notebook.other.get("metadata");
+    let language = metadata.and_then(|metadata| metadata.pointer("/language_info/name")?.as_str());
     let mut blocks = Vec::new();
-    for cell in notebook.cells.iter() {
-        let source = strings_in(&cell.source).concat();
-        blocks.push(match cell.cell_type.as_str() {
-            "markdown" => source,
-            _ => fenced(&source, &notebook.metadata.language_info.name),
+    let mut rest = String::new();
+    for cell in notebook.cells {
+        let source = cell.source.join();
+        blocks.push(match cell.cell_type {
+            CellType::Markdown => source,
+            CellType::Code => fenced(&source, language.unwrap_or_default()),
+            CellType::Raw => fenced(&source, ""),
         });
-        blocks.extend(cell.outputs.iter().map(CellOutput::to_markdown));
+        for mut output in cell.outputs {
+            blocks.push(format!("Output:\n{}", output.take_markdown(url)));
+            list_fields(&output.data, url, &mut rest);
+            list_fields(&output.other, url, &mut rest);
+        }
+        list_fields(&cell.other, url, &mut rest);
     }
-    (notebook.nbformat.is_some() && !blocks.is_empty()).then(|| blocks.join("\n\n"))
+    list_fields(&notebook.other, url, &mut rest);
+    let markdown = blocks.join("\n\n");
+    (!markdown.trim().is_empty()).then_some(Written { markdown, rest })
 }
 
-impl CellOutput {
-    fn to_markdown(&self) -> String {
-        let result = TEXT_TYPES.iter().find_map(|name| self.data.get(*name));
-        let mut text = strings_in(result.unwrap_or(&self.text)).concat();
-        if !self.ename.is_empty() {
+impl Lines {
+    fn join(self) -> String {
+        match self {
+            Self::Joined(text) => text,
+            Self::Split(lines) => lines.concat(),
+        }
+    }
+}
+
+fn text_of(value: &Value) -> Option<String> {
+    Lines::deserialize(value).ok().map(Lines::join)
+}
+
+impl Output {
+    /// Writes its best form, and leaves in `data` those that the Markdown does not have as they are.
+    fn take_markdown(&mut self, url: &Url) -> String {
+        let mut text = self.text.take().map(Lines::join).unwrap_or_default();
+        if !self.ename.is_empty() || !self.evalue.is_empty() {
             text += &format!("{}: {}", self.ename, self.evalue);
         }
-        if self.data.keys().any(|name| name.starts_with("image/")) {
-            text += "\n[picture left out]";
+        let form = |media_type: &str| self.data.get(media_type).and_then(text_of);
+        // Plain text such as `<IPython.core.display.HTML object>` only names a richer form.
+        let is_name = |plain: String| {
+            plain.starts_with('<') && plain.trim_end().ends_with('>') && plain.lines().count() == 1
+        };
+        let mut rendered = String::new();
+        if form(PLAIN).is_none_or(is_name)
+            && let Some(html) = form(HTML)
+        {
+            rendered = html::convert_fragment(url.clone(), &html)
+                .content()
+                .trim()
+                .into();
         }
-        format!("Output:\n{}", fenced(text.trim_matches('\n'), ""))
+        let mut text_types = ["text/markdown", "text/latex", PLAIN].into_iter();
+        if let Some(media_type) = text_types.find(|media_type| form(media_type).is_some())
+            && (media_type != PLAIN || rendered.is_empty())
+        {
+            text.extend(form(media_type));
+            self.data.shift_remove(media_type);
+            rendered.clear();
+        }
+        let mut blocks = Vec::new();
+        if !text.trim().is_empty() {
+            blocks.push(fenced(text.trim_matches('\n'), ""));
+        }
+        if !rendered.is_empty() {
+            blocks.push(format!("\n{rendered}"));
+        }
+        if self.data.keys().any(|name| name.starts_with("image/")) {
+            blocks.push(PICTURE_MARK.into());
+        } else if blocks.is_empty() && !self.data.is_empty() {
+            let forms = Vec::from_iter(self.data.keys().cloned()).join(", ");
+            blocks.push(format!("[{forms}, outside the content]"));
+        }
+        blocks.join("\n")
+    }
+}
+
+/// Writes each field on a line of its own, with its strings as they read.
+fn list_fields(fields: &Map<String, Value>, url: &Url, list: &mut String) {
+    for (name, value) in fields {
+        list_value(name, value, url, list);
+    }
+}
+
+fn list_value(name: &str, value: &Value, url: &Url, list: &mut String) {
+    let text = match (value, text_of(value)) {
+        (_, Some(drawing)) if name == SVG => html::convert_fragment(url.clone(), &drawing).text,
+        (_, Some(_)) if name.starts_with("image/") => return,
+        (Value::Array(lines), Some(_)) => {
+            let lines = lines.iter().filter_map(Value::as_str);
+            Vec::from_iter(lines.map(str::trim_end)).join("\n")
+        }
+        (_, Some(text)) => text,
+        (Value::Array(items), _) => {
+            return items
+                .iter()
+                .for_each(|item| list_value(name, item, url, list));
+        }
+        (Value::Object(fields), _) => {
+            if !fields.is_empty() {
+                *list += &format!("{name}:\n");
+            }
+            return list_fields(fields, url, list);
+        }
+        (Value::Null, _) => return,
+        (number, _) => number.to_string(),
+    };
+    if !text.trim().is_empty() {
+        *list += &format!("{name}: {}\n", text.trim());
     }
 }
 
@@ -81,22 +197,41 @@ mod tests {
 
     use super::*;
 
+    fn written(notebook: Value) -> Option<Written> {
+        write(&"https://a.test/".parse().unwrap(), &notebook.to_string())
+    }
+
     #[test]
-    fn cells_and_outputs() {
-        let outputs = json!([
-            {"text": ["1\n", "2\n"]},
-            {"data": {"image/png": "AAAA", "text/plain": "<Plot>"}},
-            {"ename": "Oops", "evalue": "no"},
-        ]);
-        let cells = json!([
-            {"cell_type": "markdown", "source": ["# Fares\n", "Low."]},
-            {"cell_type": "code", "source": "draw()", "outputs": outputs},
-        ]);
-        let metadata = json!({"language_info": {"name": "r"}});
-        let notebook = json!({"nbformat": 4, "cells": cells, "metadata": metadata});
-        let expected = "# Fares\nLow.\n\n```r\ndraw()\n```\n\nOutput:\n```\n1\n2\n```\n\n\
-                        Output:\n```\n<Plot>\n[picture left out]\n```\n\nOutput:\n```\nOops: no\n```";
-        assert_eq!(to_markdown(&notebook.to_string()).unwrap(), expected);
-        assert_eq!(to_markdown(r#"{"name": "nbformat", "cells": [1]}"#), None);
+    #[rustfmt::skip]
+    fn an_output_shows_its_substance_and_keeps_its_other_forms() {
+        for (output, markdown, rest) in [
+            (json!({"text": ["1\n", "2\n"]}), "```\n1\n2\n```", ""),
+            (json!({"data": {"image/png": "AAAA", "text/plain": "<Plot>"}}), "```\n<Plot>\n```\n[picture left out]", ""),
+            (json!({"data": {"image/svg+xml": "<svg><path d=M0/><text>Depth</text></svg>"}}), "[picture left out]", "image/svg+xml: Depth\n"),
+            (json!({"data": {"text/plain": "<Table object>", "text/html": "<p>Nine"}}), "\nNine", "text/plain: <Table object>\ntext/html: <p>Nine\n"),
+            (json!({"data": {"text/plain": "9", "text/html": "<b>9</b>"}}), "```\n9\n```", "text/html: <b>9</b>\n"),
+            (json!({"data": {"application/json": {"a": [1]}}}), "[application/json, outside the content]", "application/json:\na: 1\n"),
+            (json!({"ename": "Oops", "evalue": "no", "traceback": ["in f", "in g"]}), "```\nOops: no\n```", "traceback: in f\nin g\n"),
+        ] {
+            let cells = json!([
+                {"cell_type": "markdown", "source": ["# Fares\n", "Low."]},
+                {"cell_type": "code", "source": "draw()", "outputs": [output]},
+            ]);
+            let metadata = json!({"language_info": {"name": "r"}});
+            let written = written(json!({"nbformat": 4, "cells": cells, "metadata": metadata})).unwrap();
+            assert_eq!(written.markdown, format!("# Fares\nLow.\n\n```r\ndraw()\n```\n\nOutput:\n{markdown}"));
+            assert_eq!(written.rest, format!("{rest}metadata:\nlanguage_info:\nname: r\n"));
+        }
+    }
+
+    #[test]
+    fn json_that_only_resembles_one_is_none() {
+        for value in [
+            json!({"name": "nbformat", "cells": [1]}),
+            json!({"nbformat": 4, "cells": [{"volts": 3.7}]}),
+            json!({"nbformat": 4, "cells": [{"cell_type": "lithium", "source": "mine"}]}),
+        ] {
+            assert!(written(value).is_none());
+        }
     }
 }
