@@ -1,6 +1,6 @@
 //! How highlighters mark code, its lines, their numbers and its language.
 
-use super::element::Element;
+use super::element::{Element, with_text};
 use super::meaning::{Context, Markup, Meaning, Rule};
 
 /// The words in the class of what holds the lines of code, or of its parent.
@@ -13,11 +13,13 @@ const CODE_NAMES: &[&str] = &[
 const NUMBER_NAMES: &[&str] = &[
     "lineno",
     "linenum",
+    "linesnum",
     "gutter",
     "numbering",
     "blobnum",
     "lnnum",
 ];
+const DIAGRAM_CLASSES: &[&str] = &["mermaid", "plantuml", "graphviz"];
 const LANGUAGE_PREFIXES: &[&str] = &["language-", "lang-", "highlight-source-", "highlight-"];
 
 /// `None` for an element that has no special part in code.
@@ -31,8 +33,7 @@ pub fn read(element: &Element, context: Context) -> Option<Meaning> {
         if element.tag() == "button" && !element.is_alone() {
             return Some(Meaning::Aside(Rule::Control));
         }
-        // Doxygen's tooltip.
-        if element.has_class(&["ttc"]) {
+        if is_hover_text(element) {
             return Some(Meaning::Aside(Rule::Decoration));
         }
         return is_inline_line(element).then_some(Meaning::Element(Markup::Block));
@@ -40,16 +41,34 @@ pub fn read(element: &Element, context: Context) -> Option<Meaning> {
     if is_beside_code(element) && is_line_number(element) {
         return Some(Meaning::Aside(Rule::LineNumber));
     }
-    is_block(element).then_some(Meaning::Element(Markup::Preformatted))
+    is_block(element, context).then_some(Meaning::Element(Markup::Preformatted))
 }
 
-fn is_block(element: &Element) -> bool {
+/// A box that only a style sheet hides. What shows it can be named "tooltip" too.
+fn is_hover_text(element: &Element) -> bool {
+    let is_in_trigger = || {
+        element
+            .parent()
+            .is_some_and(|parent| parent.is_named(&["tooltip", "hover"]))
+    };
+    // `ttc` is Doxygen's.
+    element.role() == "tooltip"
+        || element.is_named(&["popup", "ttc"])
+        || (element.is_named(&["tooltip", "tooltiptext"]) && is_in_trigger() && !element.is_alone())
+}
+
+fn is_block(element: &Element, context: Context) -> bool {
     match element.tag() {
         "pre" | "xmp" | "listing" => true,
         "textarea" => has_several_lines(element),
-        "code" => element.is_alone() && has_several_lines(element),
+        "code" if context.is_in_heading && !element.is_alone() => false,
+        "code" => has_several_lines(element) && !is_wrapped_in_sentence(element),
         "table" => has_numbered_rows(element),
         "div" if element.has_class(&["CodeMirror-code"]) => true,
+        // A script would draw it.
+        "div" if element.has_class(DIAGRAM_CLASSES) => {
+            element.children().all(|child| child.tag() == "br")
+        }
         "div" => element.has_style("white-space", "pre") || holds_lines(element),
         _ => false,
     }
@@ -57,6 +76,19 @@ fn is_block(element: &Element) -> bool {
 
 fn has_several_lines(code: &Element) -> bool {
     code.node.text().trim().contains('\n')
+}
+
+/// Whether its one newline only wraps the source of a sentence that goes on around it.
+fn is_wrapped_in_sentence(code: &Element) -> bool {
+    let text_before = code
+        .node
+        .prev_sibling()
+        .and_then(|node| with_text(node, |text| text.trim().to_owned()));
+    let is_in_sentence = match text_before.as_deref() {
+        None | Some("") => code.precedes_words(),
+        Some(words) => !words.ends_with([':', '：']),
+    };
+    is_in_sentence && code.node.text().matches('\n').count() == 1
 }
 
 /// Whether its children are lines of code. A poem has lines too, so a name must also say that this
@@ -90,10 +122,13 @@ fn has_numbered_rows(table: &Element) -> bool {
         return false;
     };
     let cells: Vec<_> = row.children().collect();
-    let [number, line] = cells.as_slice() else {
+    let [number, .., line] = cells.as_slice() else {
         return false;
     };
-    is_line_number(number) && line.is_named(CODE_NAMES)
+    let between = &cells[1..cells.len() - 1];
+    is_line_number(number)
+        && line.is_named(CODE_NAMES)
+        && between.iter().all(|cell| cell.text().is_empty())
 }
 
 /// A line that only a style sheet puts on its own, with no newline between it and the next.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::meaning::{Markup, Numbering, Numerals, Rule};
+use super::meaning::{Markup, Numbering, Numerals, Rule, WhiteSpace};
 use super::sort::Sorted;
 use super::table::{Grid, Row};
 use super::tree::{NodeId, ROOT, Tree};
@@ -195,8 +195,11 @@ impl<'a> Walker<'a> {
         self.place_targets(id);
         self.writer.is_struck = node.context.is_struck;
         match &node.kind {
-            Markup::Text if node.context.keeps_lines && self.flow == Flow::Free => {
-                self.writer.lines(self.tree.text_of(id))
+            Markup::Text
+                if node.context.white_space != WhiteSpace::Collapsed && self.flow == Flow::Free =>
+            {
+                self.writer
+                    .lines(self.tree.text_of(id), node.context.white_space)
             }
             Markup::Text => self.prose(self.tree.text_of(id)),
             Markup::Inline => {}
@@ -451,7 +454,7 @@ impl<'a> Walker<'a> {
             let number = self.deferred_code.len();
             return self.writer.prose(&format!(" (code {number}, below) "));
         }
-        if is_block || code.starts_with(char::is_whitespace) {
+        if is_block {
             self.writer.gap(Gap::Space);
         }
         // The writer marks the whole of it, if that is struck.
@@ -462,9 +465,14 @@ impl<'a> Walker<'a> {
         if self.flow == Flow::Cell {
             text = text.replace('|', "\\|");
         }
+        if code.starts_with(char::is_whitespace) {
+            self.writer.space_in_code();
+        }
         self.writer.inline_code(&text);
-        if is_block || code.ends_with(char::is_whitespace) {
+        if is_block {
             self.writer.gap(Gap::Space);
+        } else if code.ends_with(char::is_whitespace) {
+            self.writer.space_in_code();
         }
     }
 

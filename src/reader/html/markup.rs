@@ -4,7 +4,7 @@
 //! programs that generate pages. `code`, `formula` and `panels` have those of their subjects.
 
 use super::element::Element;
-use super::meaning::{Context, Markup, Meaning, Numbering, Numerals, Rule, Span};
+use super::meaning::{Context, Markup, Meaning, Numbering, Numerals, Rule, Span, WhiteSpace};
 use super::panels::opens_panel;
 use super::{code, formula};
 
@@ -54,14 +54,7 @@ pub fn context_within(mut context: Context, element: &Element, kind: &Markup) ->
         _ => {}
     }
     context.is_in_button |= element.tag() == "button";
-    context.keeps_lines |= ["pre-wrap", "pre-line", "break-spaces"]
-        .iter()
-        .any(|value| element.has_style("white-space", value))
-        || element.has_class(&[
-            "whitespace-pre",
-            "whitespace-pre-wrap",
-            "whitespace-pre-line",
-        ]);
+    context.white_space = white_space(element).unwrap_or(context.white_space);
     context.is_struck |= matches!(element.tag(), "del" | "s" | "strike")
         || element.has_style("text-decoration", "line-through")
         || element.has_style("text-decoration-line", "line-through")
@@ -70,9 +63,31 @@ pub fn context_within(mut context: Context, element: &Element, kind: &Markup) ->
     context
 }
 
+/// What an inline style or a utility class says.
+fn white_space(element: &Element) -> Option<WhiteSpace> {
+    let is_set_to = |value: &str| {
+        let mut classes = element.classes();
+        element.has_style("white-space", value)
+            || classes.any(|class| class.strip_prefix("whitespace-") == Some(value))
+    };
+    if ["pre", "pre-wrap", "break-spaces"]
+        .into_iter()
+        .any(is_set_to)
+    {
+        return Some(WhiteSpace::LinesAndIndentation);
+    }
+    is_set_to("pre-line").then_some(WhiteSpace::Lines)
+}
+
 pub fn read(element: &Element, context: Context) -> Meaning {
     if context.is_replaced {
         return Meaning::Element(kind_of(element));
+    }
+    if let Some(text) = element
+        .attribute("data-cfemail")
+        .and_then(decode_protected_email)
+    {
+        return Meaning::Text(text);
     }
     if let Some(meaning) = formula::read(element) {
         return meaning;
@@ -113,6 +128,17 @@ pub fn read(element: &Element, context: Context) -> Meaning {
         }
         meaning => meaning,
     }
+}
+
+/// Cloudflare scrambles whatever looks like an e-mail address, `pkg@1.2.3` included. The first byte
+/// is the key to the others.
+fn decode_protected_email(hex: &str) -> Option<String> {
+    let byte_at = |start| u8::from_str_radix(hex.get(start..start + 2)?, 16).ok();
+    let key = byte_at(0)?;
+    let bytes = (2..hex.len())
+        .step_by(2)
+        .map(|start| Some(byte_at(start)? ^ key));
+    String::from_utf8(bytes.collect::<Option<_>>()?).ok()
 }
 
 /// A few plain words, such as "Copy link", that are no part of a sentence, a cell or a title.

@@ -67,8 +67,16 @@ pub struct Context {
     /// It is part of an original that was replaced, and is read without any rule.
     pub is_replaced: bool,
     pub is_struck: bool,
-    /// A style makes the newlines of its source line breaks.
-    pub keeps_lines: bool,
+    pub white_space: WhiteSpace,
+}
+
+/// What a style keeps of the source's white space.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum WhiteSpace {
+    #[default]
+    Collapsed,
+    Lines,
+    LinesAndIndentation,
 }
 
 /// Why an element is in the rest, and not in the content. The debug log names it.

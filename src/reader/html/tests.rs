@@ -121,6 +121,23 @@ fn code_and_its_line_numbers() {
 
 #[test]
 #[rustfmt::skip]
+fn code_stays_code() {
+    let fenced = "```\na\n  b\n```";
+    assert_converts(&[
+        ("<figure><span></span><code>a\n  b\n</code></figure>", fenced),
+        ("<p>Run: <code>a\n  b</code>", "Run:\n\n```\na\n  b\n```"),
+        ("<p>Then run <code>make\nall</code> twice.", "Then run `make all` twice."),
+        ("<div class=whitespace-pre><b>a</b>\n <b> b</b>\n  <p>c</div>", "a\n  b\n\nc"),
+        ("<div class=mermaid>a\n  b</div>", fenced),
+        ("<table><tr><td class=lines-num><td><td class=lines-code><code>a\n</code><tr><td class=lines-num><td><td class=lines-code><code>  b\n</code></table>", fenced),
+        ("<code>f(</code><code>a, </code><code>b)</code> or <code>-x</code> <code>-y</code>", "`f(a, b)` or `-x` `-y`"),
+        ("<pre><span class=tooltip>a<span class=tooltiptext>int</span></span>\n  <span class=type-popup>char</span>b</pre>", fenced),
+        ("<pre>npm i <a data-cfemail=2a5a6a1b>[email protected]</a></pre>", "```\nnpm i p@1\n```"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
 fn formulas() {
     assert_converts(&[
         (r"<span class=katex><math><mi>x</mi><annotation encoding=application/x-tex>\sqrt x</annotation></math><span>x</span></span>", r"$\sqrt x$"),

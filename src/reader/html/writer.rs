@@ -3,7 +3,7 @@
 //! White space and markers are written only when a word follows, so that an empty element leaves no
 //! trace. Prose is not escaped, because its reader is a model and not a renderer.
 
-use super::meaning::Rule;
+use super::meaning::{Rule, WhiteSpace};
 use crate::reader::page::{
     Anchor, ENTRY_LEVEL, Heading, Link, Page, SetAside, Table, fenced, longest_backtick_run,
 };
@@ -17,6 +17,8 @@ pub const STRUCK: &str = "~~";
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Gap {
     None,
+    /// A space at the edge of inline code, which does not part it from more code.
+    SpaceInCode,
     Space,
     Line,
     Paragraph,
@@ -39,6 +41,10 @@ pub struct Writer {
     page: Page,
     gap: Gap,
     indents: Vec<Indent>,
+    /// The white space of a preformatted line, which is owed before its first word.
+    indentation: String,
+    /// Where the last inline code ends, while more can be joined to it.
+    code_end: Option<usize>,
     /// The level of the heading whose first word has not come yet.
     pending_heading: Option<usize>,
     /// Whether the next words are struck out.
@@ -56,6 +62,8 @@ impl Writer {
             page,
             gap: Gap::Line,
             indents: Vec::new(),
+            indentation: String::new(),
+            code_end: None,
             pending_heading: None,
             is_struck: false,
             struck_start: None,
@@ -98,6 +106,9 @@ impl Writer {
     }
 
     pub fn gap(&mut self, gap: Gap) {
+        if gap >= Gap::Line {
+            self.indentation.clear();
+        }
         if gap > self.gap {
             self.gap = gap;
         }
@@ -119,7 +130,7 @@ impl Writer {
     }
 
     /// Writes prose whose newlines are line breaks.
-    pub fn lines(&mut self, text: &str) {
+    pub fn lines(&mut self, text: &str, white_space: WhiteSpace) {
         for (index, line) in text.split('\n').enumerate() {
             if index > 0 {
                 self.gap(if self.gap >= Gap::Line {
@@ -127,6 +138,10 @@ impl Writer {
                 } else {
                     Gap::Line
                 });
+            }
+            if white_space == WhiteSpace::LinesAndIndentation && self.gap >= Gap::Line {
+                self.indentation +=
+                    &line[..line.len() - line.trim_start_matches([' ', '\t']).len()];
             }
             self.prose(line);
         }
@@ -168,10 +183,22 @@ impl Writer {
         self.is_struck = false;
     }
 
+    pub fn space_in_code(&mut self) {
+        self.gap(Gap::SpaceInCode);
+    }
+
+    /// Neighbours become one span, since some highlighters give each token an element.
     pub fn inline_code(&mut self, code: &str) {
-        let ticks = "`".repeat(longest_backtick_run(code) + 1);
-        let padding = if code.contains('`') { " " } else { "" };
-        self.word(&format!("{ticks}{padding}{code}{padding}{ticks}"));
+        let is_plain = !code.contains('`') && !self.is_struck;
+        if is_plain && self.code_end == Some(self.len()) && self.gap < Gap::Space {
+            self.page.text.pop();
+            self.word(&format!("{code}`"));
+        } else {
+            let ticks = "`".repeat(longest_backtick_run(code) + 1);
+            let padding = if code.contains('`') { " " } else { "" };
+            self.word(&format!("{ticks}{padding}{code}{padding}{ticks}"));
+        }
+        self.code_end = is_plain.then_some(self.len());
     }
 
     /// The fence is never indented, so that the code's own indentation can be copied as it is.
@@ -284,6 +311,7 @@ impl Writer {
     }
 
     pub fn close_link(&mut self) {
+        self.code_end = None;
         let Some(OpenLink {
             href,
             start: Some(start),
@@ -300,6 +328,7 @@ impl Writer {
     }
 
     pub fn anchor(&mut self, id: &str) {
+        self.code_end = None;
         let offset = self.page.text.len();
         self.page.anchors.push(Anchor {
             id: id.into(),
@@ -310,7 +339,7 @@ impl Writer {
     fn pay_gap(&mut self) {
         match std::mem::replace(&mut self.gap, Gap::None) {
             Gap::None => {}
-            Gap::Space => self.page.text.push(' '),
+            Gap::SpaceInCode | Gap::Space => self.page.text.push(' '),
             Gap::Line => self.start_line("\n"),
             Gap::Paragraph => self.start_line("\n\n"),
         }
@@ -333,6 +362,7 @@ impl Writer {
                 None => *text += &indent.continuation,
             }
         }
+        *text += &std::mem::take(&mut self.indentation);
         if let Some(level) = self.pending_heading.take() {
             // An entry's name has no marker, since Markdown has none below the sixth level.
             if level < ENTRY_LEVEL {
