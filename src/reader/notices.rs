@@ -18,13 +18,18 @@ const MAX_PLACEHOLDER_CHARS: usize = 30;
 const MAX_SCRIPT_RATIO: usize = 20;
 /// A later refresh ends a session or reloads a status, and moves nothing.
 const MAX_REDIRECT_SECONDS: f32 = 59.0;
+/// The phrases that address a visitor. One shows a check for robots.
 #[rustfmt::skip]
-const CHECK_PHRASES: &[&str] = &[
+const CHALLENGES: &[&str] = &[
     "you are human", "you're human", "you are a human", "you are not a robot", "you're not a robot",
-    "you are not a bot", "you're not a bot", "are you a robot", "are you human", "human verification",
-    "checking your browser", "verifying your browser", "complete the security check",
-    "complete the captcha", "solve the captcha", "unusual traffic",
-    "环境异常", "完成验证", "安全验证", "人机验证", "访问验证", "滑块验证", "拖动滑块", "是真人", "不是机器人",
+    "you are not a bot", "you're not a bot", "are you a robot", "are you human", "checking your browser",
+    "verifying your browser", "是真人", "不是机器人",
+];
+/// The phrases that a real page can have as its subject. It takes two to show a check.
+#[rustfmt::skip]
+const CHECK_TOPICS: &[&str] = &[
+    "human verification", "security check", "captcha", "unusual traffic",
+    "环境异常", "完成验证", "安全验证", "人机验证", "访问验证", "滑块验证", "拖动滑块",
 ];
 #[rustfmt::skip]
 const DEMANDS: &[&str] = &[
@@ -51,7 +56,7 @@ pub fn judge(web_page: WebPage) -> Result<Converted, Failure> {
     }
 
     let is_quotable = length_of(&page.text) <= MAX_QUOTED_CHARS && !has_structure;
-    if mentions(&format!("{} {}", page.title, page.content()), CHECK_PHRASES) {
+    if is_robot_check(&page) {
         if is_quotable {
             return Ok(Converted::RobotCheck(page.text));
         }
@@ -101,6 +106,14 @@ fn redirect_target(refresh: &str) -> Option<&str> {
 fn mentions(text: &str, phrases: &[&str]) -> bool {
     let words = one_line(text).to_lowercase().replace('’', "'");
     phrases.iter().any(|phrase| words.contains(phrase))
+}
+
+fn is_robot_check(page: &Page) -> bool {
+    let words = format!("{} {}", page.title, page.content());
+    let topics = CHECK_TOPICS
+        .iter()
+        .filter(|topic| mentions(&words, &[topic]));
+    mentions(&words, CHALLENGES) || topics.count() > 1
 }
 
 fn is_shell(page: &Page) -> bool {

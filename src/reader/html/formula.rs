@@ -152,7 +152,7 @@ fn plain_mathml(element: &Element, depth: usize) -> String {
         .collect();
     match (element.tag(), parts.as_slice()) {
         ("annotation-xml" | "mphantom", _) => String::new(),
-        ("mfrac", [top, bottom]) if element.number("linethickness") == Some(0) => {
+        ("mfrac", [top, bottom]) if has_no_line(element) => {
             format!("{top} choose {bottom}")
         }
         ("mfrac", [top, bottom]) => fraction(top, bottom),
@@ -172,6 +172,15 @@ fn plain_mathml(element: &Element, depth: usize) -> String {
         ("mtable", _) => parts.join("; "),
         _ => parts.concat(),
     }
+}
+
+fn has_no_line(fraction: &Element) -> bool {
+    let thickness = fraction.attribute("linethickness").unwrap_or_default();
+    thickness
+        .trim_end_matches(char::is_alphabetic)
+        .trim()
+        .parse()
+        == Ok(0.0)
 }
 
 /// KaTeX's drawing alone. It stacks the parts of a fraction or of a script from the bottom up.

@@ -126,12 +126,10 @@ fn panels_of<'a>(strip: &Element<'a>, tabs: &[Element]) -> Option<Vec<Option<Ele
         }
         let has_roles = group.iter().any(|panel| panel.role() == "tabpanel");
         group.retain(|panel| !has_roles || panel.role() == "tabpanel");
-        // Without roles, only boxes that look alike can be told from whatever else may follow.
-        let is_box = |panel: &Element| {
-            matches!(panel.tag(), "div" | "section")
-                && panel.classes().next() == first.classes().next()
-        };
-        if group.len() == tabs.len() && (has_roles || group.iter().all(is_box)) {
+        // A count alone pairs any buttons with any boxes, so it needs panels with a role, or tabs
+        // that are the labels of radio buttons.
+        let are_declared = has_roles || tabs.iter().all(|tab| tab.attribute("for").is_some());
+        if group.len() == tabs.len() && are_declared {
             return Some(group.into_iter().map(Some).collect());
         }
         if has_roles {

@@ -212,7 +212,7 @@ fn every_panel_follows_its_name() {
         ("<div><ul role=tablist><li role=tab>Bus<li role=tab>Boat</ul></div><div><p role=tabpanel>At nine.<p role=tabpanel hidden>At ten.</div>", panels),
         ("<ul class='nav nav-tabs'><li><a href=#a>Bus</a><li><a href=#b>Boat</a></ul><div><p id=a>At nine.<p id=b style=display:none>At ten.</div>", panels),
         ("<div role=tablist><div><b role=tab>Bus</b><b role=tab>Boat</b></div><button></button></div><p role=tabpanel>At nine.<p role=tabpanel hidden>At ten.", panels),
-        ("<div class=tabbed-labels><label>Bus</label><label>Boat</label></div><div><div>At nine.</div><div>At ten.</div></div>", panels),
+        ("<div class=tabbed-labels><label for=a>Bus</label><label for=b>Boat</label></div><div><div>At nine.</div><div>At ten.</div></div>", panels),
         ("<div role=tablist><button role=tab>Bus</button><button role=tab>Boat</button></div><p>At nine.", "Bus Boat\n\nAt nine."),
         ("<h3><button>Pets</button></h3><p hidden=until-found>Yes.</p><button>Bikes?</button><p hidden>No.", "### Pets\n\nYes.\n\nBikes?\n\nNo."),
         ("<p>Press <button>Book</button> now.<p hidden>Sold out.</p><button>Copy</button>", "Press Book now."),
@@ -297,6 +297,11 @@ fn a_page_is_assembled_as_a_browser_would() {
 fn nothing_gets_another_meaning() {
     assert_converts(&[
         ("<p>It costs $<a href=#plans>20</a> a month.", "It costs $20 a month."),
+        ("<p>Top</p><div class=tabs><button>On</button><button>Off</button></div><div>Wide</div><div>Deep</div>", "Top\n\nWide\n\nDeep"),
+        ("<div role=tablist><b role=tab><style>b{}</style>Bus</b></div><p role=tabpanel>At nine.", "Bus:\n\nAt nine."),
+        ("<p>Top</p><div hidden>It failed.<pre>trace</pre></div>", "Top"),
+        ("<math><mfrac linethickness=0.5px><mn>7</mn><mn>2</mn></mfrac></math>", "$(7/2)$"),
+        ("<math><mfrac linethickness=0px><mn>7</mn><mn>2</mn></mfrac></math>", "$7 choose 2$"),
         ("<p data-math=true>Sums are shown.", "Sums are shown."),
         ("<ul><li><input type=checkbox checked> Oars<li><input type=checkbox> Sail</ul>", "- [x] Oars\n- [ ] Sail"),
         ("<p>Our guides to the islands are <a href=/a>Skye</a><a href=/b>Mull</a> so far.", "Our guides to the islands are Skye Mull so far."),

@@ -91,10 +91,6 @@ impl Tree {
         }
         let mut tree = builder.tree;
         tree.summarize_subtrees();
-        // The other forms of an example are often hidden by a script's own means.
-        for node in tree.nodes.iter_mut().filter(|node| node.has_code_block) {
-            node.aside.take_if(|rule| *rule == Rule::Hidden);
-        }
         tree
     }
 
