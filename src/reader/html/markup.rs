@@ -36,7 +36,7 @@ const BADGE_NAMES: &[&str] = &["badge", "pill", "stab"];
 const BOX_CLASSES: &[&str] = &["block", "d-block", "flex", "d-flex", "grid", "d-grid"];
 const ROW_CLASSES: &[&str] = &["flex", "d-flex", "inline-flex", "grid", "d-grid"];
 /// A picture in one of these, beside other elements, is a part of its line.
-const LINE_TAGS: &[&str] = &["p", "li"];
+const LINE_TAGS: &[&str] = &["p", "li", "dt"];
 /// The text of a link that only points at its own heading.
 const PERMALINKS: &[&str] = &["#", "§", "¶", "🔗", "◆", "⚓", "\u{200B}"];
 /// What comes before an icon's name in the classes of icon fonts.
@@ -371,7 +371,7 @@ fn script(sign: &'static str, opening: &'static str, element: &Element) -> Meani
     }
 }
 
-/// A picture is read where it stands for words: in a cell, in a line, or as a heading.
+/// A picture is read where it stands for words: in a cell, in a line, as a heading, or as a label.
 fn icon(element: &Element, context: Context) -> Meaning {
     let label = icon_label(element, context).unwrap_or_default();
     if label.is_empty() || label.len() > MAX_ICON_BYTES {
@@ -396,7 +396,7 @@ fn icon_label(icon: &Element, context: Context) -> Option<String> {
     let is_in_line =
         whole.is_among_words() || (LINE_TAGS.contains(&holder.tag()) && !whole.is_alone());
     let is_heading = matches!(holder.tag(), "h2" | "h3" | "h4") && whole.is_alone();
-    if !context.is_in_cell && !is_in_line && !is_heading {
+    if !context.is_in_cell && !is_in_line && !is_heading && !qualifies_text(icon, &whole) {
         return None;
     }
     if let Some(label) = icon.any_attribute(&["alt", "aria-label", "title"]) {
@@ -414,6 +414,21 @@ fn icon_label(icon: &Element, context: Context) -> Option<String> {
         None if icon.tag() == "svg" && whole.is_alone() => Some("(icon)".into()),
         None => None,
     }
+}
+
+/// Whether the page labels an icon for those who cannot see it, and the text beside it does not
+/// repeat that label. `whole` is the icon with its wrappers.
+fn qualifies_text(icon: &Element, whole: &Element) -> bool {
+    let title = icon
+        .attribute("title")
+        .filter(|_| icon.role() == "img" || icon.is_named(&["icon"]));
+    let Some(label) = icon.any_attribute(&["aria-label"]).or(title) else {
+        return false;
+    };
+    let beside = String::from_iter(whole.neighbours().map(|other| other.text()));
+    icon.attribute("aria-hidden") != Some("true")
+        && !beside.is_empty()
+        && !beside.contains(label.trim())
 }
 
 fn is_data_cell(element: &Element) -> bool {

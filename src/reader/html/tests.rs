@@ -189,6 +189,9 @@ fn a_line_keeps_what_stands_for_its_words() {
         ("<ul><li><img alt=No><span>Pets</span></ul>", "- No Pets"),
         ("<h2><img alt=Fares></h2><p><img alt='A gull'><p>Two coins.", "## Fares\n\nTwo coins."),
         ("Leave at <select><option>nine<option>ten</select> daily.", "Leave at nine ten daily."),
+        ("<h3><code>ebb()</code> <span role=img aria-label=Deprecated></span></h3>", "### `ebb()` Deprecated"),
+        ("<div><span><svg aria-label=failed></svg></span><b>Build</b></div>", "failed Build"),
+        ("<div><svg aria-label=Share></svg><b>Share it</b></div><div><img alt=Gull><b>Tern</b></div>", "Share it\n\nTern"),
         ("See <a href=#law>§</a> 12.", "See § 12."),
     ]);
 }
