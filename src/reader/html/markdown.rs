@@ -205,6 +205,14 @@ impl<'a> Walker<'a> {
             Markup::Inline => {}
             Markup::Link { href } if href.starts_with('#') => {}
             Markup::Link { href } => self.writer.open_link(href),
+            Markup::Frame { src } => {
+                self.writer.gap(if self.flow == Flow::Free {
+                    Gap::Paragraph
+                } else {
+                    Gap::Space
+                });
+                self.writer.frame(src);
+            }
             Markup::Code if node.has_code_block => {}
             Markup::Code | Markup::Preformatted => self.code(id),
             _ if self.flow != Flow::Free => self.writer.gap(Gap::Space),

@@ -102,6 +102,7 @@ pub fn read(element: &Element, context: Context) -> Meaning {
         }
         "span" | "i" | "small" | "font" => span(element, context),
         "a" => link(element),
+        "iframe" | "frame" => frame(element),
         "img" | "svg" => icon(element, context),
         "sup" => superscript(element),
         "sub" => subscript(element),
@@ -298,6 +299,18 @@ fn is_repeated_in_speech(element: &Element) -> bool {
         is_spoken(&spoken) && words.all(|word| speech.contains(word))
     };
     element.attribute("aria-hidden") == Some("true") && element.neighbours().any(has_own_words)
+}
+
+/// A frame without a size, or in `<noscript>`, only counts visits.
+fn frame(element: &Element) -> Meaning {
+    let is_counter = element.number("height").is_some_and(|height| height <= 1)
+        || element
+            .parent()
+            .is_some_and(|parent| parent.tag() == "noscript");
+    match element.any_attribute(&["src", "data-src"]) {
+        Some(src) if !is_counter => Meaning::Element(Markup::Frame { src: src.into() }),
+        _ => Meaning::Element(Markup::Inline),
+    }
 }
 
 fn link(element: &Element) -> Meaning {

@@ -27,6 +27,10 @@ pub enum Markup {
     Row,
     Cell(Span),
     Preformatted,
+    /// Another page that is shown within this one.
+    Frame {
+        src: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

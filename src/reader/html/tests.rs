@@ -286,6 +286,8 @@ fn a_page_is_assembled_as_a_browser_would() {
         ("<p>Top</p><!--$?--><template id=B:a></template>Wait<!--/$--><p>End</p><div hidden id=S:a><p>Late</div>", ["Top Late End", "Wait"]),
         ("<table><tr><th>A<th>B</tr><template id=P:1></template></table><table hidden><tbody id=S:1><tr><td>1<td>2</table>", ["| A | B | |---|---| | 1 | 2 |", ""]),
         ("<x-card><template shadowrootmode=open><h2>Fares</h2><slot>None</slot></template>Two coins.</x-card>", ["## Fares Two coins.", "None"]),
+        ("<p>Top</p><iframe src=map>Fallback</iframe><iframe src=/t height=0></iframe>", ["Top [Frame: https://a.test/docs/map]", ""]),
+        ("<frameset><frame src=a><frame src=b></frameset>", ["[Frame: https://a.test/docs/a] [Frame: https://a.test/docs/b]", ""]),
         ("<p>Top<template><p>Inert</template>", ["Top", ""]),
         ("<p class='md:hidden'>Narrow<p class='hidden md:block'>Wide<p class=hidden>Never", ["Wide", "Narrow Never"]),
         ("<p class=d-md-none>Narrow<p class='d-none d-lg-flex'>Wide", ["Wide", "Narrow"]),

@@ -191,7 +191,7 @@ impl<'a> Builder<'a> {
         let mut aside = None;
         let mut replacement = None;
         let kind = match markup::read(element, context) {
-            Meaning::Element(_) if element.is_exempt() => return,
+            Meaning::Element(Markup::Inline | Markup::Block) if element.is_exempt() => return,
             Meaning::Aside(rule) => {
                 aside = Some(rule);
                 markup::kind_of(element)

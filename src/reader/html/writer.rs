@@ -327,6 +327,12 @@ impl Writer {
         }
     }
 
+    pub fn frame(&mut self, src: &str) {
+        if let Some(url) = self.page.url_of(src) {
+            self.word(&format!("[Frame: {url}]"));
+        }
+    }
+
     pub fn anchor(&mut self, id: &str) {
         self.code_end = None;
         let offset = self.page.text.len();
