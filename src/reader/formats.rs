@@ -157,7 +157,11 @@ mod tests {
         };
         match read(body, provenance, &Secrets::default()) {
             Ok(Converted::Page(page) | Converted::PartOfThread(page)) => {
-                page.warning.unwrap_or(page.text)
+                if page.notes.is_empty() {
+                    page.text
+                } else {
+                    page.notes.join(" ")
+                }
             }
             Ok(Converted::Redirect(target)) => target.into(),
             Ok(Converted::RobotCheck(_)) => "checks for robots".into(),
@@ -179,7 +183,7 @@ mod tests {
             ("text/html", "<script charset=gbk></script>", utf8),
             ("text/html", "<!-- <meta charset=gbk> --><script>'<meta charset=gbk>'</script>", utf8),
             ("text/html", "<meta charset=none><meta charset=gbk>", gbk),
-            ("text/html", "<link charset=gbk><meta name=description content='charset=gbk'><meta charset=utf-8>", utf8),
+            ("text/html", "<link charset=gbk><meta name=keywords content='charset=gbk'><meta charset=utf-8>", utf8),
             ("text/plain", "", b"\xb6\xc9\xc2\xd6\xc3\xbf\xcc\xec\xc9\xcf\xce\xe7\xb3\xf6\xb7\xa2\xa3\xac\xd5\xc7\xb3\xb1"),
             ("application/atom+xml", "<?xml version='1.0' encoding='GBK'?>", gbk),
         ] {
@@ -217,6 +221,9 @@ mod tests {
             ("text/html", "<div id=root></div><script src=a.js></script>", "needs JavaScript"),
             ("text/html", "<noscript>Please enable JavaScript.</noscript><script></script>", "needs JavaScript"),
             ("text/html", "<p>Loading…</p><script></script>", "needs JavaScript"),
+            ("text/html", "<meta name=description content='On tides.'><a href=/>Home</a>", "It describes itself as “On tides.”"),
+            ("text/html", "<meta property=og:description content='On tides.'><script></script>", "content. It describes itself as “On tides.”"),
+            ("text/html", &format!("<meta name=description content='On tides.'>{article}"), "# Are you human?"),
             ("text/html", "<img src=a.png>", "has no text"),
             ("text/html", "<p>Confirm that you’re not a robot.", "checks for robots"),
             ("text/html", "<title>安全验证</title><p>请拖动滑块", "checks for robots"),

@@ -40,7 +40,7 @@ pub struct Provenance {
 #[derive(Serialize, Deserialize)]
 pub enum Converted {
     Page(Box<Page>),
-    /// An issue on GitHub whose later comments only the API has. Its warning says so.
+    /// An issue on GitHub whose later comments only the API has. A note says so.
     PartOfThread(Box<Page>),
     /// The page only says where its content has moved to.
     Redirect(Url),
@@ -50,11 +50,13 @@ pub enum Converted {
 
 /// A sentence that marks a site's words as its own. It is empty if there are none.
 pub fn site_says(words: &str) -> String {
+    quoted(words).map_or(String::new(), |words| format!(" The site says: {words}"))
+}
+
+/// A site's words in quotation marks, which they cannot close. `None` if there are none.
+fn quoted(words: &str) -> Option<String> {
     let words = clip(&one_line(words.trim_start_matches('#')), MAX_QUOTED_CHARS);
-    if words.is_empty() {
-        return words;
-    }
-    format!(" The site says: “{}”", words.replace('”', "\""))
+    (!words.is_empty()).then(|| format!("“{}”", words.replace('”', "\"")))
 }
 
 /// A failure of this one page, which another source may make up for.

@@ -6,7 +6,7 @@
 
 use super::html::WebPage;
 use super::page::Page;
-use super::{Converted, MAX_QUOTED_CHARS, page_failure, site_says};
+use super::{Converted, MAX_QUOTED_CHARS, page_failure, quoted, site_says};
 use crate::error::{Failure, Kind};
 use crate::text::{char_count, is_cjk, one_line};
 
@@ -42,8 +42,13 @@ pub fn judge(web_page: WebPage) -> Result<Converted, Failure> {
     let WebPage {
         mut page,
         refresh,
+        description,
         script_bytes,
     } = web_page;
+    let description = description.as_deref().and_then(quoted);
+    let about = description.map(|words| format!("It describes itself as {words}"));
+    page.notes.extend(about.clone());
+    let about = about.map_or(String::new(), |about| format!(" {about}"));
     let length = length_of(page.content());
     let has_structure = !page.code_blocks.is_empty() || !page.tables.is_empty();
     if length > MAX_NOTICE_CHARS {
@@ -60,10 +65,11 @@ pub fn judge(web_page: WebPage) -> Result<Converted, Failure> {
         if is_quotable {
             return Ok(Converted::RobotCheck(page.text));
         }
-        page.warning = Some("This may be a check for robots, and not the page.".into());
+        page.notes
+            .push("This may be a check for robots, and not the page.".into());
     } else if script_bytes.is_some() && is_quotable && is_shell(&page) {
         let cause = format!(
-            "the page needs JavaScript to show its content.{}",
+            "the page needs JavaScript to show its content.{}{about}",
             site_says(&page.text)
         );
         let advice = "Try another source, or a plain version such as the site's API or repository.";
@@ -71,14 +77,16 @@ pub fn judge(web_page: WebPage) -> Result<Converted, Failure> {
     } else if page.text.is_empty() {
         return Err(page_failure(
             Kind::Unreadable,
-            "the page has no text. It may need JavaScript.",
+            format!("the page has no text. It may need JavaScript.{about}"),
         ));
     } else if script_bytes
         .is_some_and(|bytes| bytes > length * MAX_SCRIPT_RATIO || mentions(&page.text, DEMANDS))
         && !has_structure
     {
-        page.warning =
-            Some("There is little text, so the page may need JavaScript to show more.".into());
+        page.notes.insert(
+            0,
+            "There is little text, so the page may need JavaScript to show more.".into(),
+        );
     }
     Ok(Converted::Page(Box::new(page)))
 }

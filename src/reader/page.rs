@@ -45,7 +45,7 @@ pub struct Page {
     /// Where the content ends and the rest begins.
     pub content_end: usize,
     /// What every piece must say, such as that comments are missing.
-    pub warning: Option<String>,
+    pub notes: Vec<String>,
     pub headings: Vec<Heading>,
     /// Whether its headings are the lines of code or data that open a block.
     pub is_outlined_by_indentation: bool,
@@ -136,7 +136,7 @@ impl Page {
             title: String::new(),
             content_end: text.len(),
             text,
-            warning: None,
+            notes: Vec::new(),
             headings: Vec::new(),
             is_outlined_by_indentation: false,
             code_blocks: Vec::new(),

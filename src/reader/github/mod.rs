@@ -85,7 +85,7 @@ pub fn read(
     if warning.is_none() || web_page.page.text.is_empty() {
         return notices::judge(web_page);
     }
-    web_page.page.warning = warning.map(String::from);
+    web_page.page.notes.extend(warning.map(String::from));
     let page = Box::new(web_page.page);
     Ok(if needs_api {
         Converted::PartOfThread(page)

@@ -35,7 +35,7 @@ use self::meaning::Rule;
 use self::sort::Sorted;
 use self::tree::Tree;
 use super::page::{MAX_TITLE_CHARS, Page};
-use crate::text::char_count;
+use crate::text::{char_count, one_line};
 
 /// What a script that is only linked is taken to weigh.
 const LINKED_SCRIPT_BYTES: usize = 1000;
@@ -44,6 +44,8 @@ pub struct WebPage {
     pub page: Page,
     /// The content of `<meta http-equiv="refresh">`.
     pub refresh: Option<String>,
+    /// Its `<meta>` description, if the content has less text than that outside its links.
+    pub description: Option<String>,
     /// `None` if it has no scripts.
     pub script_bytes: Option<usize>,
 }
@@ -53,6 +55,7 @@ pub fn convert(url: Url, document: &Document) -> WebPage {
     let mut title = None;
     let mut base = None;
     let mut refresh = None;
+    let mut description = None;
     let mut script_bytes = None;
     for element in document.root().descendants_it().filter_map(Element::of) {
         let is_refresh = |name: &str| name.eq_ignore_ascii_case("refresh");
@@ -67,6 +70,9 @@ pub fn convert(url: Url, document: &Document) -> WebPage {
             }
             "meta" if element.attribute("http-equiv").is_some_and(is_refresh) => {
                 refresh = element.attribute("content").map(String::from);
+            }
+            "meta" if description.is_none() && is_description(&element) => {
+                description = element.any_attribute(&["content"]).map(one_line);
             }
             "script" => {
                 let linked = element.attribute("src").map_or(0, |_| LINKED_SCRIPT_BYTES);
@@ -89,11 +95,21 @@ pub fn convert(url: Url, document: &Document) -> WebPage {
     if page.title.is_empty() {
         page.use_first_heading_as_title();
     }
+    let says_more =
+        |words: &String| char_count(words) > sorted.own_length && !page.content().contains(words);
     WebPage {
+        description: description.filter(says_more),
         page,
         refresh,
         script_bytes,
     }
+}
+
+fn is_description(meta: &Element) -> bool {
+    let name = meta
+        .any_attribute(&["name", "property"])
+        .unwrap_or_default();
+    ["description", "og:description"].contains(&name.to_lowercase().as_str())
 }
 
 /// Converts HTML that stands in another document. It is not sorted, and shows its links' URLs.
@@ -107,6 +123,7 @@ pub fn convert_fragment(url: Url, html: &str) -> Page {
             .map(|node| node.aside.filter(is_copy))
             .collect(),
         is_mostly_links: true,
+        own_length: 0,
     };
     markdown::write(&tree, &unsorted, Page::from_text(url, ""))
 }

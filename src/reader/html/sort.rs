@@ -21,6 +21,8 @@ pub struct Sorted {
     pub rules: Vec<Option<Rule>>,
     /// The content is an index, so its links are written with their URLs.
     pub is_mostly_links: bool,
+    /// How many characters the content has outside its links.
+    pub own_length: usize,
 }
 
 /// The sums over one subtree. Lengths are in characters, without white space.
@@ -75,6 +77,7 @@ pub fn sort(tree: &Tree, title: &str) -> Sorted {
     Sorted {
         rules: sorter.rules,
         is_mostly_links: content.is_mostly_links(),
+        own_length: content.length - content.link_length,
     }
 }
 

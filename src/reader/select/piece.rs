@@ -110,8 +110,8 @@ impl Piece {
                 "Give a smaller offset, or none.",
             ));
         }
-        if let Some(warning) = &page.warning {
-            piece.note(warning, &mut budget);
+        for note in &page.notes {
+            piece.note(note, &mut budget);
         }
         if let Some(age) = age {
             let note = format!("This copy was cached {} ago.", rough_duration(age));
