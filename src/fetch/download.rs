@@ -225,7 +225,7 @@ async fn read(url: Url, mut response: Response) -> Result<Download, Failure> {
         return Err(unreadable_type(&content_type));
     } else {
         let body = http::read_body(&mut response, MAX_BODY_BYTES).await?;
-        body.ok_or_else(too_large)?
+        unpack_file(body.ok_or_else(too_large)?)?
     };
     Ok(Download {
         provenance: Provenance {
@@ -237,6 +237,21 @@ async fn read(url: Url, mut response: Response) -> Result<Download, Failure> {
         refusal,
         is_volatile: forbids_reuse(&response),
     })
+}
+
+/// Unpacks a file that is itself in gzip, as sitemaps and changelogs often are.
+fn unpack_file(body: Vec<u8>) -> Result<Vec<u8>, Failure> {
+    if !body.starts_with(&http::GZIP_MAGIC) {
+        return Ok(body);
+    }
+    match http::gunzip(&body, MAX_BODY_BYTES + 1) {
+        Ok(file) if file.len() > MAX_BODY_BYTES => Err(too_large()),
+        Ok(file) => Ok(file),
+        Err(_) => Err(page_failure(
+            Kind::Unreadable,
+            "the gzip file is damaged or cut short.",
+        )),
+    }
 }
 
 fn forbids_reuse(response: &Response) -> bool {

@@ -77,7 +77,7 @@ fn format_of(media_type: &str, sample: &str) -> Format {
     match media_type {
         "text/html" => Format::Html,
         "application/xhtml+xml" => Format::Xhtml,
-        "" if looks_like_html() => Format::Html,
+        "" | "application/gzip" | "application/x-gzip" if looks_like_html() => Format::Html,
         _ => Format::Text,
     }
 }

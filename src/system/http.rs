@@ -6,7 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::error::Error;
-use std::io::Read;
+use std::io::{self, Read};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -353,7 +353,7 @@ pub async fn read_body(
     Ok((body.len() <= max_bytes).then_some(body))
 }
 
-const GZIP_MAGIC: [u8; 2] = [0x1F, 0x8B];
+pub const GZIP_MAGIC: [u8; 2] = [0x1F, 0x8B];
 
 /// Unpacks gzip. reqwest could do this, but it would remove the length by which a cut body is
 /// known.
@@ -372,15 +372,17 @@ fn decompress(body: Vec<u8>, headers: &HeaderMap, max_bytes: usize) -> Result<Ve
     if !name.contains("gzip") || body.is_empty() {
         return Ok(body);
     }
+    gunzip(&body, max_bytes).map_err(|_| unreadable("which is damaged or cut short"))
+}
+
+/// Unpacks at most `max_bytes`. As in browsers, what follows the last member is ignored.
+pub fn gunzip(mut members: &[u8], max_bytes: usize) -> io::Result<Vec<u8>> {
     let mut text = Vec::new();
-    let mut members = body.as_slice();
-    // As in browsers, what follows the last member is ignored.
     loop {
         let room = (max_bytes - text.len()) as u64;
         GzDecoder::new(&mut members)
             .take(room)
-            .read_to_end(&mut text)
-            .map_err(|_| unreadable("which is damaged or cut short"))?;
+            .read_to_end(&mut text)?;
         if text.len() == max_bytes || !members.starts_with(&GZIP_MAGIC) {
             return Ok(text);
         }

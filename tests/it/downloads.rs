@@ -199,3 +199,30 @@ fn a_page_that_must_not_be_reused_is_downloaded_for_a_repeated_call_only() {
         assert_eq!(world.web.requests().len(), downloads);
     }
 }
+
+#[test]
+fn a_text_file_in_gzip_is_read_within_the_limit() {
+    use std::io::Write;
+    for (file, expected) in [
+        (
+            b"# Fares\n\nTwo coins.".to_vec(),
+            "Fares\nhttp://docs.test/a.md.gz\n\n# Fares",
+        ),
+        (vec![0; 600], "only web pages, text and PDFs"),
+        (vec![b'a'; 17 << 20], "over 16 MB"),
+    ] {
+        let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        packed.write_all(&file).unwrap();
+        let world = World::new(&[]);
+        world.web.route(
+            "/",
+            [Response::new(
+                200,
+                "application/gzip",
+                packed.finish().unwrap(),
+            )],
+        );
+        let outcome = world.serve(&[]).fetch("http://docs.test/a.md.gz");
+        assert_contains(&outcome.unwrap_or_else(|error| error), &[expected]);
+    }
+}

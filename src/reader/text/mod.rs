@@ -28,6 +28,7 @@ pub fn read(url: Url, media_type: &str, text: &str) -> Page {
         .next()
         .unwrap_or_default()
         .to_lowercase();
+    let name = name.trim_end_matches(".gz");
     // The last part of `rfc.2616` or `1706.03762v7` is no extension.
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     let extension = if extension.starts_with(char::is_alphabetic) {
