@@ -15,6 +15,7 @@ pub enum Role {
     #[default]
     Unknown,
     Main,
+    Article,
     /// The page declares it to be navigation.
     Navigation,
     /// A header, a footer or an aside, which the text can have too.
@@ -27,7 +28,7 @@ pub enum Role {
     Comments,
     /// A field of a form.
     Field,
-    /// A `<time>`, as dates a post.
+    /// A `<time>`, which a reader's comment usually has.
     Time,
 }
 
@@ -41,7 +42,8 @@ pub fn of(element: &Element, is_block: bool) -> Role {
         ("time", _) => Role::Time,
         ("header" | "footer" | "aside" | "noscript", _)
         | (_, "banner" | "contentinfo" | "complementary") => Role::Landmark,
-        ("html" | "body" | "article", _) => Role::Unknown,
+        ("article", _) => Role::Article,
+        ("html" | "body", _) => Role::Unknown,
         // No name takes words out of a line. A custom element is often a block by its style.
         (tag, _) if !is_block && !tag.contains('-') => Role::Unknown,
         _ => by_name(element),

@@ -1,12 +1,13 @@
 //! Sorts a page's nodes into its content and the rest. A wrong guess moves text, and loses none.
 //!
 //! The content is in the page's *main* element, if it has one. Its *text* runs from the headline to
-//! the last prose. Outside the text, one sign of boilerplate sets an element aside. Within it, only
-//! a list of links or a form is set aside, and only if it has no prose, code, table or heading.
+//! the last prose. Within the text, and after it in a main element, a sign of boilerplate sets aside
+//! only a list of links or a form that has no prose, code, table or heading. Outside the text of a
+//! page that has no main element, one sign is enough.
 
 use std::ops::{AddAssign, Range};
 
-use super::meaning::{Markup, Rule};
+use super::meaning::{Markup, Numbering, Rule};
 use super::role::Role;
 use super::tree::{NodeId, ROOT, Tree};
 use crate::text::{char_count, one_line};
@@ -44,6 +45,8 @@ struct Layout {
     headline: Option<NodeId>,
     /// The nodes from the first line of prose to the last.
     prose: Range<NodeId>,
+    /// The end of the `<article>` that holds all of the prose, or else of the main element.
+    article_end: NodeId,
     measures: Vec<Measure>,
 }
 
@@ -125,6 +128,7 @@ impl Sorter<'_> {
             main,
             headline: None,
             prose: tree.subtree(main),
+            article_end: tree.nodes[main].end,
             measures: self.measure_subtrees(),
         };
         let is_doubtful = |id: NodeId| self.rules[id].is_some() || layout.is_suspect(tree, id);
@@ -132,6 +136,12 @@ impl Sorter<'_> {
             .walk(main, is_doubtful)
             .filter(|&id| self.own[id].prose > 0);
         layout.prose = span(prose, tree).unwrap_or(tree.subtree(main));
+        let mut around = tree.ancestry(layout.prose.end - 1);
+        if let Some(article) =
+            around.find(|&id| tree.nodes[id].role == Role::Article && id <= layout.prose.start)
+        {
+            layout.article_end = tree.nodes[article].end;
+        }
         layout.headline = self.headline(title, layout.prose.end);
         layout
     }
@@ -203,15 +213,37 @@ impl Layout {
             .headline
             .unwrap_or(self.prose.start)
             .min(self.prose.start);
-        if node.end <= text_start || id >= self.prose.end {
+        let is_before_text = node.end <= text_start;
+        if self.main == ROOT && (is_before_text || id >= self.prose.end) {
             return Some(Rule::Boilerplate);
         }
-        // A table of contents has a heading too, and stands before the prose or in a `<nav>`.
+        // A table of contents has a heading too, and so have the links that follow an article.
         let measure = self.measures[id];
-        let may_be_contents = node.end <= self.prose.start || node.role == Role::Navigation;
-        let has_text = measure.prose > 0 || (measure.headings_and_tables > 0 && !may_be_contents);
+        let is_apart =
+            node.end <= self.prose.start || id >= self.article_end || node.role == Role::Navigation;
+        let may_be_menu = is_apart && measure.is_mostly_links();
+        let has_text = measure.prose > 0 || (measure.headings_and_tables > 0 && !may_be_menu);
+        if has_text || is_structural(tree, id) {
+            return None;
+        }
+        if is_before_text {
+            return Some(Rule::Boilerplate);
+        }
         let is_links_or_form = measure.is_mostly_links() || measure.fields > 0;
-        (is_links_or_form && !has_text).then_some(Rule::LinksOrForm)
+        is_links_or_form.then_some(Rule::LinksOrForm)
+    }
+}
+
+/// Whether the text around it would change its meaning without it.
+fn is_structural(tree: &Tree, id: NodeId) -> bool {
+    let node = &tree.nodes[id];
+    match node.kind {
+        Markup::Heading { .. } | Markup::Row => true,
+        Markup::Item { .. } => matches!(
+            tree.nodes[node.parent].kind,
+            Markup::List(Numbering::Numbers { .. })
+        ),
+        _ => false,
     }
 }
 

@@ -333,11 +333,11 @@ fn what_another_form_lacks_is_in_the_rest() {
     }
 }
 
-/// Each stands in the middle of an article.
+/// Each stands in the middle of an article, and at its end.
 #[test]
 #[rustfmt::skip]
 fn within_the_text_only_links_and_forms_are_set_aside() {
-    let within = |part: &str| parts(&format!("<main><h1>Top</h1>{}{part}{0}</main>", paragraphs(2)));
+    let within = |part: &str| [2, 0].map(|after| parts(&format!("<main><h1>Top</h1>{}{part}{}</main>", paragraphs(2), paragraphs(after))));
     for part in [
         "<div class=member-signature>void Kept()</div>",
         "<aside>Kept</aside>",
@@ -353,10 +353,14 @@ fn within_the_text_only_links_and_forms_are_set_aside() {
         "<p>Fill in <a class=popup href=/f>Kept</a> today.",
         "<header><div><h2><a href=/v2>Kept</a></h2></div></header>",
         "<blockquote>Sail on.<footer>Kept</footer></blockquote>",
+        "<table><tr><td>a<td>b<tr class=recommended><td><a href=/x>Kept</a><td></table>",
+        "<ol><li>a<li class=menu><a href=/x>Kept</a></ol>",
         &format!("<form><p>Kept. {PROSE}</p><input></form>"),
+        &format!("<aside><p>Kept. {PROSE}</p></aside>"),
     ] {
-        let [content, _] = within(part);
-        assert!(content.contains("Kept"), "{part}");
+        for [content, _] in within(part) {
+            assert!(content.contains("Kept"), "{part}");
+        }
     }
     for part in [
         "<div class=share><a href=/a>Aside</a></div>",
@@ -364,8 +368,9 @@ fn within_the_text_only_links_and_forms_are_set_aside() {
         "<form>Aside<input></form>",
         "<div role=dialog>Aside</div>",
     ] {
-        let [_, rest] = within(part);
-        assert_eq!(rest, "Aside", "{part}");
+        for [_, rest] in within(part) {
+            assert_eq!(rest, "Aside", "{part}");
+        }
     }
 }
 
@@ -385,6 +390,8 @@ fn what_surrounds_the_text_is_the_rest() {
         (format!("<main>{}<ul>{links}</ul></main>", paragraphs(2)), "harbour (https://a.test/other)", ""),
         (format!("<title>Ebb</title><header><h1>Class Ebb</h1></header><main>{article}</main>"), "Class", ""),
         (format!("<main>{article}</main><aside>Myself. {PROSE}</aside>"), "harbour", "Myself"),
+        (format!("<title>Ebb</title><main><aside>Outdated. {PROSE}</aside><h1>Ebb</h1>{article}</main>"), "Outdated.", ""),
+        (format!("<main><article>{article}</article><div class=related><h2>More</h2><a href=/a>Another</a></div></main>"), "harbour", "More Another"),
         (format!("<main>Wait</main><div>{article}</div>"), "harbour", ""),
     ] {
         let [content, rest] = parts(&html);
