@@ -90,7 +90,7 @@ pub fn convert(url: Url, document: &Document) -> WebPage {
     }
 
     let tree = Tree::of(document);
-    let sorted = sort::sort(&tree, &page.title);
+    let sorted = sort::sort(&tree, &page.title, &page.url);
     let mut page = markdown::write(&tree, &sorted, page);
     if page.title.is_empty() {
         page.use_first_heading_as_title();

@@ -6,7 +6,7 @@ use super::element::{Element, has_word, words_in};
 #[rustfmt::skip]
 const BOILERPLATE_NAMES: &[&str] = &[
     "nav", "navbar", "navheader", "navfooter", "menu", "dropdown", "toolbar", "breadcrumb",
-    "breadcrumbs", "pagination", "pager", "skip", "toc", "sidebar", "footer", "bio", "related",
+    "breadcrumbs", "pagination", "pager", "skip", "sidebar", "footer", "bio", "related",
     "recommend", "recommended", "share", "sharing", "feedback", "cookie", "modal", "popup", "ad",
 ];
 
@@ -18,6 +18,10 @@ pub enum Role {
     Article,
     /// The page declares it to be navigation.
     Navigation,
+    /// A table of contents.
+    Contents,
+    /// The `<summary>` of a part that folds away.
+    Summary,
     /// A header, a footer or an aside, which the text can have too.
     Landmark,
     /// Some sites put each post, or the whole page, in a form.
@@ -35,6 +39,9 @@ pub enum Role {
 pub fn of(element: &Element, is_block: bool) -> Role {
     match (element.tag(), element.role()) {
         ("main", _) | (_, "main") => Role::Main,
+        (_, "doc-toc") => Role::Contents,
+        ("nav", _) if by_name(element) == Role::Contents => Role::Contents,
+        ("summary", _) => Role::Summary,
         ("nav", _) | (_, "navigation" | "menu" | "menubar" | "search") => Role::Navigation,
         ("input", _) if element.attribute("type") == Some("hidden") => Role::Unknown,
         ("input" | "select" | "textarea", _) => Role::Field,
@@ -63,6 +70,8 @@ fn by_name(element: &Element) -> Role {
         Role::Comments
     } else if is_named(BOILERPLATE_NAMES) {
         Role::Named
+    } else if is_named(&["toc"]) {
+        Role::Contents
     } else {
         Role::Unknown
     }

@@ -3,9 +3,12 @@
 //! The content is in the page's *main* element, if it has one. Its *text* runs from the headline to
 //! the last prose. Within the text, and after it in a main element, a sign of boilerplate sets aside
 //! only a list of links or a form that has no prose, code, table or heading. Outside the text of a
-//! page that has no main element, one sign is enough.
+//! page that has no main element, one sign is enough. A list of links to other pages stays wherever a
+//! heading announces it.
 
 use std::ops::{AddAssign, Range};
+
+use url::{Position, Url};
 
 use super::meaning::{Markup, Numbering, Rule};
 use super::role::Role;
@@ -31,10 +34,13 @@ pub struct Sorted {
 struct Measure {
     length: usize,
     link_length: usize,
+    /// The length of the links that lead to other pages.
+    outward_length: usize,
     /// The length of the lines that are prose or code.
     prose: usize,
     headings_and_tables: usize,
     fields: usize,
+    items: usize,
     /// Dates, fields and list items, which readers' comments have.
     signs_of_posts: usize,
 }
@@ -57,10 +63,10 @@ struct Sorter<'a> {
     rules: Vec<Option<Rule>>,
 }
 
-pub fn sort(tree: &Tree, title: &str) -> Sorted {
+pub fn sort(tree: &Tree, title: &str, url: &Url) -> Sorted {
     let mut sorter = Sorter {
         tree,
-        own: measure_nodes(tree),
+        own: measure_nodes(tree, url),
         rules: tree.nodes.iter().map(|node| node.aside).collect(),
     };
     let main = sorter.main();
@@ -162,14 +168,32 @@ impl Sorter<'_> {
     }
 
     fn set_aside_boilerplate(&mut self, layout: &Layout) {
+        let tree = self.tree;
+        let mut has_heading = false;
+        // The last text that stays is that of a subheading or a summary.
+        let mut is_announced = false;
         let mut id = ROOT + 1;
-        while let Some(node) = self.tree.nodes.get(id) {
-            self.rules[id] = self.rules[id].or_else(|| layout.rule_for(self.tree, id));
-            let is_one_line = matches!(
-                node.kind,
-                Markup::Heading { .. } | Markup::Term | Markup::Preformatted
-            );
-            id = if self.rules[id].is_some() || is_one_line {
+        while let Some(node) = tree.nodes.get(id) {
+            let rule = layout.rule_for(tree, id);
+            let is_wanted = is_announced || (has_heading && node.role == Role::Contents);
+            let is_kept_list = is_wanted
+                && matches!(rule, Some(Rule::Boilerplate | Rule::LinksOrForm))
+                && layout.is_list_of_pages(tree, id);
+            if !is_kept_list {
+                self.rules[id] = self.rules[id].or(rule);
+            }
+            let is_one_part = is_kept_list
+                || node.role == Role::Summary
+                || matches!(
+                    node.kind,
+                    Markup::Text | Markup::Heading { .. } | Markup::Term | Markup::Preformatted
+                );
+            if is_one_part && self.rules[id].is_none() && !tree.is_blank(id) {
+                has_heading |= matches!(node.kind, Markup::Heading { .. });
+                is_announced = node.role == Role::Summary
+                    || matches!(node.kind, Markup::Heading { level: 2.. });
+            }
+            id = if self.rules[id].is_some() || is_one_part {
                 node.end
             } else {
                 id + 1
@@ -184,7 +208,9 @@ impl Layout {
         let measure = self.measures[id];
         let has_sign = match tree.nodes[id].role {
             Role::Navigation | Role::Landmark => true,
-            Role::Named => tree.nodes[id].kind != Markup::Table && !tree.nodes[id].has_code_block,
+            Role::Named | Role::Contents => {
+                tree.nodes[id].kind != Markup::Table && !tree.nodes[id].has_code_block
+            }
             Role::Form => measure.fields > 0,
             _ => false,
         };
@@ -195,6 +221,13 @@ impl Layout {
         let main = self.measures[self.main];
         let is_index = self.main != ROOT && main.prose == 0 && measure.length * 2 > main.length;
         has_sign && !is_wrapper && !is_index
+    }
+
+    /// Whether it is a list whose links mostly lead to other pages.
+    fn is_list_of_pages(&self, tree: &Tree, id: NodeId) -> bool {
+        let measure = self.measures[id];
+        let is_list = measure.items > 0 || tree.nodes[id].role == Role::Contents;
+        is_list && measure.outward_length * 2 > measure.length
     }
 
     fn rule_for(&self, tree: &Tree, id: NodeId) -> Option<Rule> {
@@ -219,8 +252,9 @@ impl Layout {
         }
         // A table of contents has a heading too, and so have the links that follow an article.
         let measure = self.measures[id];
-        let is_apart =
-            node.end <= self.prose.start || id >= self.article_end || node.role == Role::Navigation;
+        let is_apart = node.end <= self.prose.start
+            || id >= self.article_end
+            || matches!(node.role, Role::Navigation | Role::Contents);
         let may_be_menu = is_apart && measure.is_mostly_links();
         let has_text = measure.prose > 0 || (measure.headings_and_tables > 0 && !may_be_menu);
         if has_text || is_structural(tree, id) {
@@ -263,28 +297,41 @@ impl AddAssign for Measure {
     fn add_assign(&mut self, other: Self) {
         self.length += other.length;
         self.link_length += other.link_length;
+        self.outward_length += other.outward_length;
         self.prose += other.prose;
         self.headings_and_tables += other.headings_and_tables;
         self.fields += other.fields;
+        self.items += other.items;
         self.signs_of_posts += other.signs_of_posts;
     }
 }
 
-fn measure_nodes(tree: &Tree) -> Vec<Measure> {
+fn leads_elsewhere(href: &str, page: &Url) -> bool {
+    let page = &page[..Position::AfterQuery];
+    href.split_once('#')
+        .is_none_or(|(path, _)| !page.ends_with(path))
+}
+
+fn measure_nodes(tree: &Tree, url: &Url) -> Vec<Measure> {
     let mut measures = vec![Measure::default(); tree.nodes.len()];
     // The text on each block's own line, without that of the blocks in it.
     let mut lines = measures.clone();
+    let mut is_link_outward = false;
     for (id, node) in tree.nodes.iter().enumerate() {
+        if let Markup::Link { href } = &node.kind {
+            is_link_outward = leads_elsewhere(href, url);
+        }
         let own = &mut measures[id];
         own.fields = usize::from(node.role == Role::Field);
-        let is_item = matches!(node.kind, Markup::Item { .. });
-        own.signs_of_posts = own.fields + usize::from(is_item || node.role == Role::Time);
+        own.items = usize::from(matches!(node.kind, Markup::Item { .. }));
+        own.signs_of_posts = own.fields + own.items + usize::from(node.role == Role::Time);
         own.headings_and_tables =
             usize::from(matches!(node.kind, Markup::Heading { .. } | Markup::Table));
         if node.kind == Markup::Text {
             own.length = tree.text_of(id).split_whitespace().map(char_count).sum();
             if node.context.is_in_link && !node.context.is_in_code_block {
                 own.link_length = own.length;
+                own.outward_length = if is_link_outward { own.length } else { 0 };
             }
             lines[node.block] += *own;
         }

@@ -354,6 +354,9 @@ fn within_the_text_only_links_and_forms_are_set_aside() {
         "<header><div><h2><a href=/v2>Kept</a></h2></div></header>",
         "<blockquote>Sail on.<footer>Kept</footer></blockquote>",
         "<table><tr><td>a<td>b<tr class=recommended><td><a href=/x>Kept</a><td></table>",
+        "<details><summary>Needs</summary><ul class=menu><li class=menu-item><a href=/x>Kept</a></ul></details>",
+        "<h2>See also</h2><nav><ul><li><a href=/x>Kept</a></ul></nav>",
+        "<div class=toc><a href=other#top>Kept</a></div>",
         "<ol><li>a<li class=menu><a href=/x>Kept</a></ol>",
         &format!("<form><p>Kept. {PROSE}</p><input></form>"),
         &format!("<aside><p>Kept. {PROSE}</p></aside>"),
@@ -365,11 +368,13 @@ fn within_the_text_only_links_and_forms_are_set_aside() {
     for part in [
         "<div class=share><a href=/a>Aside</a></div>",
         "<nav><a href=/a>Aside</a></nav>",
+        "<div class=toc><a href=page#top>Aside</a></div>",
+        "<h2>Contents</h2><nav><ul><li><a href=#top>Aside</a></ul></nav>",
         "<form>Aside<input></form>",
         "<div role=dialog>Aside</div>",
     ] {
         for [_, rest] in within(part) {
-            assert_eq!(rest, "Aside", "{part}");
+            assert_eq!(rest.trim_start_matches("- "), "Aside", "{part}");
         }
     }
 }
@@ -392,6 +397,7 @@ fn what_surrounds_the_text_is_the_rest() {
         (format!("<main>{article}</main><aside>Myself. {PROSE}</aside>"), "harbour", "Myself"),
         (format!("<title>Ebb</title><main><aside>Outdated. {PROSE}</aside><h1>Ebb</h1>{article}</main>"), "Outdated.", ""),
         (format!("<main><article>{article}</article><div class=related><h2>More</h2><a href=/a>Another</a></div></main>"), "harbour", "More Another"),
+        (format!("<h1>Manual</h1><p>{PROSE}</p><div class=toc><ul>{links}</ul></div>"), "(https://a.test/other)", ""),
         (format!("<main>Wait</main><div>{article}</div>"), "harbour", ""),
     ] {
         let [content, rest] = parts(&html);
