@@ -180,3 +180,29 @@ fn a_gist_keeps_its_comments() {
     let text = world.serve(&[]).fetch("https://gist.github.com/gull/0a1");
     assert_contains(&text.unwrap(), &["row()", "This sinks the boat."]);
 }
+
+#[test]
+fn a_file_whose_raw_form_is_refused_comes_whole_from_its_page() {
+    let path = "/o/r/blob/main/oars.py";
+    let lines = Vec::from_iter((1..=1100).map(|n| format!("oar{n}x")));
+    let data = json!({"blob": {"truncated": true}, "source": {"rawLines": lines}});
+    let whole = world(path, page_with_data(data));
+    let text = read(&whole, &format!("{path}#L1099-L1100"));
+    assert_contains(
+        &text,
+        &["\n\noar1099x\noar1100x\n", "end of this file is missing"],
+    );
+
+    let shown = world(path, page("<div class=react-code-lines>oar1x</div>"));
+    assert_contains(&read(&shown, path), &["only the first 1,000", "oar1x"]);
+}
+
+#[test]
+fn a_pointer_to_a_large_file_is_named_as_one() {
+    let pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n";
+    let world = world("/o/r/main/a.csv", Response::new(200, "text/plain", pointer));
+    assert_contains(
+        &read(&world, "/o/r/blob/main/a.csv"),
+        &["only a Git LFS pointer"],
+    );
+}

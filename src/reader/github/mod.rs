@@ -1,12 +1,13 @@
 //! GitHub, the one site with code of its own.
 //!
 //! `urls` names what is better read than a page. Where a page has its subject only as data for a
-//! script, `issue` and `directory` build plain HTML of that, for the ordinary reader. The page's
+//! script, `issue` and `directory` build plain HTML of that, for the ordinary reader, and `file` reads it as text. The page's
 //! own text then becomes the rest. These pages are no promised interface, so what is not recognised
 //! is read as it is.
 
 mod diff;
 mod directory;
+mod file;
 mod issue;
 mod urls;
 
@@ -71,6 +72,12 @@ pub fn read(
             Some(directory) => directory.show(&url, document),
             None if has("[aria-labelledby=folders-and-files], .js-navigation-item") => {}
             None => warning = Some(LISTING_UNKNOWN),
+        }
+    } else if urls::is_file(&url) {
+        match file::read(&url, &data, document) {
+            Some(page) => return Ok(Converted::Page(Box::new(page))),
+            None if file::shows_lines(document) => warning = Some(file::LINES_UNKNOWN),
+            None => {}
         }
     }
     document.select(BOILERPLATE).set_attr("hidden", "");

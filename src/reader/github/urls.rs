@@ -26,6 +26,10 @@ pub fn is_directory(url: &Url) -> bool {
     matches!(path_of(url).as_slice(), [_, _, "tree", _, ..])
 }
 
+pub fn is_file(url: &Url) -> bool {
+    matches!(path_of(url).as_slice(), [_, _, "blob", _, _, ..])
+}
+
 /// The plain text behind the page of a file or of changes. A patch keeps the commits' messages.
 pub fn source_url(url: &Url) -> Option<Url> {
     let path = path_of(url);

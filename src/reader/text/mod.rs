@@ -16,6 +16,7 @@ use super::page::{Page, Table};
 
 /// Shorter data may be an example that the text explains.
 const MIN_PICTURE_BYTES: usize = 200;
+const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/";
 /// A file with another extension is code or data, in which a row of dashes underlines no title.
 #[rustfmt::skip]
 const PROSE_EXTENSIONS: &[&str] = &["", "txt", "text", "rst", "rest", "adoc", "pdf", "in"];
@@ -39,6 +40,12 @@ pub fn read(url: Url, media_type: &str, text: &str) -> Page {
     if let Some(notebook) = notebook::write(&url, text) {
         let mut page = markdown::read(url, &without_colours(&without_pictures(&notebook.markdown)));
         page.append_to_rest(&without_colours(&without_pictures(&notebook.rest)));
+        return page;
+    }
+    if text.starts_with(LFS_POINTER) {
+        let mut page = Page::from_text(url, text);
+        page.notes
+            .push("This is only a Git LFS pointer. The file itself is stored elsewhere.".into());
         return page;
     }
     let text = without_colours(&without_pictures(text));
