@@ -206,3 +206,15 @@ fn a_pointer_to_a_large_file_is_named_as_one() {
         &["only a Git LFS pointer"],
     );
 }
+
+#[test]
+fn a_warning_that_the_page_shows_is_a_note() {
+    let html = "<div class=flash-warn>This repository was archived.</div>\
+                <div hidden><div class=flash-warn>Reload.</div></div><p>A library for rowing.";
+    let text = read(&world("/o/r", page(html)), "/o/r");
+    assert_contains(
+        &text,
+        &["/o/r\nGitHub warns: “This repository was archived.”\n\n"],
+    );
+    assert_lacks(&text, &["Reload"]);
+}

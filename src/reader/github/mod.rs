@@ -18,7 +18,7 @@ use serde_json::Value;
 use url::Url;
 pub use urls::{comments_url, directory_around, is_own_host, is_page, source_url};
 
-use super::{Converted, html, notices};
+use super::{Converted, html, notices, quoted};
 use crate::error::Failure;
 use crate::json;
 
@@ -31,6 +31,10 @@ const BOILERPLATE: &str = "#repository-container-header, .gist-banner, .gisthead
     #partial-discussion-sidebar, .js-sticky, .pr-review-tools, .sticky-content, \
     [class*=TooltipV2], [class*=ScreenReaderHeading], .gh-header-actions, details-dialog, \
     [aria-labelledby=folders-and-files] > thead, [aria-labelledby=folders-and-files] tr:has(> [colspan='3'])";
+/// What holds a warning that only a script shows, or that is about signing in.
+const UNSHOWN: &str = "[hidden], .d-none, form, details, dialog, .js-comment-hide-on-error, \
+    .discussion-timeline-actions";
+const MAX_BANNERS: usize = 2;
 const LOAD_MORE: &str = ".ajax-pagination-form, .ajax-pagination-btn";
 const COMMENTS_MISSING: &str = "Later comments are missing: GitHub did not give the whole thread.";
 const COMMENTS_UNKNOWN: &str =
@@ -40,65 +44,108 @@ const CONVERSATION_HIDDEN: &str =
 const LISTING_UNKNOWN: &str =
     "The directory's listing may be missing: its page has a form that is not known.";
 
+/// What the rewriting of a page has found.
+#[derive(Default)]
+struct Findings {
+    /// What the page lacks.
+    gaps: Vec<String>,
+    /// Only the API has the thread's later comments.
+    needs_api: bool,
+}
+
 pub fn read(
     url: Url,
     document: &Document,
     later_comments: Option<Comments>,
 ) -> Result<Converted, Failure> {
-    let has = |selector| document.select_single(selector).exists();
     let scripts = document.select(EMBEDDED_DATA);
     let data = scripts
         .iter()
         .filter_map(|script| json::parse(&script.text()).ok());
     let data = Value::Array(data.collect());
-    let mut warning = has(LOAD_MORE).then_some(CONVERSATION_HIDDEN);
-    let mut needs_api = false;
-
-    if urls::is_issue(&url) {
-        match find::<issue::Issue>(&data, "frontTimelineItems") {
-            Some(issue) => {
-                let thread = issue.to_thread(later_comments.as_ref());
-                replace_content(document, &thread.html);
-                issue::demote_headings(document);
-                warning = thread.is_cut_short.then_some(COMMENTS_MISSING);
-                needs_api = thread.is_cut_short && later_comments.is_none();
-            }
-            // Its earlier form has the comments in its HTML.
-            None if has(".js-discussion") => {}
-            None => warning = Some(COMMENTS_UNKNOWN),
-        }
-    } else if urls::is_directory(&url) {
-        match find::<directory::Directory>(&data, "tree") {
-            Some(directory) => directory.show(&url, document),
-            None if has("[aria-labelledby=folders-and-files], .js-navigation-item") => {}
-            None => warning = Some(LISTING_UNKNOWN),
-        }
-    } else if urls::is_file(&url) {
-        match file::read(&url, &data, document) {
-            Some(page) => return Ok(Converted::Page(Box::new(page))),
-            None if file::shows_lines(document) => warning = Some(file::LINES_UNKNOWN),
-            None => {}
-        }
+    let banners = banners(document);
+    if urls::is_file(&url)
+        && let Some(mut page) = file::read(&url, &data, document)
+    {
+        page.notes.extend(banners);
+        return Ok(Converted::Page(Box::new(page)));
     }
-    document.select(BOILERPLATE).set_attr("hidden", "");
-    // It holds a release's downloads, and its name would make it boilerplate.
-    document.select(".Box-footer").remove_attr("class");
-    diff::rewrite_tables(document);
 
+    let Findings { gaps, needs_api } = rewrite(&url, &data, document, later_comments);
     let mut web_page = html::convert(url, document);
-    if warning.is_none() && has("#subject") {
-        return Ok(Converted::Page(Box::new(web_page.page)));
-    }
-    if warning.is_none() || web_page.page.text.is_empty() {
+    let is_recognised = !gaps.is_empty() || has(document, "#subject");
+    web_page.page.notes.extend(gaps);
+    web_page.page.notes.extend(banners);
+    if !is_recognised || web_page.page.text.is_empty() {
         return notices::judge(web_page);
     }
-    web_page.page.notes.extend(warning.map(String::from));
     let page = Box::new(web_page.page);
     Ok(if needs_api {
         Converted::PartOfThread(page)
     } else {
         Converted::Page(page)
     })
+}
+
+/// Makes the page's subject its content, for the ordinary reader.
+fn rewrite(
+    url: &Url,
+    data: &Value,
+    document: &Document,
+    later_comments: Option<Comments>,
+) -> Findings {
+    let mut findings = Findings::default();
+    let mut gap = has(document, LOAD_MORE).then_some(CONVERSATION_HIDDEN);
+    if urls::is_issue(url) {
+        match find::<issue::Issue>(data, "frontTimelineItems") {
+            Some(issue) => {
+                let thread = issue.to_thread(later_comments.as_ref());
+                replace_content(document, &thread.html);
+                issue::demote_headings(document);
+                gap = thread.is_cut_short.then_some(COMMENTS_MISSING);
+                findings.needs_api = thread.is_cut_short && later_comments.is_none();
+            }
+            // Its earlier form has the comments in its HTML.
+            None if has(document, ".js-discussion") => {}
+            None => gap = Some(COMMENTS_UNKNOWN),
+        }
+    } else if urls::is_directory(url) {
+        match find::<directory::Directory>(data, "tree") {
+            Some(directory) => directory.show(url, document),
+            None if has(
+                document,
+                "[aria-labelledby=folders-and-files], .js-navigation-item",
+            ) => {}
+            None => gap = Some(LISTING_UNKNOWN),
+        }
+    } else if urls::is_file(url) && file::shows_lines(document) {
+        gap = Some(file::LINES_UNKNOWN);
+    }
+    findings.gaps.extend(gap.map(String::from));
+    document.select(BOILERPLATE).set_attr("hidden", "");
+    // It holds a release's downloads, and its name would make it boilerplate.
+    document.select(".Box-footer").remove_attr("class");
+    diff::rewrite_tables(document);
+    findings
+}
+
+/// A note for each warning that the page shows, such as that its repository is archived.
+fn banners(document: &Document) -> Vec<String> {
+    let warnings = document.select(".flash-warn");
+    let shown = warnings
+        .iter()
+        .filter(|warning| !warning.is(UNSHOWN) && !warning.ancestors(None).is(UNSHOWN));
+    let mut notes = Vec::from_iter(shown.filter_map(|warning| quoted(&warning.text())));
+    notes.dedup();
+    notes
+        .iter()
+        .take(MAX_BANNERS)
+        .map(|words| format!("GitHub warns: {words}"))
+        .collect()
+}
+
+fn has(document: &Document, selector: &str) -> bool {
+    document.select_single(selector).exists()
 }
 
 /// The first object that has this key and is a `T`. The paths to them change.
