@@ -82,7 +82,8 @@ fn a_long_thread_is_read_from_the_api_without_a_token() {
     let mut command = world.command(&["fetch", &format!("https://github.com{ISSUE}")]);
     let text = run(command.env("GITHUB_TOKEN", "made-up"), "").stdout;
     assert_contains(&text, &["Bail it out.", "Reply 2.", "Reply 3."]);
-    assert_lacks(&text, &["Reply 1.", "missing"]);
+    assert_contains(&text, &["Every comment is here, but later events"]);
+    assert_lacks(&text, &["Reply 1.", "comments are missing"]);
     let head = &world.web.requests()[2].head;
     assert_contains(head, &["api.github.com", "&page=2 "]);
     assert_lacks(head, &["authorization"]);
@@ -217,4 +218,41 @@ fn a_warning_that_the_page_shows_is_a_note() {
         &["/o/r\nGitHub warns: “This repository was archived.”\n\n"],
     );
     assert_lacks(&text, &["Reload"]);
+}
+
+#[test]
+fn an_issue_names_its_fix_and_its_original() {
+    let subject = |number| json!({"number": number, "url": format!("{REPOSITORY}/pull/{number}"), "state": "MERGED"});
+    let mention = |number, closes| json!({"node": {"willCloseTarget": closes, "innerSource": subject(number)}});
+    let timeline = json!({"edges": [mention(41, true), mention(42, false)], "pageInfo": {"hasNextPage": false}});
+    let issue = json!({"title": "Leak", "state": "CLOSED", "duplicateOf": {"number": 3}, "frontTimelineItems": timeline});
+    let text = read(&world(ISSUE, page_with_data(issue)), ISSUE);
+    assert_contains(
+        &text,
+        &[
+            "Duplicate of #3",
+            &format!("#41 (merged) {REPOSITORY}/pull/41"),
+        ],
+    );
+    assert_lacks(&text, &["#42", "missing"]);
+}
+
+#[test]
+fn events_and_threads_that_the_page_lacks_are_announced_and_hidden_comments_marked() {
+    let timeline = json!({"edges": null, "totalCount": 1, "pageInfo": {"hasNextPage": false}});
+    let issue = json!({"title": "Leak", "state": "OPEN", "frontTimelineItems": timeline});
+    let world = world(ISSUE, page_with_data(issue));
+    assert_contains(&read(&world, ISSUE), &["comments are missing"]);
+    let spam = json!([{"id": 1, "body": "Buy oars.", "minimized": {"reason": "spam"}}]);
+    world.web.route(COMMENTS, [Response::json(200, spam)]);
+    let text = read(&world, ISSUE);
+    assert_contains(&text, &["(hidden by a maintainer)"]);
+    assert_lacks(&text, &["missing"]);
+
+    let threads = "<div data-hidden-comment-ids=1>a.rs</div><div data-hidden-comment-ids=2><p class=comment-body>No.</div>";
+    world.web.route("/o/r/pull/8", [page(threads)]);
+    assert_contains(
+        &read(&world, "/o/r/pull/8"),
+        &["1 resolved or outdated review thread are missing"],
+    );
 }

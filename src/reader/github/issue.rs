@@ -3,12 +3,14 @@
 use std::collections::HashSet;
 
 use dom_query::Document;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::escape;
 use crate::json::{self, List, lenient};
 
 const DATE_LEN: usize = "2026-01-31".len();
+const CLOSING_PULL_REQUEST: &str = "Pull request that closes it if merged:";
 
 /// The API's replies, which are parsed only in the converter.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -32,6 +34,12 @@ pub struct Issue {
     body: Option<String>,
     author: Option<Author>,
     created_at: Option<String>,
+    #[serde(default, deserialize_with = "json::or_default")]
+    number: Option<u64>,
+    #[serde(default, deserialize_with = "json::or_default")]
+    duplicate_of: Subject,
+    #[serde(default, deserialize_with = "json::or_default")]
+    linked_pull_requests: Subjects,
 }
 
 #[derive(Deserialize)]
@@ -40,6 +48,8 @@ struct Timeline {
     edges: List<Edge>,
     #[serde(default)]
     page_info: PageInfo,
+    #[serde(default, deserialize_with = "json::or_default")]
+    total_count: usize,
 }
 
 lenient! {
@@ -72,6 +82,29 @@ lenient! {
         body_html: Option<String>,
         #[serde(rename = "isHidden")]
         is_hidden: bool,
+        /// The API's reason for hiding it.
+        minimized: Option<IgnoredAny>,
+        /// Whether a cross-reference's `inner_source` closes the issue once it is merged.
+        #[serde(rename = "willCloseTarget")]
+        will_close_target: bool,
+        #[serde(rename = "innerSource")]
+        inner_source: Subject,
+        /// What closed the issue, in the event of its closing.
+        closer: Subject,
+        /// The original, in the event of marking a duplicate.
+        canonical: Subject,
+    }
+
+    /// Another issue, or a pull request.
+    #[derive(Clone)]
+    struct Subject {
+        number: Option<u64>,
+        url: String,
+        state: String,
+    }
+
+    struct Subjects {
+        nodes: List<Subject>,
     }
 
     #[derive(Clone)]
@@ -82,7 +115,10 @@ lenient! {
 
 pub struct Thread {
     pub html: String,
+    /// Comments are missing.
     pub is_cut_short: bool,
+    /// The page lacks events, of which the API gives only the comments.
+    pub lacks_events: bool,
 }
 
 impl Issue {
@@ -92,7 +128,14 @@ impl Issue {
             Vec::from_iter(events.filter(|event| event.kind == "IssueComment" || event.has_body()))
         };
         let mut comments = comments_in(&self.front_timeline_items);
-        let mut is_cut_short = self.front_timeline_items.page_info.has_next_page != Some(false);
+        let Timeline {
+            page_info,
+            total_count,
+            ..
+        } = &self.front_timeline_items;
+        let event_count = self.events().count();
+        let mut is_cut_short = page_info.has_next_page != Some(false) || event_count < *total_count;
+        let mut lacks_events = is_cut_short;
         if let Some(later) = later {
             let replies = later
                 .replies
@@ -111,9 +154,57 @@ impl Issue {
             comment.has_body() && comment.number().is_none_or(|number| seen.insert(number))
         });
 
+        // The API may have given all that the page lacked.
+        let other_events = self.events().filter(|event| !event.has_body()).count();
+        lacks_events &= comments.len() + other_events != *total_count;
+
         let mut html = self.opening_html();
         html.extend(comments.iter().map(Post::comment_html));
-        Thread { html, is_cut_short }
+        Thread {
+            html,
+            is_cut_short,
+            lacks_events,
+        }
+    }
+
+    fn events(&self) -> impl Iterator<Item = &Post> {
+        let timelines = [&self.front_timeline_items]
+            .into_iter()
+            .chain(&self.back_timeline_items);
+        timelines.flat_map(|timeline| timeline.edges.iter().map(|edge| &edge.node))
+    }
+
+    /// Names the issue that this one duplicates, and the pull requests that close it.
+    fn relations_html(&self) -> String {
+        let mut relations = vec![("Duplicate of", &self.duplicate_of)];
+        for event in self.events() {
+            relations.push(("Marked as a duplicate of", &event.canonical));
+            relations.push(("Closed by", &event.closer));
+            if event.will_close_target {
+                relations.push((CLOSING_PULL_REQUEST, &event.inner_source));
+            }
+        }
+        let linked = self.linked_pull_requests.nodes.iter();
+        relations.extend(linked.map(|subject| (CLOSING_PULL_REQUEST, subject)));
+
+        let mut html = String::new();
+        let mut seen = HashSet::from([self.number]);
+        for (relation, Subject { number, url, state }) in relations {
+            if let Some(shown) = number
+                && seen.insert(*number)
+            {
+                let state = if state.is_empty() {
+                    String::new()
+                } else {
+                    format!(" ({})", in_words(state))
+                };
+                html += &format!(
+                    "<p>{}</p>",
+                    escape(&format!("{relation} #{shown}{state} {url}"))
+                );
+            }
+        }
+        html
     }
 
     fn opening_html(&self) -> String {
@@ -131,8 +222,9 @@ impl Issue {
         let title = escape(&self.title);
         let state = escape(&state);
         format!(
-            "<h1>{title}</h1><p>State: {state}. Opened by {}.</p>{}",
+            "<h1>{title}</h1><p>State: {state}. Opened by {}.</p>{}{}",
             post.byline(),
+            self.relations_html(),
             post.text_html()
         )
     }
@@ -149,7 +241,7 @@ impl Post {
 
     fn comment_html(&self) -> String {
         let number = self.number().unwrap_or_default();
-        let mark = if self.is_hidden {
+        let mark = if self.is_hidden || self.minimized.is_some() {
             " (hidden by a maintainer)"
         } else {
             ""

@@ -21,6 +21,7 @@ pub use urls::{comments_url, directory_around, is_own_host, is_page, source_url}
 use super::{Converted, html, notices, quoted};
 use crate::error::Failure;
 use crate::json;
+use crate::text::plural;
 
 const EMBEDDED_DATA: &str = r#"script[data-target="react-app.embeddedData"]"#;
 /// What surrounds a page's subject: Fork and Star, the tabs, and what only works when signed in.
@@ -35,8 +36,12 @@ const BOILERPLATE: &str = "#repository-container-header, .gist-banner, .gisthead
 const UNSHOWN: &str = "[hidden], .d-none, form, details, dialog, .js-comment-hide-on-error, \
     .discussion-timeline-actions";
 const MAX_BANNERS: usize = 2;
+/// A resolved or outdated review thread whose comments only a script loads.
+const FOLDED_THREADS: &str = "[data-hidden-comment-ids]:not(:has(.comment-body))";
 const LOAD_MORE: &str = ".ajax-pagination-form, .ajax-pagination-btn";
 const COMMENTS_MISSING: &str = "Later comments are missing: GitHub did not give the whole thread.";
+const EVENTS_MISSING: &str =
+    "Every comment is here, but later events, such as a linked pull request, are missing.";
 const COMMENTS_UNKNOWN: &str =
     "Any comments on this issue are missing: its page has a form that is not known.";
 const CONVERSATION_HIDDEN: &str =
@@ -102,7 +107,10 @@ fn rewrite(
                 let thread = issue.to_thread(later_comments.as_ref());
                 replace_content(document, &thread.html);
                 issue::demote_headings(document);
-                gap = thread.is_cut_short.then_some(COMMENTS_MISSING);
+                gap = thread.lacks_events.then_some(EVENTS_MISSING);
+                if thread.is_cut_short {
+                    gap = Some(COMMENTS_MISSING);
+                }
                 findings.needs_api = thread.is_cut_short && later_comments.is_none();
             }
             // Its earlier form has the comments in its HTML.
@@ -122,6 +130,13 @@ fn rewrite(
         gap = Some(file::LINES_UNKNOWN);
     }
     findings.gaps.extend(gap.map(String::from));
+    let folded = document.select(FOLDED_THREADS).length();
+    if folded > 0 {
+        let threads = plural(folded, "resolved or outdated review thread");
+        findings
+            .gaps
+            .push(format!("The comments of {threads} are missing."));
+    }
     document.select(BOILERPLATE).set_attr("hidden", "");
     // It holds a release's downloads, and its name would make it boilerplate.
     document.select(".Box-footer").remove_attr("class");
