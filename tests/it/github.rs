@@ -256,3 +256,19 @@ fn events_and_threads_that_the_page_lacks_are_announced_and_hidden_comments_mark
         &["1 resolved or outdated review thread are missing"],
     );
 }
+
+#[test]
+fn a_job_gives_its_errors_and_its_steps() {
+    let path = "/o/r/actions/runs/1/job/2";
+    let html = "<h1>Row</h1><div data-target=job-annotations.bodyContainer hidden>The oar broke.</div>\
+                <check-step data-name=Pull data-conclusion=failure></check-step><check-step data-name=Rest></check-step>";
+    let text = read(&world(path, page(html)), path);
+    assert_contains(
+        &text,
+        &[
+            "log is missing",
+            "The oar broke.",
+            "Step Pull: failure\n\nStep Rest: not finished",
+        ],
+    );
+}

@@ -46,6 +46,7 @@ const COMMENTS_UNKNOWN: &str =
     "Any comments on this issue are missing: its page has a form that is not known.";
 const CONVERSATION_HIDDEN: &str =
     "Part of the conversation is missing: GitHub hides it behind \"Load more\".";
+const LOG_MISSING: &str = "The job's log is missing: its page has only the errors and the steps.";
 const LISTING_UNKNOWN: &str =
     "The directory's listing may be missing: its page has a form that is not known.";
 
@@ -130,6 +131,10 @@ fn rewrite(
         gap = Some(file::LINES_UNKNOWN);
     }
     findings.gaps.extend(gap.map(String::from));
+    if has(document, "check-step") {
+        show_job(document);
+        findings.gaps.push(LOG_MISSING.into());
+    }
     let folded = document.select(FOLDED_THREADS).length();
     if folded > 0 {
         let threads = plural(folded, "resolved or outdated review thread");
@@ -142,6 +147,24 @@ fn rewrite(
     document.select(".Box-footer").remove_attr("class");
     diff::rewrite_tables(document);
     findings
+}
+
+/// A job of GitHub Actions folds its errors away, and has its steps only as attributes.
+fn show_job(document: &Document) {
+    document
+        .select(r#"[data-target="job-annotations.bodyContainer"]"#)
+        .remove_attr("hidden");
+    for step in document.select("check-step").iter() {
+        let name = step.attr_or("data-name", "");
+        let conclusion = step
+            .attr("data-conclusion")
+            .filter(|conclusion| !conclusion.is_empty());
+        let line = format!(
+            "Step {name}: {}",
+            conclusion.as_deref().unwrap_or("not finished")
+        );
+        step.prepend_html(format!("<p>{}</p>", escape(&line)));
+    }
 }
 
 /// A note for each warning that the page shows, such as that its repository is archived.
