@@ -304,6 +304,7 @@ fn nothing_gets_another_meaning() {
         ("<p>It costs $<a href=#plans>20</a> a month.", "It costs $20 a month."),
         ("<p>Top</p><div class=tabs><button>On</button><button>Off</button></div><div>Wide</div><div>Deep</div>", "Top\n\nWide\n\nDeep"),
         ("<div role=tablist><b role=tab><style>b{}</style>Bus</b></div><p role=tabpanel>At nine.", "Bus:\n\nAt nine."),
+        ("<p>Top</p><pre hidden>Failed</pre><pre hidden class=lang-css>a{}</pre>", "Top\n\n```css\na{}\n```"),
         ("<p>Top</p><div hidden>It failed.<pre>trace</pre></div>", "Top"),
         ("<math><mfrac linethickness=0.5px><mn>7</mn><mn>2</mn></mfrac></math>", "$(7/2)$"),
         ("<math><mfrac linethickness=0px><mn>7</mn><mn>2</mn></mfrac></math>", "$7 choose 2$"),

@@ -210,7 +210,9 @@ impl<'a> Builder<'a> {
                 kind
             }
         };
-        if tab_name.is_none() {
+        // A sample's other files are often hidden, and code in a named language claims nothing.
+        let is_sample = kind == Markup::Preformatted && code::language(element).is_some();
+        if tab_name.is_none() && !is_sample {
             aside = aside.or_else(|| self.hiding_of(element));
         }
 
