@@ -131,6 +131,7 @@ fn code_stays_code() {
         ("<div class=mermaid>a\n  b</div>", fenced),
         ("<table><tr><td class=lines-num><td><td class=lines-code><code>a\n</code><tr><td class=lines-num><td><td class=lines-code><code>  b\n</code></table>", fenced),
         ("<code>f(</code><code>a, </code><code>b)</code> or <code>-x</code> <code>-y</code>", "`f(a, b)` or `-x` `-y`"),
+        ("<code>name</code><code>string</code>", "`name` `string`"),
         ("<pre><span class=tooltip>a<span class=tooltiptext>int</span></span>\n  <span class=type-popup>char</span>b</pre>", fenced),
         ("<pre>npm i <a data-cfemail=2a5a6a1b>[email protected]</a></pre>", "```\nnpm i p@1\n```"),
     ]);

@@ -190,7 +190,19 @@ impl Writer {
     /// Neighbours become one span, since some highlighters give each token an element.
     pub fn inline_code(&mut self, code: &str) {
         let is_plain = !code.contains('`') && !self.is_struck;
-        if is_plain && self.code_end == Some(self.len()) && self.gap < Gap::Space {
+        let is_adjacent = self.code_end == Some(self.len()) && self.gap < Gap::Space;
+        // No token ends within a word, so these are two things that a style sheet parts.
+        let would_join_words = self.gap == Gap::None
+            && self
+                .page
+                .text
+                .trim_end_matches('`')
+                .ends_with(char::is_alphanumeric)
+            && code.starts_with(char::is_alphanumeric);
+        if is_adjacent && would_join_words {
+            self.gap(Gap::Space);
+        }
+        if is_plain && is_adjacent && !would_join_words {
             self.page.text.pop();
             self.word(&format!("{code}`"));
         } else {
