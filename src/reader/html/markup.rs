@@ -14,6 +14,8 @@ const MAX_COLUMN_SPAN: i64 = 1000;
 const MAX_ICON_BYTES: usize = 120;
 /// How many elements may stand around an icon, and hold nothing else.
 const MAX_ICON_WRAPPERS: usize = 3;
+/// A frame with a longer URL is most likely an advertisement's.
+const MAX_FRAME_URL_LEN: usize = 200;
 const MAX_FOOTNOTE_DIGITS: usize = 3;
 
 /// The longest label of a plain button. A longer one says something of its own.
@@ -197,6 +199,10 @@ pub fn kind_of(element: &Element) -> Markup {
             level: element.number("aria-level").unwrap_or(2).clamp(1, 6) as usize,
         },
         ("code" | "tt" | "kbd" | "samp", _) => Markup::Code,
+        ("iframe" | "frame", _) => match element.any_attribute(&["src", "data-src"]) {
+            Some(src) => Markup::Frame { src: src.into() },
+            None => Markup::Inline,
+        },
         ("br", _) => Markup::LineBreak,
         ("dt", _) => Markup::Term,
         ("dd", _) => Markup::Definition,
@@ -307,9 +313,10 @@ fn frame(element: &Element) -> Meaning {
         || element
             .parent()
             .is_some_and(|parent| parent.tag() == "noscript");
-    match element.any_attribute(&["src", "data-src"]) {
-        Some(src) if !is_counter => Meaning::Element(Markup::Frame { src: src.into() }),
-        _ => Meaning::Element(Markup::Inline),
+    match kind_of(element) {
+        _ if is_counter => Meaning::Element(Markup::Inline),
+        Markup::Frame { src } if src.len() > MAX_FRAME_URL_LEN => Meaning::Aside(Rule::Decoration),
+        kind => Meaning::Element(kind),
     }
 }
 

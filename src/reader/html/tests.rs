@@ -400,6 +400,7 @@ fn what_surrounds_the_text_is_the_rest() {
         (format!("<title>Ebb</title><main><aside>Outdated. {PROSE}</aside><h1>Ebb</h1>{article}</main>"), "Outdated.", ""),
         (format!("<main><article>{article}</article><div class=related><h2>More</h2><a href=/a>Another</a></div></main>"), "harbour", "More Another"),
         (format!("<h1>Manual</h1><p>{PROSE}</p><div class=toc><ul>{links}</ul></div>"), "(https://a.test/other)", ""),
+        (format!("<main>{article}<iframe src=/{}></iframe></main>", "x".repeat(300)), "harbour", "Frame"),
         (format!("<main>Wait</main><div>{article}</div>"), "harbour", ""),
     ] {
         let [content, rest] = parts(&html);
