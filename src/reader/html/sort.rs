@@ -53,6 +53,8 @@ struct Layout {
     prose: Range<NodeId>,
     /// The end of the `<article>` that holds all of the prose, or else of the main element.
     article_end: NodeId,
+    /// The end of the smallest element that holds all of the prose.
+    container_end: NodeId,
     measures: Vec<Measure>,
 }
 
@@ -135,6 +137,7 @@ impl Sorter<'_> {
             headline: None,
             prose: tree.subtree(main),
             article_end: tree.nodes[main].end,
+            container_end: tree.nodes[main].end,
             measures: self.measure_subtrees(),
         };
         let is_doubtful = |id: NodeId| self.rules[id].is_some() || layout.is_suspect(tree, id);
@@ -142,10 +145,10 @@ impl Sorter<'_> {
             .walk(main, is_doubtful)
             .filter(|&id| self.own[id].prose > 0);
         layout.prose = span(prose, tree).unwrap_or(tree.subtree(main));
-        let mut around = tree.ancestry(layout.prose.end - 1);
-        if let Some(article) =
-            around.find(|&id| tree.nodes[id].role == Role::Article && id <= layout.prose.start)
-        {
+        let prose = layout.prose.clone();
+        let containers = || tree.ancestry(prose.end - 1).filter(|&id| id <= prose.start);
+        layout.container_end = tree.nodes[containers().next().unwrap_or(ROOT)].end;
+        if let Some(article) = containers().find(|&id| tree.nodes[id].role == Role::Article) {
             layout.article_end = tree.nodes[article].end;
         }
         layout.headline = self.headline(title, layout.prose.end);
@@ -247,7 +250,11 @@ impl Layout {
             .unwrap_or(self.prose.start)
             .min(self.prose.start);
         let is_before_text = node.end <= text_start;
-        if self.main == ROOT && (is_before_text || id >= self.prose.end) {
+        // Without a main element, the prose's container stands in for it against a mere name.
+        let is_named_in_container =
+            node.role == Role::Named && !is_before_text && id < self.container_end;
+        let is_in_main = self.main != ROOT || is_named_in_container;
+        if !is_in_main && (is_before_text || id >= self.prose.end) {
             return Some(Rule::Boilerplate);
         }
         // A table of contents has a heading too, and so have the links that follow an article.

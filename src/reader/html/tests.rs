@@ -401,6 +401,7 @@ fn what_surrounds_the_text_is_the_rest() {
         (format!("<main><article>{article}</article><div class=related><h2>More</h2><a href=/a>Another</a></div></main>"), "harbour", "More Another"),
         (format!("<h1>Manual</h1><p>{PROSE}</p><div class=toc><ul>{links}</ul></div>"), "(https://a.test/other)", ""),
         (format!("<main>{article}<iframe src=/{}></iframe></main>", "x".repeat(300)), "harbour", "Frame"),
+        (format!("<div>{article}<div class=post-popup>Reply. {PROSE}</div></div><div class=popup>Join. {PROSE}</div>"), "Reply.", "Join."),
         (format!("<main>Wait</main><div>{article}</div>"), "harbour", ""),
     ] {
         let [content, rest] = parts(&html);
