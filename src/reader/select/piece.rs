@@ -134,7 +134,7 @@ impl Piece {
             .filter(|fragment| !fragment.is_empty());
         let section = fragment.and_then(|fragment| page.find_fragment(fragment));
         let prompt = selection.query.as_deref().map(Prompt::new);
-        let prompt = prompt.filter(|prompt| !prompt.asks_for_beginning());
+        let prompt = prompt.filter(|prompt| !prompt.asks_for_beginning(page));
         if let Some(fragment) = fragment
             && section.is_none()
         {

@@ -17,6 +17,8 @@ const SCRIPT_SAMPLE_CHARS: usize = 4000;
 const VERBS: &str = "extract return summarize summarise";
 const DOCUMENT_WORDS: &str = "page article readme pdf content markdown full complete not";
 const LATEST: &str = "latest newest";
+/// What a question about the latest release has, if it has no other subject.
+const RELEASE_WORDS: &str = "release version notes changes key its";
 
 pub struct Prompt {
     pub text: String,
@@ -48,12 +50,12 @@ impl Prompt {
     }
 
     /// Whether it has no subject to look for, as in "Summarize this page".
-    pub fn asks_for_beginning(&self) -> bool {
+    pub fn asks_for_beginning(&self, page: &Page) -> bool {
+        if self.asks_for_latest(page) {
+            return self.has_only(LATEST, RELEASE_WORDS);
+        }
         let is_command = self.words.first().is_some_and(|first| is_in(VERBS, first));
-        let is_no_subject = |word: &String| {
-            is_in(VERBS, word) || is_in(DOCUMENT_WORDS, word) || terms::is_stop_word(word)
-        };
-        is_command && self.has_any("the this") && self.words.iter().all(is_no_subject)
+        is_command && self.has_any("the this") && self.has_only(VERBS, DOCUMENT_WORDS)
     }
 
     pub fn asks_for_latest(&self, page: &Page) -> bool {
@@ -74,6 +76,12 @@ impl Prompt {
             0
         };
         !absent.is_empty() && count <= absent.len() + others
+    }
+
+    /// Whether each of its words is in one of the two lists, or is a stop word.
+    fn has_only(&self, list: &str, other: &str) -> bool {
+        let mut words = self.words.iter();
+        words.all(|word| is_in(list, word) || is_in(other, word) || terms::is_stop_word(word))
     }
 
     fn has_any(&self, list: &str) -> bool {
@@ -140,19 +148,27 @@ fn main_script(text: &str) -> Option<Script> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::reader::text::markdown;
 
     #[test]
     fn instructions_without_a_subject() {
+        let page = markdown::read("https://a.test/".parse().unwrap(), "## 2.2\n## 2.1\n## 2.0");
         for (query, expected) in [
             ("Summarize this page", true),
             ("Return the complete article, do not summarize.", true),
             ("Summarize the section on mooring", false),
+            ("What is in the latest release?", true),
+            ("latest change to mooring", false),
             ("full text", false),
             ("read the entire file", false),
             ("the full page", false),
             ("return content", false),
         ] {
-            assert_eq!(Prompt::new(query).asks_for_beginning(), expected, "{query}");
+            assert_eq!(
+                Prompt::new(query).asks_for_beginning(&page),
+                expected,
+                "{query}"
+            );
         }
     }
 }
