@@ -11,8 +11,9 @@ use crate::reader::page::Page;
 const MAX_HEADING_DEPTH: usize = 6;
 /// What a section's first passage gains of the whole section's score.
 const SECTION_SHARE: f32 = 0.5;
-/// A longer prompt has several parts, and any large section has some of its words.
-const MAX_WORDS_FOR_SECTIONS: usize = 14;
+/// A longer prompt has several parts, and any large section has some of its words. Many of those are
+/// also keys, by chance.
+const MAX_SHORT_PROMPT_WORDS: usize = 14;
 /// What a passage gains of the score of the one before it, whose subject it often goes on with.
 const SEQUEL_SHARE: f32 = 0.3;
 // BM25's usual parameters, `k1` and `b`.
@@ -126,7 +127,7 @@ impl<'a> Ranker<'a> {
                 .heading
                 .filter(|&own| page.headings[own].range.start >= start);
             if let Some(heading) = own_heading {
-                if self.prompt.words.len() <= MAX_WORDS_FOR_SECTIONS {
+                if self.prompt.words.len() <= MAX_SHORT_PROMPT_WORDS {
                     let mut whole = with_headings(self, first);
                     for more in &in_text[first + 1..first + section.len()] {
                         whole.add(more);
@@ -174,7 +175,9 @@ impl<'a> Ranker<'a> {
 
     fn count_with_keys(&self, text: &str) -> Counts {
         let mut counts = self.count(text);
-        if counts.0.is_empty() || !self.page.is_outlined_by_indentation {
+        let may_name_keys = self.page.is_outlined_by_indentation
+            && self.prompt.words.len() <= MAX_SHORT_PROMPT_WORDS;
+        if counts.0.is_empty() || !may_name_keys {
             return counts;
         }
         let terms = &self.prompt.terms;
