@@ -24,7 +24,7 @@ fn only_the_page_is_cached_and_its_copy_says_so() {
     assert_contains(&client.fetch(PAGE).unwrap_err(), &["202"]);
     assert_contains(&client.fetch(PAGE).unwrap_err(), &["check for robots"]);
     assert_lacks(&client.fetch(PAGE).unwrap(), &["cached"]);
-    assert_contains(&client.fetch(PAGE).unwrap(), &["was cached", " ago."]);
+    assert_contains(&client.fetch(PAGE).unwrap(), &["This copy is cached."]);
 }
 
 #[test]

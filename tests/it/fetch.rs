@@ -92,7 +92,7 @@ fn pieces_queries_and_fragments_come_from_one_download() {
             .fetch(arguments.clone())
             .unwrap_or_else(|error| error);
         assert!(text.chars().count() <= 1200);
-        let lines = text.lines().filter(|line| !line.contains("was cached"));
+        let lines = text.lines().filter(|line| !line.contains("is cached"));
         let text = lines.collect::<Vec<_>>().join("\n");
         format!(
             "> {arguments}\n{}",

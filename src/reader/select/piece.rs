@@ -114,8 +114,7 @@ impl Piece {
             piece.note(note, &mut budget);
         }
         if let Some(age) = age {
-            let note = format!("This copy was cached {} ago.", rough_duration(age));
-            piece.note(&note, &mut budget);
+            piece.note(&cache_note(age), &mut budget);
         } else if selection.offset > CharOffset::START {
             piece.note(
                 "This is a new download, so the page may have changed.",
@@ -407,6 +406,14 @@ fn ancestors_line(page: &Page, start: usize) -> Option<String> {
     (!titles.is_empty()).then(|| format!("Under: {}", titles.join(" > ")))
 }
 
+/// Says that the page comes from the cache. An age of seconds would tell the model nothing.
+fn cache_note(age: Duration) -> String {
+    if age < Duration::from_mins(1) {
+        return "This copy is cached.".into();
+    }
+    format!("This copy was cached {} ago.", rough_duration(age))
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::collection::vec;
@@ -481,5 +488,12 @@ mod tests {
             let is_whole = piece.text == page.text;
             prop_assert!(is_whole || says_how_to_go_on.iter().any(|words| piece.render().contains(words)));
         }
+    }
+
+    #[test]
+    fn only_an_old_copy_has_an_age() {
+        assert_eq!(cache_note(Duration::ZERO), "This copy is cached.");
+        let old = cache_note(Duration::from_mins(5));
+        assert_eq!(old, "This copy was cached 5 minutes ago.");
     }
 }
