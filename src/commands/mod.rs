@@ -71,6 +71,30 @@ impl Command {
     }
 }
 
+/// The shared options that a command's help lists. The others would bury its own.
+const LISTED_OPTIONS: [(&str, &[&str]); 2] = [
+    ("search", &["engine", "model", "timeout", "max_chars"]),
+    ("fetch", &["fetch", "timeout", "max_chars"]),
+];
+
+fn definition() -> clap::Command {
+    let mut cli = options::add_to(Cli::command());
+    for (name, listed) in LISTED_OPTIONS {
+        // A command's own copy of an option takes the place of the shared one.
+        let mut copies = Vec::new();
+        for option in cli.get_arguments() {
+            let is_listed = listed.contains(&option.get_id().as_str());
+            copies.push(option.clone().hide(!is_listed));
+        }
+        cli = cli.mut_subcommand(name, |command| {
+            command
+                .args(copies)
+                .after_help("`agy-search --help` lists the other options.")
+        });
+    }
+    cli
+}
+
 pub fn parse() -> Result<Invocation, clap::Error> {
     let mut arguments = env::args_os().collect();
     let mut variables = adopt::own_variables();
@@ -81,7 +105,7 @@ pub fn parse() -> Result<Invocation, clap::Error> {
     let Parsed {
         matches,
         mut config,
-    } = options::parse(Cli::command(), arguments, &variables)?;
+    } = options::parse(definition(), arguments, &variables)?;
     let mut command = Cli::from_arg_matches(&matches)?.command;
     if let Some(Command::Setup(setup)) = &mut command {
         setup.blank_options = blank_options;

@@ -88,13 +88,17 @@ pub struct Parsed {
     pub config: Config,
 }
 
-/// Adds the options to `command`, and reads `arguments`, of which the first is the program.
+/// Adds the options to `command`, and so to each of its subcommands.
+pub fn add_to(command: Command) -> Command {
+    Options::augment_args(command).mut_args(|option| option.global(true))
+}
+
+/// Reads `arguments`, of which the first is the program, for a `command` that has the options.
 pub fn parse(
-    command: Command,
+    mut command: Command,
     mut arguments: Vec<OsString>,
     variables: &Variables,
 ) -> Result<Parsed, clap::Error> {
-    let mut command = Options::augment_args(command).mut_args(|option| option.global(true));
     let mut matches = command.try_get_matches_from_mut(&arguments)?;
     let flags = flags_of_variables(&command, &matches, variables);
     if !flags.is_empty() {
@@ -147,7 +151,7 @@ fn find_blank(arguments: &[OsString], name: &str) -> Option<Range<usize>> {
 pub fn server_config(options: &[String], variables: &Variables) -> anyhow::Result<Config> {
     let mut arguments = vec![OsString::from("agy-search")];
     arguments.extend(options.iter().map(OsString::from));
-    let parsed = parse(Command::new("agy-search"), arguments, variables);
+    let parsed = parse(add_to(Command::new("agy-search")), arguments, variables);
     Ok(parsed
         .map_err(|error| anyhow::anyhow!(summarize(&error)))?
         .config)

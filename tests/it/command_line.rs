@@ -10,7 +10,10 @@ use crate::support::*;
 fn help() {
     let world = World::new(&[]);
     let mut pages = vec![world.run(&["--help"]).stdout];
-    for command in ["search", "fetch", "setup", "doctor"] {
+    for command in ["search", "fetch"] {
+        pages.push(world.run(&[command, "--help"]).stdout);
+    }
+    for command in ["setup", "doctor"] {
         let page = world.run(&[command, "-h"]).stdout;
         let (own_options, _shared) = page.split_once("\nOptions for every").unwrap();
         pages.push(own_options.into());
