@@ -19,8 +19,9 @@ use super::http2::{Behaviour, Http2};
 
 /// Leads to the URL that follows it. `stall` never answers, and anything else is a 404.
 pub const REDIRECT: &str = "https://vertexaisearch.cloud.google.com/grounding-api-redirect/";
-const TLS_HOSTS: [&str; 7] = [
+const TLS_HOSTS: [&str; 8] = [
     "docs.test",
+    "www.rfc-editor.org",
     "vertexaisearch.cloud.google.com",
     "search.parallel.ai",
     "raw.githubusercontent.com",
