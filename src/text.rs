@@ -11,8 +11,12 @@ pub fn byte_offset(text: &str, count: usize) -> usize {
     if text.len() <= count {
         return text.len();
     }
-    let next = text.char_indices().nth(count);
-    next.map_or(text.len(), |(offset, _)| offset)
+    // `Chars` skips many characters at a time, which `CharIndices` does not.
+    let mut rest = text.chars();
+    match rest.nth(count) {
+        Some(next) => text.len() - rest.as_str().len() - next.len_utf8(),
+        None => text.len(),
+    }
 }
 
 /// At most `limit` characters, of which the last is an ellipsis if any were cut.

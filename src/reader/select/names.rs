@@ -108,9 +108,11 @@ pub fn mentions(text: &str, query: &str) -> Vec<usize> {
 /// Where `wanted` is in the text, other than as a part of a longer identifier.
 fn identifier_offsets(text: &str, wanted: &str) -> impl Iterator<Item = usize> {
     let is_in_identifier = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    let offsets = text.match_indices(wanted).map(|(start, _)| start);
+    let offsets = memchr::memmem::find_iter(text.as_bytes(), wanted);
     offsets.filter(move |&start| {
-        !text[..start].ends_with(is_in_identifier)
+        // An empty name is found at every byte.
+        text.is_char_boundary(start)
+            && !text[..start].ends_with(is_in_identifier)
             && !text[start + wanted.len()..].starts_with(is_in_identifier)
     })
 }

@@ -1,6 +1,5 @@
 //! Scores passages against a prompt, by BM25 and by their headings.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use super::prompt::Prompt;
@@ -45,6 +44,8 @@ pub struct Ranker<'a> {
     /// The weight of each term: high if few passages have it, and 0 if none does. After those come
     /// the same terms as whole keys, so that `version` outranks `python_version`.
     weights: Vec<f32>,
+    /// For each byte, whether a term begins with it.
+    is_initial: [bool; 256],
 }
 
 impl Counts {
@@ -65,10 +66,15 @@ impl Counts {
 impl<'a> Ranker<'a> {
     pub fn new(page: &'a Page, prompt: &'a Prompt) -> Self {
         let weights = vec![0.0; 2 * prompt.terms.len()];
+        let mut is_initial = [false; 256];
+        for initial in prompt.terms.iter().filter_map(|term| term.bytes().next()) {
+            is_initial[usize::from(initial.to_ascii_lowercase())] = true;
+        }
         Self {
             page,
             prompt,
             weights,
+            is_initial,
         }
     }
 
@@ -79,28 +85,22 @@ impl<'a> Ranker<'a> {
             return Vec::new();
         };
         let length = (last.range.end - first.range.start) as f32;
+        let mut in_titles = vec![None; page.headings.len()];
         let mut in_text = Vec::with_capacity(passages.len());
-        let mut in_headings = HashMap::new();
-        for passage in passages {
-            in_text.push(self.count_with_keys(&page.text[passage.range.clone()]));
-            for heading in self.headings_of(passage) {
-                in_headings
-                    .entry(heading)
-                    .or_insert_with(|| self.count(&page.headings[heading].title));
-            }
-        }
-        let with_headings = |ranker: &Self, index: usize| {
-            let mut counts = in_text[index].clone();
-            for heading in ranker.headings_of(&passages[index]) {
-                counts.add(&in_headings[&heading]);
-            }
-            counts
-        };
+        let mut with_headings = Vec::with_capacity(passages.len());
         let mut having = vec![0.0; self.weights.len()];
-        for index in 0..passages.len() {
-            for (term, _) in with_headings(self, index).0 {
+        for passage in passages {
+            let mut counts = self.count_with_keys(&page.text[passage.range.clone()]);
+            in_text.push(counts.clone());
+            let above = page.headings_above(passage.range.start);
+            for heading in above.take(MAX_HEADING_DEPTH) {
+                let title = &page.headings[heading].title;
+                counts.add(in_titles[heading].get_or_insert_with(|| self.count(title)));
+            }
+            for &(term, _) in &counts.0 {
                 having[usize::from(term)] += 1.0;
             }
+            with_headings.push(counts);
         }
         self.set_weights(&having, passages.len() as f32);
 
@@ -109,7 +109,7 @@ impl<'a> Ranker<'a> {
         let mut previous = 0.0;
         for (index, passage) in passages.iter().enumerate() {
             let relative_length = passage.range.len() as f32 / mean_length;
-            let own = self.bm25(&with_headings(self, index), relative_length);
+            let own = self.bm25(&with_headings[index], relative_length);
             scores.push(Score {
                 value: own + previous * SEQUEL_SHARE,
                 is_match: !in_text[index].0.is_empty(),
@@ -128,7 +128,7 @@ impl<'a> Ranker<'a> {
                 .filter(|&own| page.headings[own].range.start >= start);
             if let Some(heading) = own_heading {
                 if self.prompt.words.len() <= MAX_SHORT_PROMPT_WORDS {
-                    let mut whole = with_headings(self, first);
+                    let mut whole = with_headings[first].clone();
                     for more in &in_text[first + 1..first + section.len()] {
                         whole.add(more);
                     }
@@ -156,14 +156,12 @@ impl<'a> Ranker<'a> {
         self.weights.iter().filter(|weight| **weight > 0.0).count()
     }
 
-    fn headings_of(&self, passage: &Passage) -> impl Iterator<Item = usize> + use<'a> {
-        let above = self.page.headings_above(passage.range.start);
-        above.take(MAX_HEADING_DEPTH)
-    }
-
     fn count(&self, text: &str) -> Counts {
         let mut counts = Counts::default();
         terms::for_each_word(text, &mut |word| {
+            if !self.begins_like_a_term(word) {
+                return;
+            }
             for (index, term) in (0..).zip(&self.prompt.terms) {
                 if terms::is_form_of(word, term) {
                     counts.add_term(index, 1.0);
@@ -181,7 +179,7 @@ impl<'a> Ranker<'a> {
             return counts;
         }
         let terms = &self.prompt.terms;
-        for key in text.lines().filter_map(key_of) {
+        for key in self.keys_in(text) {
             let is_named = |term: &String| {
                 let begins_alike = key
                     .get(..term.len())
@@ -193,6 +191,29 @@ impl<'a> Ranker<'a> {
             }
         }
         counts
+    }
+
+    /// The keys of the lines of JSON or YAML that may be terms.
+    fn keys_in<'t>(&self, text: &'t str) -> impl Iterator<Item = &'t str> {
+        let line_starts = memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1);
+        [0].into_iter().chain(line_starts).filter_map(|start| {
+            let is_prefix = |byte: &u8| b" \t-\"'".contains(byte);
+            let prefix_len = text[start..].bytes().take_while(is_prefix).count();
+            let rest = &text[start + prefix_len..];
+            if !self.begins_like_a_term(rest) {
+                return None;
+            }
+            let (key, after) = rest.split_at(rest.find([':', '\n'])?);
+            after
+                .starts_with(':')
+                .then(|| key.trim_end_matches(['"', '\'']))
+        })
+    }
+
+    /// A quick test that rules out most words, without a look at each term.
+    fn begins_like_a_term(&self, word: &str) -> bool {
+        let initial = word.bytes().next().unwrap_or_default();
+        self.is_initial[usize::from(initial.to_ascii_lowercase())]
     }
 
     /// `having` says for each term how many of the `total` passages have it.
@@ -232,13 +253,4 @@ impl<'a> Ranker<'a> {
         let covered: f32 = counts.0.iter().map(|(_, count)| count).sum();
         self.weight_in(&counts) * covered / covered.max(words)
     }
-}
-
-/// The key of a line of JSON or YAML.
-fn key_of(line: &str) -> Option<&str> {
-    let (key, _) = line.split_once(':')?;
-    Some(
-        key.trim_start_matches([' ', '\t', '-'])
-            .trim_matches(['"', '\'']),
-    )
 }

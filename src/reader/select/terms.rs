@@ -35,7 +35,7 @@ pub fn as_seen(text: &str) -> Cow<'_, str> {
     if !text.is_ascii() && text.contains(is_invisible) {
         text = text.replace(is_invisible, "").into();
     }
-    if text.contains('\\') {
+    if memchr::memchr(b'\\', text.as_bytes()).is_some() {
         for (escape, mark) in [("\\_", "_"), ("\\-", "-"), ("\\.", ".")] {
             text = text.replace(escape, mark).into();
         }
