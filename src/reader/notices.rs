@@ -23,7 +23,7 @@ const MAX_REDIRECT_SECONDS: f32 = 59.0;
 const CHALLENGES: &[&str] = &[
     "you are human", "you're human", "you are a human", "you are not a robot", "you're not a robot",
     "you are not a bot", "you're not a bot", "are you a robot", "are you human", "checking your browser",
-    "verifying your browser", "是真人", "不是机器人",
+    "verifying your browser", "是真人", "不是机器人", "请完成验证", "请完成安全验证",
 ];
 /// The phrases that a real page can have as its subject. It takes two to show a check.
 #[rustfmt::skip]
