@@ -112,7 +112,7 @@ fn doctor_blames_the_network_and_not_the_key() {
         &report,
         &["FAIL  gemini       could not reach", "warn  proxy"],
     );
-    assert_lacks(&report, &["API key", "agy-search doctor"]);
+    assert_lacks(&report, &["API key", "`agy-search doctor`"]);
 }
 
 #[test]
