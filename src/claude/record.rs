@@ -1,8 +1,13 @@
 //! What `setup` has added, so that `--undo` removes that and nothing else.
 //!
-//! This is a stored format, which every later version must read. docs/setup.md describes it. Format
-//! 2 has no `matcher`. Format 1 also has no `format`, and one entry for each list in place of a
-//! list.
+//! It is the JSON file `agy-search-setup.json` beside Claude Code's settings, and every later version
+//! must read it. Its fields are those of `Record`, and `format`:
+//!
+//! | `format` | Written by | How it differs from `Record` |
+//! |---|---|---|
+//! | 3 | 0.3 and later | Not at all. `builtin` may be absent |
+//! | 2 | 0.2 | An `Addition` has no `matcher` |
+//! | Absent | 0.1 | As 2, and `entries` has one `Addition` for each list, in place of an array |
 
 use std::collections::BTreeMap;
 
@@ -20,7 +25,7 @@ const FORMAT: u32 = 3;
 pub struct Record {
     /// `setup` has registered the server, or was about to.
     pub registered: bool,
-    /// The command line of the user's own entry, to put back.
+    /// The command line of the user's own entry, without credentials, to put back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaced_server: Option<Vec<String>>,
     /// The entries that were added, by the JSON pointer of the list that holds them.
