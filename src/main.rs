@@ -42,7 +42,7 @@ fn main() -> ExitCode {
     let invocation = match commands::parse() {
         Ok(invocation) => invocation,
         Err(error) if error.use_stderr() && commands::is_named("hook") => {
-            // An exit code would be ignored, and the made-up text would go through.
+            // Claude Code ignores a hook's exit code, and would show the model its made-up search.
             hook::report_bad_option(&config::options::summarize(&error));
             return ExitCode::SUCCESS;
         }
@@ -81,7 +81,7 @@ async fn run_until_signal(invocation: Invocation) -> anyhow::Result<()> {
     let is_server = invocation.command.is_none();
     let signalled = listen_for_signals()?;
     if is_server || matches!(invocation.command, Some(Command::Hook)) {
-        // A client follows its signal with a kill, which a person does not.
+        // Claude Code sends SIGKILL soon after its signal, so the cleanup must be quick.
         let signalled = signalled.clone();
         tokio::spawn(async move {
             signalled.cancelled().await;

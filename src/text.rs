@@ -55,7 +55,7 @@ pub fn push_without_controls(target: &mut String, text: &str) {
     for c in text.replace("\r\n", "\n").chars() {
         match c {
             '\n' | '\t' => target.push(c),
-            // Such as a carriage return or a form feed, which still separates words.
+            // A control such as a carriage return or a form feed still separates words.
             _ if c.is_control() && c.is_whitespace() => target.push(' '),
             _ if c.is_control() => {}
             _ => target.push(c),

@@ -24,7 +24,7 @@ pub struct Edit {
     text: JsonText,
     earlier_record: Record,
     record: Record,
-    /// What it changes, in words.
+    /// Describes each change, for `setup` to print.
     pub changes: Vec<String>,
 }
 
@@ -250,7 +250,8 @@ impl Edit {
             .push(format!("{verb} the {}", setting.describe()));
     }
 
-    /// Removes a value, and then what held it if that is now empty and was ours.
+    /// Removes a value, and then each container above it that `setup` created and that is now
+    /// empty.
     fn remove(&mut self, pointer: &str) {
         self.text.remove(pointer);
         let (parent, _) = pointer.rsplit_once('/').unwrap_or_default();

@@ -104,7 +104,7 @@ impl Claude {
     pub fn server(&self, name: &str) -> anyhow::Result<Option<ServerEntry>> {
         let mut state: UserState = JsonFile::read(&self.servers_path)?.parse()?;
         let entry = state.mcp_servers.remove(name);
-        // An entry of a form that we do not know is some other program's.
+        // An entry that does not parse belongs to another program.
         Ok(entry.map(|entry| ServerEntry::deserialize(entry).unwrap_or_default()))
     }
 
@@ -205,7 +205,7 @@ impl Claude {
 
     pub async fn run(&self, arguments: &[&str]) -> anyhow::Result<Output> {
         let mut command = process::command(self.program()?);
-        // With this, the commands that we run ask no host.
+        // This keeps the `claude` commands that we run off the network.
         command
             .args(arguments)
             .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");

@@ -88,7 +88,7 @@ impl Record {
         Ok(stored.record)
     }
 
-    /// Writes only if something has changed. A record of nothing is no file.
+    /// Writes only if something has changed. An empty record deletes the file.
     pub fn save(&self, claude: &Claude) -> anyhow::Result<()> {
         let file = JsonFile::read(&claude.record_path)?;
         if *self == Self::default() {
@@ -133,8 +133,8 @@ impl Record {
         }
     }
 
-    /// This record, and whatever an `earlier` one has beyond it. It fits the settings both before
-    /// and after a change, and so is what is stored while they are written.
+    /// The union of this record and an `earlier` one. It is stored while the settings are written,
+    /// so that `--undo` works whether or not that write happened.
     pub fn including(&self, earlier: &Self) -> Self {
         let mut both = self.clone();
         for (list, entries) in &earlier.entries {

@@ -14,7 +14,7 @@ use crate::text::{one_line, shell_line};
 
 const PARKED_NAME: &str = "agy-search-previous";
 
-/// The way from what is registered to what should be.
+/// A planned change to the server's registration.
 pub struct Registration {
     current: Option<ServerEntry>,
     /// The entry that was parked by a run that was interrupted.
@@ -80,7 +80,7 @@ impl Registration {
         self.current.as_ref().or(self.parked.as_ref())
     }
 
-    /// What it changes, in words.
+    /// Describes each change, for `setup` to print.
     pub fn change(&self) -> Option<String> {
         if self.target == self.current {
             if self.parked.is_some() {

@@ -40,7 +40,7 @@ lenient! {
         pub command: String,
         /// The hook's timeout in seconds.
         pub timeout: Option<u64>,
-        /// The words of its spinner.
+        /// The message that Claude Code shows while the hook runs.
         #[serde(skip_serializing_if = "String::is_empty")]
         pub status_message: String,
     }

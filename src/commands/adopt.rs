@@ -88,7 +88,7 @@ fn server_variables(command: &Command, config: &Config) -> anyhow::Result<Variab
     let mut variables = launch.variables;
     variables.extend(server.explicit_options.iter().map(ExplicitOption::variable));
     if matches!(command, Command::Fetch(_)) && server.fetch == FetchPolicy::Off {
-        // That takes the tool from the model, and not the command from the user.
+        // `--fetch off` removes the model's tool, but the user's `fetch` command must still work.
         variables.remove(&variable_of("fetch"));
     }
     variables.extend(given);

@@ -161,7 +161,8 @@ pub fn server_config(options: &[String], variables: &Variables) -> anyhow::Resul
 pub fn summarize(error: &clap::Error) -> String {
     let message = error.to_string();
     let first_line = message.lines().next().unwrap_or_default();
-    // It can quote a word whose secret is not known to be one, since the options were not read.
+    // The error can quote a URL with a password, and no secrets are registered until the options
+    // parse.
     let words: Vec<_> = first_line
         .trim_start_matches("error: ")
         .split(' ')

@@ -113,7 +113,7 @@ impl Searxng {
                 .recency
                 .map(|recency| ("time_range", recency.name().into())),
         );
-        // The user's own, such as `language`, stay.
+        // The parameters in the user's URL, such as `language`, are kept.
         let mut own: Vec<_> = url.query_pairs().into_owned().collect();
         own.retain(|(name, _)| parameters.iter().all(|(ours, _)| ours != name));
         url.query_pairs_mut()
@@ -143,7 +143,7 @@ impl Searxng {
             return Err(all_unresponsive(&body.unresponsive_engines));
         }
         let mut answer = Answer::from_hits(hits, &query.domains);
-        // With no URL, it cannot be shown to be from an allowed site.
+        // An answer without a URL cannot be checked against the allowed domains.
         if query.domains.allowed.is_empty() {
             answer.set_direct_answer(&own_answers);
         }

@@ -21,14 +21,15 @@ use crate::reader::{self, Converted, Provenance, page_failure, pdf};
 use crate::system::call::time_left;
 use crate::system::process::{self, Limits, Waiting};
 
-/// What the launcher is given in place of a program.
+/// The program name that makes the launcher run the converter, in place of an executable.
 pub const CONVERTER: &str = "__convert";
 /// The cap on the converter's output, which is the text with its outline and links, as JSON.
 const MAX_OUTPUT_BYTES: usize = 8 * MAX_BODY_BYTES;
 /// Seconds of processor time, so that a busy machine does not make a page too complex.
 const BASE_SECONDS: u64 = 5;
 const SECONDS_PER_MEBIBYTE: u64 = 2;
-/// The densest honest markup, a table of single digits, reserves most of this for each byte.
+/// Bytes of memory for each byte of the body. A table of single digits, the densest real markup,
+/// needs most of this.
 const MEMORY_PER_BYTE: u64 = 200;
 const BASE_MEMORY: u64 = 128 << 20;
 
@@ -157,7 +158,7 @@ fn child_failure(error: io::Error) -> Failure {
     }
 }
 
-/// The converter's whole life: a job and a body on stdin, and the outcome on stdout.
+/// The converter's `main`. It reads a job and a body from stdin, and writes the outcome to stdout.
 pub fn converter_main() -> ExitCode {
     match convert_stdin() {
         Ok(()) => ExitCode::SUCCESS,
@@ -180,7 +181,8 @@ fn convert_stdin() -> io::Result<()> {
     writeln!(io::stdout(), "{}", serde_json::to_string(&outcome)?)
 }
 
-/// Each call fails if the user's own limit is lower, and that then holds.
+/// `setrlimit` fails if the user's own limit is lower. That limit then applies, so the error is
+/// ignored.
 fn limit_resources(body_len: u64) {
     let seconds = BASE_SECONDS + SECONDS_PER_MEBIBYTE * (body_len >> 20);
     let memory = BASE_MEMORY + MEMORY_PER_BYTE * body_len;

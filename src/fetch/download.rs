@@ -69,7 +69,8 @@ enum Form {
 pub struct Visit<'a> {
     http: &'a Http,
     policy: FetchPolicy,
-    /// Whether we made the present URL, which may then lead only to GitHub's own hosts.
+    /// True if we derived the current URL from a GitHub page. It may then redirect only to GitHub's
+    /// hosts.
     is_rewritten: bool,
     /// The cookies by host, so that not even a cookie for a whole domain reaches another.
     cookies: HashMap<String, Jar>,

@@ -79,7 +79,7 @@ pub async fn check_lookup(url: &Url) -> Result<(), Failure> {
     let Ok(Ok(mut found)) = lookup else {
         return Ok(());
     };
-    // The proxy may pick any of them.
+    // Every address must be public, since the proxy may pick any of them.
     if found.all(|address| may_name_lead_to(address.ip())) {
         Ok(())
     } else {

@@ -188,7 +188,7 @@ impl FetchTool {
                 copy
             }
         };
-        // A redirect can name a place too.
+        // A redirect's URL can have a fragment too.
         if selection.fragment.is_none() && url != copy.shown_url() {
             selection.fragment = copy.page.url.fragment().map(String::from);
         }
@@ -247,7 +247,7 @@ impl FetchTool {
         let mut visit = Visit::new(&self.http, self.config.fetch);
         for _ in 0..=MAX_REFRESHES {
             progress.report("Downloading the page");
-            // It starts up during the download.
+            // The converter is started first, so that its start-up overlaps the download.
             let converter = convert::start_converter()?;
             let Download {
                 mut provenance,

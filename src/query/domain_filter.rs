@@ -34,7 +34,7 @@ pub struct Scope {
 pub enum Verdict {
     Keep,
     Drop,
-    /// What would decide is hidden behind a redirect link.
+    /// The URL is an unresolved redirect link, so the filter cannot be applied.
     Unsure,
 }
 
@@ -251,7 +251,7 @@ fn is_label(label: &str) -> bool {
 
 /// The entries of a list, whether they came one by one, with commas, or as JSON in a string.
 fn split_entries(values: &[String]) -> Vec<String> {
-    // A space after the operator would part a domain from its minus.
+    // Without this, `-site: a.test` would split into two entries, and lose its minus.
     let text = values.join(",").to_lowercase().replace("site: ", "site:");
     text.split(|c: char| c.is_whitespace() || ",，、;[]\"'".contains(c))
         .filter(|entry| !is_placeholder(entry))

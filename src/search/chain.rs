@@ -214,7 +214,7 @@ impl Turn<'_> {
             .enter(Phase::Start, &format!("Retrying after: {}", first.cause));
         sleep(pause).await;
         self.attempt(request).await.map_err(|mut second| {
-            // The retry had little time, so the first failure says more.
+            // A retry that timed out had little time, so its error also gives the first failure.
             if second.kind == Kind::Timeout && second.cause != first.cause {
                 second.cause += &format!(" (Before that: {})", first.cause);
             }

@@ -71,7 +71,8 @@ const OTHER_COMPRESSIONS: [&str; 4] = ["br", "zstd", "deflate", "compress"];
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct ClientKind {
     uses_proxy: bool,
-    /// Plain HTTP is spared the reading of every CA certificate.
+    /// Whether the client loads the CA certificates, which is slow and which plain HTTP does not
+    /// need.
     uses_tls: bool,
     protocols: Protocols,
 }

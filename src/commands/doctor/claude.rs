@@ -122,7 +122,8 @@ pub fn is_choice_known(config: &Config) -> bool {
     config.was_given("engine") || entry.and_then(|entry| claude.server_config(&entry)).is_ok()
 }
 
-/// One entry outside its schema makes Claude Code skip a whole file, and only it knows that schema.
+/// Claude Code skips a whole settings file over one invalid entry, and only Claude Code knows the
+/// schema.
 async fn check_validity(claude: &Claude) -> Option<Check> {
     let report = scrub(claude.run(&["doctor"]).await.ok()?.stdout);
     let (_, problems) = report.split_once("Invalid settings")?;

@@ -116,7 +116,7 @@ async fn proxies(settings: &ProxySettings) -> Vec<Check> {
     let mut checks = Vec::new();
     for proxy in proxies {
         let mut check = try_proxy(proxy).await;
-        // Whether a search can work is for the engines' own checks to say.
+        // This only warns: the engines' own checks decide whether a search can work.
         if check.status == Status::Fail {
             check.status = Status::Warn;
         }

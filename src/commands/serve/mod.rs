@@ -104,7 +104,8 @@ impl Server {
             _ => return Err(ErrorData::invalid_params("there is no such tool", None)),
         };
         Ok(match outcome {
-            // Text only: given structured content, Claude Code shows the model just that.
+            // The result is text only, because Claude Code drops the text of one that has
+            // structured content.
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Err(error) => self.error(&error.describe(Audience::Model)),
         })
@@ -155,7 +156,8 @@ impl ServerHandler for Server {
     }
 }
 
-/// Claude Code runs read-only tools side by side, and hides the schema of one not always loaded.
+/// Claude Code runs read-only tools side by side, and hides a tool's schema unless it is marked as
+/// always loaded.
 fn web_tool(name: &'static str, description: String, input_schema: Value) -> Tool {
     let meta = JsonObject::from_iter([("anthropic/alwaysLoad".into(), true.into())]);
     Tool::new(name, description, object(input_schema))

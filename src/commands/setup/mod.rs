@@ -98,7 +98,8 @@ async fn set_up(arguments: &Arguments, claude: &Claude, config: &Config) -> anyh
         .map_or(config.timeout, |config| config.timeout);
     let hook = Hook {
         kind: "command".into(),
-        // It takes its options from the entry, so that a later edit of that holds for it too.
+        // The hook's command has no options. It reads them from the server's entry, so a later edit
+        // of the entry applies to both.
         command: shell_line(&[own_path.path.clone(), "hook".into()]),
         timeout: Some(timeout.as_secs() + HOOK_SLACK_SECONDS),
         status_message: "Searching with agy-search".into(),

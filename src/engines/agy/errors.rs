@@ -46,7 +46,7 @@ const BANNERS: [(Kind, &str); 3] = [
     (Kind::AgyOutdated, "This version of Antigravity is no longer supported"),
 ];
 
-/// Makes failures of what one agy says about one query.
+/// Turns the errors of one run of agy into `Failure`s.
 #[derive(Clone)]
 pub struct Classifier {
     update_action: &'static str,
@@ -120,7 +120,7 @@ impl Classifier {
                 .denied_action
                 .as_deref()
                 .filter(|action| !action.is_empty());
-            // Not agy's own words, which advise switching its permissions off.
+            // agy's own message is not repeated, since it advises switching its permissions off.
             let cause = format!(
                 "agy gave up after it was denied {}.",
                 action.unwrap_or("a tool")

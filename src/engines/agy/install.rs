@@ -188,7 +188,8 @@ pub fn rejected(errors: &ErrorLog, query: &str, used: &Features) -> Option<Featu
     let suspects: &[Feature] = if error.mentions(&["not recognized as a known model"]) {
         &[Model]
     } else if error.mentions(&["invalid model selection", "conflicts with --effort"]) {
-        // The message names both. The effort goes first, since the user chose the model.
+        // The error names both the model and the effort. We drop the effort first, since the user
+        // chose the model.
         &[Effort, Model]
     } else {
         &[]

@@ -140,7 +140,7 @@ async fn wait_for_results(run: &Run, read_results: impl Fn(&Stream) -> SearchRes
         seen = run.stream().searches.len();
         let give_up = Instant::now() + STORED_WAIT;
         while Instant::now() < give_up {
-            // Waiting first also lets the next search's event out of the pipe.
+            // Sleeping before each look also gives the event of a parallel search time to arrive.
             sleep(POLL_INTERVAL).await;
             let results = read_results(&run.stream());
             if results.is_cited() && results.unread == 0 && results.unfinished == 0 {

@@ -102,7 +102,7 @@ impl Stream {
 
     pub fn read_stderr(&mut self, line: &str) {
         if line.contains("Authentication required. Please visit") {
-            // The line is not kept, since it goes on with a sign-in URL.
+            // The line is discarded, because it holds a sign-in URL.
             self.abort.get_or_insert(Abort::WantsBrowser);
         } else {
             self.errors.read_stderr(line);

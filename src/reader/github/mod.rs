@@ -1,9 +1,9 @@
 //! GitHub, the one site with code of its own.
 //!
 //! `urls` names what is better read than a page. Where a page has its subject only as data for a
-//! script, `issue` and `directory` build plain HTML of that, for the ordinary reader, and `file` reads it as text. The page's
-//! own text then becomes the rest. These pages are no promised interface, so what is not recognised
-//! is read as it is.
+//! script, `issue` and `directory` build plain HTML of that, for the ordinary reader, and `file`
+//! reads it as text. The page's own text then becomes the rest. These pages are no promised
+//! interface, so what is not recognised is read as it is.
 
 mod diff;
 mod directory;
@@ -114,7 +114,7 @@ fn rewrite(
                 }
                 findings.needs_api = thread.is_cut_short && later_comments.is_none();
             }
-            // Its earlier form has the comments in its HTML.
+            // GitHub's older issue page has the comments in its HTML.
             None if has(document, ".js-discussion") => {}
             None => gap = Some(COMMENTS_UNKNOWN),
         }
@@ -143,7 +143,7 @@ fn rewrite(
             .push(format!("The comments of {threads} are missing."));
     }
     document.select(BOILERPLATE).set_attr("hidden", "");
-    // It holds a release's downloads, and its name would make it boilerplate.
+    // This element holds a release's downloads, but its class would sort it as boilerplate.
     document.select(".Box-footer").remove_attr("class");
     diff::rewrite_tables(document);
     findings
@@ -186,7 +186,8 @@ fn has(document: &Document, selector: &str) -> bool {
     document.select_single(selector).exists()
 }
 
-/// The first object that has this key and is a `T`. The paths to them change.
+/// Finds the first object that has `key` and parses as a `T`. GitHub moves such objects, so no path
+/// is assumed.
 fn find<T: DeserializeOwned>(data: &Value, key: &str) -> Option<T> {
     match data {
         Value::Array(items) => items.iter().find_map(|item| find(item, key)),

@@ -25,7 +25,7 @@ const LANGUAGE_PREFIXES: &[&str] = &["language-", "lang-", "highlight-source-", 
 /// `None` for an element that has no special part in code.
 pub fn read(element: &Element, context: Context) -> Option<Meaning> {
     if context.is_in_code_block {
-        // What holds the code can be named for its numbers too.
+        // The code's own container can also have a class such as `line-numbers`.
         let is_all_code = matches!(element.tag(), "code" | "ol") && element.is_alone();
         if is_line_number(element) && !is_all_code {
             return Some(Meaning::Aside(Rule::LineNumber));
@@ -143,7 +143,7 @@ fn is_inline_line(element: &Element) -> bool {
 
 /// Whether it could be a column of numbers that stands outside its code.
 fn is_beside_code(element: &Element) -> bool {
-    // Two blocks of one class are two examples.
+    // Sibling blocks with the same class are separate examples, and not a gutter beside its code.
     let is_pre = |other: &Element| other.tag() == "pre" && other.class() != element.class();
     match element.tag() {
         // A table of data has more rows than one.
@@ -157,7 +157,7 @@ fn is_beside_code(element: &Element) -> bool {
     }
 }
 
-/// Whether this is a line's number. A name alone proves nothing, so it must also hold nothing but
+/// Whether this is a line's number. A class alone proves nothing, so its text must also be only
 /// numbers.
 fn is_line_number(element: &Element) -> bool {
     let is_not_for_copying =

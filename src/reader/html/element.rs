@@ -17,7 +17,7 @@ const EXEMPT_TAGS: &[&str] = &[
 pub struct Element<'a> {
     pub node: NodeRef<'a>,
     data: Ref<'a, dom_query::Element>,
-    /// Where the words of its classes are. They are compared with a hundred names.
+    /// The ranges of the words in its classes. They are split once, since many rules look at them.
     class_words: OnceCell<Vec<Range<usize>>>,
 }
 

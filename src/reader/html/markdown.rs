@@ -147,7 +147,7 @@ impl<'a> Walker<'a> {
         }
     }
 
-    /// A table, and a line within it, call this again. Nothing deeper does.
+    /// The recursion is bounded: only a table, and a line within it, call this again.
     fn walk(&mut self, nodes: Range<NodeId>) {
         let tree = self.tree;
         let mut open: Vec<NodeId> = Vec::new();
@@ -180,7 +180,7 @@ impl<'a> Walker<'a> {
         self.flow = Flow::Free;
     }
 
-    /// Gives the present place to the targets up to this node.
+    /// Records the current offset for each fragment target up to this node.
     fn place_targets(&mut self, last: NodeId) {
         while let Some(target) = self.tree.targets.get(self.next_target)
             && target.node <= last
@@ -243,7 +243,8 @@ impl<'a> Walker<'a> {
         }
     }
 
-    /// A list or a table within a cell must stay on one line, where only signs can part its items.
+    /// A list or a table within a cell must stay on one line, so its items are separated by
+    /// punctuation.
     fn separate_in_cell(&mut self, id: NodeId) {
         let tree = self.tree;
         let parent = tree.nodes[id].parent;
@@ -384,7 +385,7 @@ impl<'a> Walker<'a> {
         let tree = self.tree;
         let mut id = nodes.start;
         while id < nodes.end {
-            // An element that goes on into a row is only entered.
+            // An element that contains a row is descended into, and not written as a whole.
             let end = tree.nodes[id].end;
             if end <= nodes.end && !tree.is_blank(id) {
                 self.walk_as(Flow::Heading, id..end);
@@ -411,7 +412,7 @@ impl<'a> Walker<'a> {
                     let repeated = if is_short { text } else { SAME };
                     written.texts.insert(cell.node, repeated.into());
                 } else if cell.columns.len() < width {
-                    // Left empty, the place would say that it has no value.
+                    // An empty cell would read as a missing value.
                     let text = written.texts.get(&cell.node).map_or("", String::as_str);
                     let fits = text.len() <= written.allowance.max(SAME.len());
                     written.allowance = written.allowance.saturating_sub(text.len());
@@ -465,7 +466,7 @@ impl<'a> Walker<'a> {
         if is_block {
             self.writer.gap(Gap::Space);
         }
-        // The writer marks the whole of it, if that is struck.
+        // If the whole block is struck out, the writer adds the marks.
         let mut text = one_line(&code);
         if node.context.is_struck {
             text = text.replace(STRUCK, "");

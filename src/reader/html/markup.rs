@@ -51,7 +51,7 @@ pub fn context_within(mut context: Context, element: &Element, kind: &Markup) ->
         Markup::Cell(_) => context.is_in_cell = true,
         Markup::Heading { .. } | Markup::Term => context.is_in_heading = true,
         Markup::Link { .. } => context.is_in_link = true,
-        // Signatures link every type, and are no navigation for that.
+        // A signature links each of its types, which must not make it count as a list of links.
         Markup::Code => context.is_in_link = false,
         _ => {}
     }
@@ -296,7 +296,7 @@ fn is_spoken(element: &Element) -> bool {
     element.has_class(SPOKEN_CLASSES) || element.is_named(&["sr", "offscreen"])
 }
 
-/// Whether the words for a screen reader beside it have all of its own.
+/// True for an `aria-hidden` element whose text an adjacent screen-reader element repeats.
 fn is_repeated_in_speech(element: &Element) -> bool {
     let has_own_words = |spoken: Element| {
         let speech = spoken.text();
@@ -428,7 +428,7 @@ fn icon_label(icon: &Element, context: Context) -> Option<String> {
     if !is_data_cell(&holder) || is_beside_text(&whole) {
         return None;
     }
-    // Left empty, the cell would say that it has no value.
+    // An empty cell would read as a missing value.
     match icon_name(icon) {
         Some(name) => Some(name.into()),
         None if icon.tag() == "svg" && whole.is_alone() => Some("(icon)".into()),
@@ -465,7 +465,7 @@ fn icon_name<'a>(element: &'a Element) -> Option<&'a str> {
         let mut prefixes = ICON_PREFIXES.iter();
         prefixes.find_map(|prefix| class.strip_prefix(prefix))
     });
-    // The others give its style and size.
+    // Other classes with the same prefix give the icon's style and size.
     let mut names = names.filter(|name| !["solid", "regular", "fw"].contains(name));
     names.next()
 }

@@ -37,7 +37,7 @@ use self::tree::Tree;
 use super::page::{MAX_TITLE_CHARS, Page};
 use crate::text::{char_count, one_line};
 
-/// What a script that is only linked is taken to weigh.
+/// The size that is assumed for an external script.
 const LINKED_SCRIPT_BYTES: usize = 1000;
 
 pub struct WebPage {

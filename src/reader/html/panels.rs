@@ -25,7 +25,7 @@ const MAX_TABS: usize = 64;
 
 #[derive(Default)]
 pub struct Panels {
-    /// The names that wait for their panels.
+    /// The names of tabs whose panels have not been reached yet.
     names: HashMap<NodeId, String>,
     /// The ids of the elements that a control opens.
     opened: HashSet<String>,

@@ -51,14 +51,15 @@ pub fn of(element: &Element, is_block: bool) -> Role {
         | (_, "banner" | "contentinfo" | "complementary") => Role::Landmark,
         ("article", _) => Role::Article,
         ("html" | "body", _) => Role::Unknown,
-        // No name takes words out of a line. A custom element is often a block by its style.
+        // A class never sets an inline element aside, since that would cut words from a sentence. A
+        // custom element counts as a block, as it is usually styled as one.
         (tag, _) if !is_block && !tag.contains('-') => Role::Unknown,
         _ => by_name(element),
     }
 }
 
 fn by_name(element: &Element) -> Role {
-    // The id of a section or of an entry is made of its title.
+    // A section's id is the slug of its title, so it says nothing of its role.
     let is_titled = |element: &Element| {
         !matches!(element.tag(), "div" | "ul" | "ol") || element.class().starts_with("sect")
     };

@@ -75,7 +75,8 @@ pub fn sort(tree: &Tree, title: &str, url: &Url) -> Sorted {
     sorter.set_aside_comments(main);
     sorter.set_aside_boilerplate(&sorter.layout(main, title));
 
-    // Rules that leave next to none of a page's prose were wrong about it.
+    // If the rules set almost all of the prose aside, they guessed wrong, so the whole page is
+    // content.
     let mut content = sorter.measure_subtrees()[ROOT];
     let is_number = |id: NodeId| tree.nodes[id].aside == Some(Rule::LineNumber);
     let whole = sorter.measure_without(is_number)[ROOT];

@@ -23,7 +23,7 @@ pub struct Row {
     pub node: NodeId,
     /// The cells from left to right, with those that reach down from above.
     pub cells: Vec<Cell>,
-    /// Whether it has only headers of its own.
+    /// Whether every cell that begins in this row is a header.
     pub is_header: bool,
 }
 

@@ -13,7 +13,7 @@ const MAX_INDENTS: usize = 8;
 const FENCES: [&str; 2] = ["```", "~~~"];
 pub const STRUCK: &str = "~~";
 
-/// The white space that is owed before the next word. The greatest request wins.
+/// The white space to write before the next word. Of several requests, the largest wins.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Gap {
     None,
@@ -364,7 +364,7 @@ impl Writer {
     }
 
     fn start_line(&mut self, line_breaks: &str) {
-        // A link around a whole card is given to the card's first line.
+        // A link that wraps several blocks applies to its first line only.
         if self.link.as_ref().is_some_and(|link| link.start.is_some()) {
             self.close_link();
         }

@@ -23,7 +23,7 @@ impl Page {
         if limit == range.end {
             return limit;
         }
-        // A good place is not worth a stretch of less than half the size.
+        // A cut in the first half is never taken, however good its separator.
         let earliest = self
             .text
             .ceil_char_boundary(start.midpoint(limit) + 1)

@@ -6,7 +6,7 @@ use crate::reader::releases::version_of;
 /// The most entries of one name: enough for a method's overloads. A name that more entries share is
 /// a word such as "Examples".
 const MAX_ENTRIES: usize = 10;
-/// A longer heading is no name.
+/// A heading longer than this is not taken for an entry's name.
 const MAX_HEADING_BYTES: usize = 2000;
 /// The words that stand before a name which has no brackets after it.
 #[rustfmt::skip]
@@ -174,7 +174,7 @@ fn names_in(heading: &str) -> Vec<String> {
         [.., last] if is_signature => std::slice::from_ref(last),
         [_] => &words[..],
         [_, "extends" | "implements", ..] => &words[..1],
-        // A type follows.
+        // In `name: Type`, the word after the colon is not the name.
         [first, ..] if first.ends_with(':') && first.contains(['_', '.']) => &words[..1],
         [listed @ .., _] if listed.iter().all(|word| word.ends_with(',')) => &words[..],
         _ => &[],
@@ -223,7 +223,7 @@ fn without_generics(signature: &str) -> String {
     kept
 }
 
-/// A keyword, or a section's number.
+/// Skips a keyword such as `class`, or a section's number.
 fn is_filler(word: &&str) -> bool {
     KEYWORDS.contains(word) || word.chars().all(|c| c.is_ascii_digit() || c == '.')
 }

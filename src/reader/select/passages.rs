@@ -1,8 +1,9 @@
 //! Answers a query with the parts of a page that match it.
 //!
-//! A query that is the name of an entry gets that entry, and one with two versions gets the releases between them. For any other, the page is split into
-//! *passages*. Those of an entry or a release that it mentions come first, then the best by their
-//! `ranking`, and then their neighbours. Matches from the rest come last.
+//! A query that is the name of an entry gets that entry, and one with two versions gets the
+//! releases between them. For any other, the page is split into *passages*. Those of an entry or a
+//! release that it mentions come first, then the best by their `ranking`, and then their
+//! neighbours. Matches from the rest come last.
 
 use std::ops::Range;
 

@@ -20,7 +20,7 @@ use crate::text::{char_count, clip, rough_duration};
 const MAX_URL_CHARS: usize = 2000;
 const MAX_QUOTED_CHARS: usize = 60;
 const MAX_OUTLINE_CHARS: usize = 500;
-/// What is left for other things once a name has been said to be absent.
+/// The cap on a result whose query is only about names that the page lacks.
 const MAX_CHARS_IF_ABSENT: usize = 1500;
 /// How much of the text comes with the outline, when nothing matches.
 const MAX_OPENING_CHARS: usize = 800;

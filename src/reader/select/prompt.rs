@@ -102,7 +102,7 @@ fn name_in(word: &str) -> Option<String> {
         .next()?
         .trim_end_matches(['.', ':', '-']);
     if let Some(version) = version_of(name) {
-        // `3.5` is as often an amount.
+        // A number such as `3.5` is as often an amount as a version.
         let is_plain_number = version == name && version.parse::<f32>().is_ok();
         return (!is_plain_number).then(|| version.into());
     }

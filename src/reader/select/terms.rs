@@ -103,7 +103,7 @@ pub fn for_each_word(text: &str, visit: &mut dyn FnMut(&str)) {
 
 fn visit_token(token: &str, visit: &mut dyn FnMut(&str)) {
     let token = token.trim_end_matches(['.', ':', '-']);
-    // The digits of a version stand everywhere, so only `2.7.4` and `2.7` count.
+    // A version's single digits occur everywhere, so only `2.7.4` and `2.7` are visited.
     if let Some(version) = version_of(token) {
         visit(version);
         if let Some((series, _)) = version
@@ -225,7 +225,7 @@ pub fn stem(word: &str) -> &str {
         .unwrap_or(stem)
 }
 
-/// `None` unless a word remains, as none does of "string".
+/// Removes an ending, unless too little remains: "string" is not "str" with "ing".
 fn without<'a>(word: &'a str, ending: &str) -> Option<&'a str> {
     let stem = word.strip_suffix(ending)?;
     let has_vowel = stem.contains(['a', 'e', 'i', 'o', 'u', 'y']);

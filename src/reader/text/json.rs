@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 
 use crate::json::unescape_letters;
 
-/// A longer line has lost its structure.
+/// JSON with a line longer than this is minified, and gets indented.
 const MAX_LINE_BYTES: usize = 2000;
 /// Deeper values are not indented further, so that the text grows only with the input.
 const MAX_DEPTH: usize = 16;

@@ -10,7 +10,7 @@ use crate::reader::html;
 use crate::reader::page::{Anchor, Heading, Line, Page, Table};
 
 const OPTIONS: Options = Options::ENABLE_YAML_STYLE_METADATA_BLOCKS.union(Options::ENABLE_TABLES);
-/// Less markup costs little, and is left as it is.
+/// A block of HTML smaller than this costs little context, and is left as it is.
 const MIN_HTML_BYTES: usize = 200;
 /// The tags that only lay text out. Any other may be a type's parameter, or a component whose
 /// attributes are its content.

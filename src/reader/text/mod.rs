@@ -14,7 +14,7 @@ use url::Url;
 
 use super::page::{Page, Table};
 
-/// Shorter data may be an example that the text explains.
+/// A data URL shorter than this is kept, since it may be an example that the text explains.
 const MIN_PICTURE_BYTES: usize = 200;
 const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/";
 /// A file with another extension is code or data, in which a row of dashes underlines no title.

@@ -84,7 +84,8 @@ fn numbered(lines: &[(usize, &str)]) -> Vec<Heading> {
     };
     let mut headings = Vec::new();
     for (index, &(start, line)) in lines.iter().enumerate() {
-        // A step of a list is a sentence, and a line of the contents ends in its page.
+        // A numbered sentence is a list item, and a line that ends in a page number is from a table
+        // of contents.
         let may_be_title = (index == 0 || is_blank(index - 1))
             && is_title(line)
             && !line.trim_end().ends_with(['.', ',', ':', ';'])
