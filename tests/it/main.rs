@@ -35,4 +35,8 @@ mod reuse;
 mod settings_file;
 mod setup;
 mod sharing;
+#[cfg_attr(
+    not(target_os = "linux"),
+    allow(dead_code, reason = "some of it serves only https")
+)]
 mod support;
