@@ -103,12 +103,18 @@ impl Haystack<'_> {
                 !after.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '-')
             } else {
                 let is_hump = self.cased[start..].starts_with(char::is_uppercase);
-                is_hump
-                    || !needle.is_ascii()
-                    || !before.ends_with(|c: char| c.is_ascii_alphabetic())
+                is_hump || !needle.is_ascii() || !ends_in_word(before)
             }
         })
     }
+}
+
+/// Whether the text ends with a letter, other than that of an escape such as `\n` in a JSON string.
+fn ends_in_word(text: &str) -> bool {
+    let ends_with_escape = ["\\n", "\\r", "\\t"]
+        .iter()
+        .any(|escape| text.ends_with(escape));
+    text.ends_with(|c: char| c.is_ascii_alphabetic()) && !ends_with_escape
 }
 
 /// The word's stem in lower case. An ending in capitals, as in `STORAGES`, is a part of its name.
@@ -130,7 +136,7 @@ mod tests {
     #[test]
     fn words_that_are_absent() {
         let text = "# Boat\n## 2.10.0\nUse Raft::moor or --dry-run.\n### sail()\n## 2.9.0\n## 2.8.0\n\
-                    A storage URL, getRealPort, max\\_depth, log4j2, Café, sea\u{AD}level, seamlessly, 潮汐表.";
+                    A storage URL, getRealPort, max\\_depth, log4j2, Café, sea\u{AD}level, seamlessly, 潮汐表, \"keel\\nrudder\\tmast\".";
         let page = markdown::read("https://a.test/".parse().unwrap(), text);
         for (query, expected) in [
             ("Does `Boat.sink` exist, e.g. in v2.1.0?", "Boat.sink 2.1.0"),
@@ -149,6 +155,7 @@ mod tests {
             ("max_depth log4j cafe sealevel", ""),
             ("boat 如何设置超时", "如何设置超时"),
             ("boat的潮汐", ""),
+            ("keel rudder mast udder", "udder"),
             ("changes between 2.8.0 and 2.10.0", ""),
         ] {
             let absent = absent_words(&Prompt::new(query), &page);
