@@ -79,11 +79,15 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn each_word_is_written(markup in any_markup()) {
+    fn each_word_is_written_once_unless_it_was_replaced(markup in any_markup()) {
         let html = with_words(&markup);
         let page = page(&html);
+        // A formula or a drawing is in the content in one form, and in the rest in its own.
+        let tree = super::Tree::of(&super::parse(&html));
+        let has_original = tree.nodes.iter().any(|node| node.aside == Some(super::Rule::Replaced));
         for word in (0..markup.matches(WORD).count()).map(word) {
-            prop_assert!(page.text.contains(&word), "{} of {} in {}", word, html, page.text);
+            let count = page.text.matches(&word).count();
+            prop_assert!(count == 1 || (count > 1 && has_original), "{} of {} in {}", word, html, page.text);
         }
     }
 
