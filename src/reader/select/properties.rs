@@ -108,10 +108,12 @@ proptest! {
             let page = text::read(url, "text/plain", &body);
             let selection = Selection { query: Some(WANTED.into()), ..Selection::default() };
             let result = Piece::of(&page, None, &selection, cap).unwrap().render();
-            // Short JSON stays on its line, and comes whole or in pieces.
-            if !result.contains("Best matches") || !page.text.contains('\n') {
+            // Short JSON stays on its line, and a page that fits comes whole.
+            let is_whole = result.contains(page.text.trim());
+            if is_whole || !page.text.contains('\n') || !page.text.contains(WANTED) {
                 continue;
             }
+            prop_assert!(result.contains("Best matches"), "{}: {}", name, result);
             for run in result.split("[… offset=") {
                 for (start, _) in run.match_indices(&format!("{WANTED}<")) {
                     // The first field of a YAML item names that item, and may be clipped.
