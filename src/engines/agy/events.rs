@@ -59,6 +59,12 @@ pub enum StepState {
     Unknown,
 }
 
+impl StepState {
+    pub fn is_done(self) -> bool {
+        matches!(self, Self::Done | Self::Unknown)
+    }
+}
+
 lenient! {
     pub struct ToolInfo {
         name: String,

@@ -17,7 +17,7 @@ use super::history::History;
 use super::install;
 use super::run::Run;
 use super::stored::{self, StoredResult};
-use super::stream::{Abort, Search, Stream};
+use super::stream::{Abort, Stream};
 use crate::answer::{Answer, Label, Part, Phase};
 use crate::engines::Request;
 use crate::error::{Failure, Kind};
@@ -62,13 +62,13 @@ pub async fn wait(
 
 /// How the run ended that gave this `outcome`. Without the stream, only an answer shows a search.
 pub fn ending(stream: &Stream, outcome: &Result<Answer, Failure>, is_streamed: bool) -> Ending {
-    let is_done = |search: &Search| matches!(search.state, StepState::Done | StepState::Unknown);
     match stream.abort {
         Some(Abort::WantsBrowser) => return Ending::Explained,
         Some(Abort::ForbiddenTool(_)) => return Ending::ForbiddenTool,
         None => {}
     }
-    if stream.searches.iter().any(is_done) || (outcome.is_ok() && !is_streamed) {
+    let has_searched = stream.searches.iter().any(|search| search.state.is_done());
+    if has_searched || (outcome.is_ok() && !is_streamed) {
         return Ending::Searched;
     }
     let is_out_of_time = !stream.is_over() || stream.errors.has_timed_out;

@@ -224,7 +224,7 @@ impl ReplyText {
             self.last.index = step.step_index;
         }
         append(&mut self.last.text, &step.text_delta);
-        self.last.is_done = matches!(step.state, StepState::Done | StepState::Unknown);
+        self.last.is_done = step.state.is_done();
     }
 
     pub fn mark_narration_before(&mut self, tool_step: &Step) {
