@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
 
-use super::find;
+use super::{find, has};
 use crate::reader::page::Page;
 use crate::reader::{html, text};
 use crate::text::letters_and_digits;
@@ -32,7 +32,7 @@ struct Blob {
 }
 
 pub fn shows_lines(document: &Document) -> bool {
-    document.select_single(SHOWN_LINES).exists()
+    has(document, SHOWN_LINES)
 }
 
 /// Reads the file as its raw form would be read. The page's text becomes the rest.
