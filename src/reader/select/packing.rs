@@ -242,7 +242,7 @@ impl Page {
     }
 }
 
-/// Ends a run of passages. `None` for the end of the self.
+/// Ends a run of passages. `None` for the end of the page.
 fn gap_marker(offset: Option<CharOffset>) -> String {
     match offset {
         Some(offset) => format!("\n\n[… offset={offset}]"),
