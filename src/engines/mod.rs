@@ -11,7 +11,7 @@ mod keenable;
 mod parallel;
 mod searxng;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::civil::Date;
@@ -83,8 +83,6 @@ pub struct Request<'a> {
     pub progress: &'a Progress,
     /// The search's place under `--concurrency`. Work that outlives the attempt must keep a clone.
     pub slot: Arc<Slot>,
-    /// agy's runs so far. A retry goes on from them.
-    pub agy_trials: Mutex<Vec<agy::Trial>>,
 }
 
 impl Request<'_> {
@@ -241,17 +239,10 @@ impl Engine {
         }]
     }
 
-    /// Forgets what earlier searches taught, so that `doctor`'s own search tries everything.
-    pub async fn reset(&self) {
-        if let Self::Agy(agy) = self {
-            agy.forget_command().await;
-        }
-    }
-
-    /// What a real search has shown about the engine. `answer` is its own, if it gave one.
-    pub async fn diagnose_search(&self, answer: Option<&Answer>) -> Vec<Check> {
+    /// The checks that spend quota, other than a search itself. Each step may take `limit`.
+    pub async fn diagnose_live(&self, limit: Duration) -> Vec<Check> {
         match self {
-            Self::Agy(agy) => agy.diagnose_search(answer).await,
+            Self::Agy(agy) => agy.test_commands(limit).await,
             _ => Vec::new(),
         }
     }

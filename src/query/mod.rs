@@ -62,6 +62,14 @@ impl Query {
         })
     }
 
+    /// Our own query, which holds nothing of the user's. No model can answer it from memory.
+    pub fn for_test() -> Self {
+        Self {
+            text: "What is today's weather forecast for London?".into(),
+            ..Self::default()
+        }
+    }
+
     /// Reads a model's call, which may bend the schema in every way.
     pub fn from_arguments(arguments: &Value) -> Result<Self, Failure> {
         let text = match single_item(&arguments["query"]) {

@@ -158,7 +158,6 @@ impl Chain {
             deadline: turn.deadline,
             progress: turn.progress,
             slot: Arc::new(turn.wait_for_slot().await?),
-            agy_trials: Default::default(),
         };
         // The search ahead of us in the queue may have found the quota spent.
         self.check_cooldown(turn)?;

@@ -245,9 +245,20 @@ fn live_starts_again_from_the_whole_command() {
     world.write("start", "if given --agent; then exit 9; fi");
     world.serve(&[]).answer("q");
     assert_contains(&doctor(&world, &[], 0), &["searches go without", "--agent"]);
+    let starts = world.count("starts");
     doctor(world.write("start", ""), &["--live"], 0);
-    assert_eq!(world.flags(4), world.flags(1));
+    assert_eq!(world.flags(starts + 1), world.flags(1));
     assert_lacks(&doctor(&world, &[], 0), &["searches go without"]);
+}
+
+#[test]
+fn live_goes_on_past_a_hang_and_later_searches_use_what_it_found() {
+    let world = healthy();
+    world.write("start", "if given --agent; then hang; fi");
+    let report = doctor(&world, &["--live", "--timeout=2"], 0);
+    assert_eq!(report.matches("It failed: agy timed out").count(), 3);
+    let text = world.serve(&[]).answer("q");
+    assert_contains(&text, &["without the restricted agent"]);
 }
 
 #[test]

@@ -3,6 +3,8 @@
 use std::fs::File;
 use std::time::{Duration, SystemTime};
 
+use serde_json::json;
+
 use crate::support::*;
 
 const FROM_MEMORY: &str = "answer 'I recall that it is at ten.'";
@@ -45,74 +47,71 @@ fn a_renamed_state_or_result_gives_no_false_label() {
 fn a_plainer_command_answers_and_the_next_process_begins_with_it() {
     let denied = "search_error 2 'Matches a deny rule'; answer Sorry.";
     let stream = "--output-format stream-json";
-    for (flag, fault, runs, lacking) in [
-        ("--input-format", "exit 0", "asw asw asw", ""),
-        ("--log-file", "echo panic >&2; exit 2", "asw asw asw", ""),
-        ("--disable-slash-commands", "exit 1", "asw asw asw", ""),
-        ("--agent", FROM_MEMORY, "asw asw sw sw", "agent"),
-        (
-            "--add-dir",
-            "fail 'no such thing'",
-            "asw asw sw sw",
-            "agent",
-        ),
-        ("--settings", denied, "asw asw sw aw aw", "settings"),
-        (stream, "exit 9", "asw asw sw aw as as", "watch"),
-        (stream, r#"echo '{"type":"end"}'"#, "asw asw as as", "watch"),
-        (stream, "result Nine.", "asw asw as as", "watch"),
-        (
-            stream,
-            r#"step 2 DONE '"tool"'; answer Nine."#,
-            "asw asw as as",
-            "watch",
-        ),
+    for (flag, fault, lacking) in [
+        ("--input-format", "exit 0", ""),
+        ("--log-file", "echo panic >&2; exit 2", ""),
+        ("--effort", "fail 'the slug conflicts with --effort'", ""),
+        ("--agent", FROM_MEMORY, "agent"),
+        ("--add-dir", "fail 'no such thing'", "agent"),
+        ("--settings", denied, "settings"),
+        (stream, "exit 9", "watch"),
+        (stream, r#"echo '{"type":"end"}'"#, "watch"),
+        (stream, "result Nine.", "watch"),
+        (stream, r#"step 2 DONE '"tool"'; answer Nine."#, "watch"),
     ] {
         let world = with_fault(flag, fault);
-        for query in ["one", "two"] {
+        let search = |query| {
             let text = world.serve(&[]).answer(query);
             assert_contains(&text, &["at nine", lacking]);
             assert_lacks(&text, &["Unsourced"]);
             assert_eq!(text.contains("less confinement"), !lacking.is_empty());
-        }
-        assert_eq!(layers(&world), runs, "{flag}: {fault}");
+            world.count("starts")
+        };
+        assert_eq!(search("one") + 1, search("two"), "{flag}: {fault}");
     }
 }
 
 #[test]
-fn a_layer_that_help_lacks_is_named_and_no_other_is_given_up() {
-    let world = World::new(&[FROM_MEMORY]);
+fn only_the_test_query_runs_with_less_and_it_holds_nothing_of_the_users() {
+    let world = World::new(&["exit 9"]);
+    let arguments = json!({"query": "zebra", "allowed_domains": ["okapi.test"], "recency": "week"});
+    world.serve(&[]).error(arguments);
+    let layers = layers(&world);
+    assert_contains(&layers, &[" sw "]);
+    for (n, layers) in (1..).zip(layers.split(' ')) {
+        let prompt = world.read(&format!("prompts/{n}/text"));
+        if layers != "asw" {
+            assert_lacks(&prompt, &["zebra", "okapi", "week"]);
+        }
+    }
+}
+
+#[test]
+fn searches_that_fail_together_share_one_test() {
+    let world = with_fault("--agent", FROM_MEMORY);
+    let mut client = world.serve(&[]);
+    for id in ["zebra 1", "zebra 2", "zebra 3"].map(|query| client.start(query)) {
+        assert_contains(&client.outcome(id).unwrap(), &["at nine"]);
+    }
+    let prompts = (1..=world.count("prompts")).map(|n| world.read(&format!("prompts/{n}/text")));
+    assert_eq!(prompts.filter(|text| !text.contains("zebra")).count(), 3);
+}
+
+#[test]
+fn a_test_that_runs_out_of_time_stores_nothing_and_names_the_doctor() {
+    let denied = r#"event result '"response":"","denied_actions":[{"action":"search_web"}]'"#;
+    let world = World::new(&[denied, denied, denied, REPLY, "hang", REPLY]);
+    let error = world.serve(&["--timeout=4"]).error("one");
+    assert_contains(&error, &["denied", "doctor --live"]);
+    assert_lacks(&world.serve(&[]).answer("two"), &["confine"]);
+}
+
+#[test]
+fn a_layer_that_help_lacks_is_named() {
+    let world = World::new(&[REPLY]);
     world.write("on.help", HELP.replace("--settings", ""));
-    assert_contains(
-        &world.serve(&[]).answer("q"),
-        &["Unsourced", "without the restricted settings."],
-    );
-    assert_eq!(layers(&world), "aw aw");
-}
-
-#[test]
-fn an_answer_without_a_search_outlives_the_commands_that_fail() {
-    let world = World::new(&[FROM_MEMORY, "exit 9"]);
     let text = world.serve(&[]).answer("q");
-    assert_contains(&text, &["Unsourced", "at ten"]);
-    assert_lacks(&text, &["confine"]);
-    assert_eq!(layers(&world), "asw asw sw aw");
-}
-
-#[test]
-fn a_search_has_five_runs_and_a_command_that_never_helped_is_not_kept() {
-    let world = World::new(&[FLAKY, "exit 9"]);
-    world.serve(&[]).error("one");
-    assert_eq!(layers(&world), "asw asw asw sw aw");
-    world.write("turn", REPLY).serve(&[]).answer("two");
-    assert_eq!(layers(&world), "asw asw asw sw aw asw");
-}
-
-#[test]
-fn a_known_cause_keeps_its_retry_with_the_same_command() {
-    let world = World::new(&["exit 9", FLAKY, REPLY]);
-    world.serve(&[]).answer("q");
-    assert_eq!(world.flags(3), world.flags(2));
-    assert_ne!(world.flags(2), world.flags(1));
+    assert_contains(&text, &["without the restricted settings."]);
 }
 
 #[test]
@@ -120,30 +119,6 @@ fn a_forbidden_tool_ends_the_search_under_any_command() {
     let world = World::new(&[FROM_MEMORY, "tool 2 ACTIVE run_command; hang", REPLY]);
     assert_contains(&world.serve(&[]).error("q"), &["run_command"]);
     assert_eq!(world.count("starts"), 2);
-}
-
-#[test]
-fn nothing_loosens_a_command_that_has_searched() {
-    let crash = "say 1 DONE Hm.; exit 9";
-    let world = World::new(&[REPLY, FROM_MEMORY, crash, crash, "hang", REPLY]);
-    world.serve(&[]).answer("one");
-    assert_contains(&world.serve(&[]).answer("two"), &["Unsourced"]);
-    world.serve(&[]).error("three");
-    world.serve(&["--timeout=2"]).error("four");
-    world.serve(&[]).answer("five");
-    for n in 2..=6 {
-        assert_eq!(world.flags(n), world.flags(1), "{n}");
-    }
-}
-
-#[test]
-fn an_option_that_stops_working_later_costs_no_answer_and_no_layer() {
-    let world = World::new(&[REPLY]);
-    world.serve(&[]).answer("one");
-    world.write("start", "if given --effort; then fail 'no thinking'; fi");
-    world.serve(&[]).answer("two");
-    world.write("start", "exit 9").serve(&[]).error("three");
-    assert_eq!(layers(&world), "asw asw asw asw asw");
 }
 
 #[test]
@@ -164,9 +139,11 @@ fn a_plainer_command_is_forgotten_after_a_day_or_with_another_agy() {
     let expiry = file.metadata().unwrap().modified().unwrap();
     assert!(expiry <= SystemTime::now() + Duration::from_hours(24));
     file.set_modified(SystemTime::now()).unwrap();
-    world.serve(&[]).answer("two");
-    assert_eq!(layers(&world), "asw asw sw asw asw sw");
+    let text = world.write("turn", REPLY).serve(&[]).answer("two");
+    assert_lacks(&text, &["confine"]);
 
+    let world = with_fault("--agent", FROM_MEMORY);
+    world.serve(&[]).answer("one");
     std::fs::create_dir_all(world.path("home/.local/bin")).unwrap();
     std::fs::rename(world.path("bin/agy"), world.path("home/.local/bin/agy")).unwrap();
     let text = world.write("turn", REPLY).serve(&[]).answer("three");

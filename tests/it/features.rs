@@ -54,24 +54,18 @@ fn the_editors_launcher_gets_no_query_and_is_passed_over() {
 }
 
 #[test]
-fn only_a_rejected_model_or_effort_is_dropped_and_the_retry_remains() {
-    let selection = r#"fail 'invalid model selection (--model \"m\" --effort \"low\"): no'"#;
-    for (flag, rejection) in [
-        ("--effort", "fail 'the slug conflicts with --effort'"),
-        ("--effort", selection),
-        ("--model", selection),
-    ] {
+fn a_model_is_dropped_only_if_agy_refuses_it_without_the_effort_too() {
+    let refusal = r#"fail 'invalid model selection (--model \"m\" --effort \"low\"): no'"#;
+    for (flag, keeps_model) in [("--effort", true), ("--model", false)] {
         let world = World::new(&[FLAKY, REPLY]);
-        world.write("start", format!("if given {flag}; then {rejection}; fi"));
+        world.write("start", format!("if given {flag}; then {refusal}; fi"));
         world.serve(&["--model=m"]).answer("one");
         let starts = world.count("starts");
-        world.serve(&["--model=m"]).answer("two");
+        assert_lacks(&world.serve(&["--model=m"]).answer("two"), &["confine"]);
         assert_eq!(world.count("starts"), starts + 1, "{flag} was forgotten");
-        let mut gone = world.flags(1);
-        let last = world.flags(starts + 1);
-        gone.retain(|flag| !last.contains(flag));
-        assert_eq!(gone, [flag]);
-        assert_contains(&world.logs(), &["WARN agy failed with", flag]);
+        let has_model = world.flags(starts + 1).contains(&"--model".into());
+        assert_eq!(has_model, keeps_model);
+        assert_contains(&world.logs(), &["going on without"]);
     }
 }
 

@@ -229,7 +229,7 @@ fn a_failed_search_step_hands_over_to_the_next_engine() {
     let world = World::new(&["search_error 2 'no summary'; answer 'Sorry.'"]);
     let answer = serve(&world, &[grounded()], &["--engine=agy,gemini"]).answer("q");
     assert_contains(&answer, &["九点开"]);
-    assert_eq!(world.count("prompts"), 4);
+    assert_eq!(world.count("prompts"), 5);
 }
 
 #[test]

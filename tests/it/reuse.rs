@@ -56,7 +56,8 @@ fn the_cache_expires_and_is_bounded() {
 
 #[test]
 fn labelled_answers_are_not_cached() {
-    let world = World::new(&["search 2; say 3 ACTIVE Half; exit 1", "answer Guess", REPLY]);
+    let guess = "answer Guess";
+    let world = World::new(&["search 2; say 3 ACTIVE Half; exit 1", guess, guess, REPLY]);
     let mut client = world.serve(&[]);
     for start in ["Incomplete:", "Unsourced:", "The ferry"] {
         assert!(client.answer("q").starts_with(start));

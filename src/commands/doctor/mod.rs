@@ -17,8 +17,8 @@ use tokio::time::timeout;
 use self::report::Report;
 use crate::answer::{Answer, Label};
 use crate::config::{Config, Proxy, ProxySettings, Variables};
-use crate::engines;
 use crate::engines::diagnosis::{Check, REPORT_IT, Status, all_pass};
+use crate::engines::{self, Engine};
 use crate::error::Audience;
 use crate::query::Query;
 use crate::search::SearchTool;
@@ -29,7 +29,7 @@ const CHECK_LIMIT: Duration = Duration::from_secs(15);
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Also run one real search, which spends quota
+    /// Also test agy's commands and run a real search, which spends quota
     #[arg(long)]
     live: bool,
 }
@@ -56,6 +56,9 @@ pub async fn run(arguments: Arguments, config: &Arc<Config>) -> anyhow::Result<(
             is_choice_known,
             "No search was run. Name its engine with --engine."
         );
+        for engine in tool.engines() {
+            report.print(&engine.diagnose_live(config.timeout).await);
+        }
         let checks = check_live(&tool, config).await;
         can_search = all_pass(&checks);
         report.print(&checks);
@@ -162,35 +165,20 @@ fn logs(config: &Config) -> Check {
     }
 }
 
-const QUERY: &str = "What is the latest stable release of the Rust programming language?";
-
 async fn check_live(tool: &Arc<SearchTool>, config: &Config) -> Vec<Check> {
-    for engine in tool.engines() {
-        engine.reset().await;
-    }
-    let outcome = tool.search(Query::new(QUERY, &[], &[]), |_| async {}).await;
-    let mut checks = vec![match &outcome {
-        Ok(answer) => check_answer(answer),
-        Err(error) => Check::fail(
-            "live search",
-            error.cause(),
-            error.hint(Audience::DoctorUser),
-        ),
-    }];
-    for engine in tool.engines() {
-        let profile = engine.profile();
-        let own_answer = outcome
-            .as_ref()
-            .ok()
-            .filter(|answer| answer.engine == profile.name);
-        checks.extend(engine.diagnose_search(own_answer).await);
-        if profile.resolves_links(config) {
-            checks.extend(own_answer.map(check_links));
+    let answer = match tool.search(Ok(Query::for_test()), |_| async {}).await {
+        Ok(answer) => answer,
+        Err(error) => {
+            let advice = error.hint(Audience::DoctorUser);
+            return vec![Check::fail("live search", error.cause(), advice)];
         }
+    };
+    let mut checks = vec![check_answer(&answer)];
+    let mut profiles = tool.engines().map(Engine::profile);
+    if profiles.any(|profile| profile.name == answer.engine && profile.resolves_links(config)) {
+        checks.push(check_links(&answer));
     }
-    if let Ok(answer) = outcome {
-        checks.push(Check::ok("live time", answer.timings.to_string()));
-    }
+    checks.push(Check::ok("live time", answer.timings.to_string()));
     checks
 }
 

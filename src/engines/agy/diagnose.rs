@@ -1,18 +1,26 @@
-//! `doctor`'s checks of agy, with the report of its `/usage` command. None of them spends quota.
+//! `doctor`'s checks of agy, with the report of its `/usage` command. Only the test of its commands
+//! spends quota.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::time::Instant;
+
 use super::errors::Classifier;
-use super::fallback::{Ending, Fallback, Trial};
+use super::fallback::{Ending, Fallback, Trial, Variant};
 use super::install::{self, EFFORT_SUFFIXES, Feature, Features, update_action};
 use super::{Agy, BASELINE_RISK, CommandOutput};
 use crate::answer::{Answer, Origin};
 use crate::config::AgyMode;
+use crate::engines::Request;
 use crate::engines::diagnosis::{Check, REPORT_IT, Status};
 use crate::error::{Failure, Kind};
 use crate::json::{self, List, lenient};
-use crate::system::lock;
+use crate::query::Query;
+use crate::system::call::Progress;
+use crate::system::slots::Slots;
+use crate::text::clip;
 
 type Version = [u32; 3];
 
@@ -21,6 +29,7 @@ const OLDEST_SUPPORTED: Version = [1, 1, 8];
 const FIRST_WITH_USAGE: Version = [1, 1, 11];
 /// How `/usage` exits when agy runs on an API key.
 const NO_USAGE_CODE: i32 = 2;
+const MAX_QUOTED_CHARS: usize = 200;
 
 impl Agy {
     pub async fn diagnose(&self, limit: Duration) -> Vec<Check> {
@@ -39,7 +48,7 @@ impl Agy {
 
         checks.extend(check_help(install.offered.as_ref(), &update));
 
-        checks.extend(check_command(&self.fallback(&install)));
+        checks.extend(check_command(&self.fallback(&install), self.settings.mode));
 
         let model = self.settings.model.as_deref();
         match self.stdout_of(program, &["models"], limit).await {
@@ -77,33 +86,38 @@ impl Agy {
         checks
     }
 
-    /// Makes the next search begin with the whole command.
-    pub async fn forget_command(&self) {
-        if let Ok(install) = self.install().await {
-            self.fallback(&install).forget();
-        }
-    }
-
-    /// Reports each run of the latest search, and so confirms what we can otherwise only infer.
-    pub async fn diagnose_search(&self, answer: Option<&Answer>) -> Vec<Check> {
+    /// Runs the test from the whole command, gives each run `limit`, and reports each. This confirms
+    /// what we can otherwise only infer.
+    pub async fn test_commands(&self, limit: Duration) -> Vec<Check> {
         let Ok(install) = self.install().await else {
             return Vec::new();
         };
+        let run = async |variant| {
+            let request = Request {
+                query: &Query::for_test(),
+                today: jiff::ZonedDateTime::now().date(),
+                deadline: Instant::now() + limit,
+                progress: &Progress::start(),
+                slot: Arc::new(Slots::new(None, "test", 1).acquire().await),
+            };
+            let mut trial = self.run(&install, variant, &request).await;
+            // A person can wait for the next command, which a search has no time for.
+            if trial.ending == Ending::Hung {
+                trial.ending = Ending::Unexplained;
+            }
+            trial
+        };
         let fallback = self.fallback(&install);
-        let trials = lock(&self.last_trials);
+        let trials = fallback.test(Variant::Whole, run).await;
         let mut checks = Vec::from_iter(trials.iter().map(|trial| check_trial(trial, &fallback)));
-        let Some(last) = trials.last() else {
-            return checks;
-        };
-        if last.ending == Ending::Searched {
-            checks.extend(answer.map(check_origin));
-        }
-        let might_be_cured = match last.ending {
-            Ending::Searched => answer.is_none(),
-            Ending::Explained => false,
-            _ => true,
-        };
-        if might_be_cured && self.settings.mode == AgyMode::Confined {
+        let answer = trials.iter().find_map(|trial| match trial.ending {
+            Ending::Searched => trial.outcome.as_ref().ok(),
+            _ => None,
+        });
+        if let Some(answer) = answer {
+            checks.push(check_origin(answer));
+        } else if self.settings.mode == AgyMode::Confined && !trials.iter().any(is_no_fault_of_ours)
+        {
             let advice = format!(
                 "Try `agy-search doctor --live --agy-mode baseline`. If that works, \
                  `agy-search setup --agy-mode baseline` keeps it. {BASELINE_RISK}"
@@ -201,11 +215,11 @@ fn check_offers(name: &'static str, wanted: &[Feature], offered: &Features, upda
 }
 
 /// Warns if searches do not use the whole command.
-fn check_command(fallback: &Fallback) -> Option<Check> {
-    if fallback.settings.mode == AgyMode::Baseline {
+fn check_command(fallback: &Fallback, mode: AgyMode) -> Option<Check> {
+    if mode == AgyMode::Baseline {
         return Some(Check::warn("command", "agy runs unconfined", BASELINE_RISK));
     }
-    let omitted = fallback.omitted(&fallback.recall().plan);
+    let omitted = &fallback.whole - &fallback.features(fallback.remembered());
     if omitted.is_empty() {
         return None;
     }
@@ -219,16 +233,30 @@ fn check_command(fallback: &Fallback) -> Option<Check> {
 
 fn check_trial(trial: &Trial, fallback: &Fallback) -> Check {
     let name = "live command";
-    let options = install::feature_names(&fallback.features(&trial.plan));
+    let options = install::feature_names(&fallback.features(trial.variant));
     if trial.ending == Ending::Searched {
         return Check::ok(name, format!("searched with these options: {options}"));
     }
-    let detail = format!("no search with these options: {options}. {}", trial.account);
-    if trial.ending == Ending::Explained {
-        Check::warn(name, detail, "")
-    } else {
-        Check::warn(name, detail, REPORT_IT)
+    let mut detail = format!("no search with these options: {options}.");
+    detail += &match &trial.outcome {
+        Ok(answer) => format!(" It answered: {}", clip(&answer.text(), MAX_QUOTED_CHARS)),
+        Err(failure) => format!(" It failed: {}", failure.cause),
+    };
+    if let Some(line) = &trial.unread_line {
+        detail += &format!(" This line was not understood: {line}");
     }
+    let advice = if is_no_fault_of_ours(trial) {
+        ""
+    } else {
+        REPORT_IT
+    };
+    Check::warn(name, detail, advice)
+}
+
+/// Whether a run failed for a known cause other than our confinement.
+fn is_no_fault_of_ours(trial: &Trial) -> bool {
+    let was_stopped = matches!(&trial.outcome, Err(failure) if failure.kind == Kind::ForbiddenTool);
+    trial.ending == Ending::Explained && !was_stopped
 }
 
 fn failed_sign_in(failure: &Failure, version_failure: Option<Failure>) -> Check {

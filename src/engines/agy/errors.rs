@@ -193,7 +193,8 @@ pub fn stalled() -> Failure {
     let cause = "agy started, but timed out before its model took a step. The likely cause is one \
                  of agy's own MCP servers that is stuck.";
     let action = "run `agy mcp list`, and remove the server that does not start from \
-                  ~/.gemini/config/mcp_config.json, since disabling it is not enough";
+                  ~/.gemini/config/mcp_config.json, since disabling it is not enough; if \
+                  there is none, run `agy-search doctor --live`";
     Failure::fix(Kind::Timeout, cause, action).without_retry()
 }
 

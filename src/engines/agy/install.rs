@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use Feature::*;
-use serde::{Deserialize, Serialize};
 
 use super::stream::ErrorLog;
 use crate::config::AgySettings;
@@ -106,7 +105,7 @@ pub fn update_action(path: &Path) -> &'static str {
 /// A model's slug with such an ending sets the effort itself.
 pub const EFFORT_SUFFIXES: [&str; 5] = ["-low", "-medium", "-high", "-xhigh", "-max"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Feature {
     Stream,
     Stdin,
@@ -182,22 +181,12 @@ pub fn usable(mut features: Features, model: Option<&str>) -> Features {
     features
 }
 
-/// The model or the effort, if it is among those `used` and agy's errors refuse it.
-pub fn rejected(errors: &ErrorLog, query: &str, used: &Features) -> Option<Feature> {
+/// Whether agy's errors refuse the model. Beside `--effort`, the same words may mean the effort.
+pub fn refuses_model(errors: &ErrorLog, query: &str, used: &Features) -> bool {
     let error = ErrorText::new(&errors.lines().join("\n"), query);
-    let suspects: &[Feature] = if error.mentions(&["not recognized as a known model"]) {
-        &[Model]
-    } else if error.mentions(&["invalid model selection", "conflicts with --effort"]) {
-        // The error names both the model and the effort. We drop the effort first, since the user
-        // chose the model.
-        &[Effort, Model]
-    } else {
-        &[]
-    };
-    suspects
-        .iter()
-        .copied()
-        .find(|suspect| used.contains(suspect))
+    let is_refusal =
+        error.mentions(&["invalid model selection", "not recognized as a known model"]);
+    is_refusal && used.contains(&Model) && !used.contains(&Effort)
 }
 
 /// Whether agy lacks a flag of the baseline command, so that no command can work.

@@ -23,23 +23,21 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use tokio::sync::Mutex;
-use tokio::time::Instant;
 
 use self::command::Workspace;
 use self::errors::Classifier;
-pub use self::fallback::Trial;
-use self::fallback::{Ending, Fallback, Plan, Remembered};
+use self::fallback::{Ending, Fallback, Memory, Subject, Trial, Variant};
 use self::history::History;
 use self::install::{Feature, Features, Install};
 use self::run::Run;
 use super::{Profile, Request};
 use crate::answer::Answer;
-use crate::config::{AgySettings, Config, Proxy, ProxySettings, scrub};
+use crate::config::{AgyMode, AgySettings, Config, Proxy, ProxySettings, scrub};
 use crate::error::{Failure, Hint, Kind};
+use crate::query::Query;
 use crate::system::cache::Cache;
 use crate::system::call::run_until;
 use crate::system::http;
-use crate::system::lock;
 use crate::system::process;
 use crate::system::slots::{Slot, Slots};
 use crate::system::store::{Key, Store};
@@ -65,6 +63,8 @@ files. To confine it again, run `agy-search setup --agy-mode confined`.";
 /// The time limit of `--help`, which takes well under a second, except at a new binary's first
 /// start.
 const HELP_LIMIT: Duration = Duration::from_secs(10);
+/// How long a model that agy has refused is left out.
+const REFUSED_MODEL_LIFETIME: Duration = Duration::from_hours(24);
 /// The most spares across all of the user's servers. Each is reported to take about 250 MB.
 const MAX_SPARES: usize = 2;
 
@@ -84,9 +84,9 @@ pub struct Agy {
     history: History,
     /// What we have learnt about each binary. It is locked while a new one is probed.
     installs: Mutex<Vec<Install>>,
-    memory: Store<Remembered>,
-    /// The runs of the latest search, for `doctor`.
-    last_trials: std::sync::Mutex<Vec<Trial>>,
+    memory: Memory,
+    /// An entry says that a build of agy has refused the user's `--model`.
+    refused_models: Store<()>,
     spare: Cache<(), Spare>,
     spare_slots: Slots,
 }
@@ -108,8 +108,8 @@ impl Agy {
             workspace: Workspace::new(config.state_dir.clone()),
             history: History::new(config.home.as_deref(), state_dir),
             installs: Mutex::default(),
-            memory: Store::new(state_dir, "commands"),
-            last_trials: Default::default(),
+            memory: Memory::new(state_dir),
+            refused_models: Store::new(state_dir, "models"),
             spare: Cache::new(1),
             spare_slots: Slots::new(state_dir, "agy-spare", MAX_SPARES),
         }
@@ -136,9 +136,16 @@ impl Agy {
             ));
         };
         let install = install?;
-        let outcome = self.run_until_searched(&install, request).await;
-        lock(&self.last_trials).clone_from(&lock(&request.agy_trials));
-        match outcome {
+        let test_request = Request {
+            query: &Query::for_test(),
+            slot: request.slot.clone(),
+            ..*request
+        };
+        let run = |subject, variant| match subject {
+            Subject::UserQuery => self.run(&install, variant, request),
+            Subject::TestQuery => self.run(&install, variant, &test_request),
+        };
+        match self.fallback(&install).search(run).await {
             Ok(mut answer) => {
                 answer.notes.extend(request.query.unenforced_recency_note());
                 self.keep_spare(&install);
@@ -153,92 +160,78 @@ impl Agy {
         }
     }
 
-    /// Runs one command after another, until one searches or fails for a known cause.
-    async fn run_until_searched(
-        &self,
-        install: &Install,
-        request: &Request<'_>,
-    ) -> Result<Answer, Failure> {
-        let fallback = self.fallback(install);
-        let mut plan = fallback.first_plan(&lock(&request.agy_trials));
-        // An answer without a search is still better than an unexplained failure.
-        let mut unsourced = None;
-        loop {
-            let (outcome, trial) = self.run(install, plan, request).await?;
-            let ending = trial.ending;
-            let mut trials = lock(&request.agy_trials);
-            trials.push(trial);
-            if let Some(next) = fallback.next_plan(&trials) {
-                plan = next;
-                unsourced = unsourced.or(outcome.ok());
-                continue;
-            }
-            return match (outcome, unsourced) {
-                (_, Some(answer)) if matches!(ending, Ending::Hung | Ending::Unexplained) => {
-                    Ok(answer)
-                }
-                (Err(failure), _) if !fallback::allows_retry(&trials) => {
-                    Err(failure.without_retry())
-                }
-                (outcome, _) => outcome,
-            };
-        }
+    async fn run(&self, install: &Install, variant: Variant, request: &Request<'_>) -> Trial {
+        let trial = self.start_and_follow(install, variant, request).await;
+        trial.unwrap_or_else(|cannot_start| Trial {
+            variant,
+            ending: Ending::Explained,
+            outcome: Err(cannot_start),
+            has_readable_steps: false,
+            unread_line: None,
+        })
     }
 
-    /// Runs agy once. It fails only if agy cannot be started.
-    async fn run(
+    /// Runs one command. It starts agy again if only a stale spare or the user's model was at fault.
+    async fn start_and_follow(
         &self,
         install: &Install,
-        plan: Plan,
+        variant: Variant,
         request: &Request<'_>,
-    ) -> Result<(Result<Answer, Failure>, Trial), Failure> {
-        let started = Instant::now();
+    ) -> Result<Trial, Failure> {
         let prompt = request.prompt();
-        let features = self.fallback(install).features(&plan);
-        let spare = self.take_spare(install, &features);
-        let is_spare = spare.is_some();
-        let mut run = match spare {
-            Some(spare) => spare.run,
-            None => self.start(install, &features, &prompt)?,
-        };
-        run.send(command::input(&features, &prompt), request.slot.clone());
-        let classifier = Classifier::new(&install.path, &request.query.text);
-        let mut outcome = outcome::wait(&run, &self.history, &classifier, request).await;
+        let query = &request.query.text;
+        let classifier = Classifier::new(&install.path, query);
+        loop {
+            let fallback = self.fallback(install);
+            let features = fallback.features(variant);
+            let spare = self.take_spare(install, &features);
+            let is_spare = spare.is_some();
+            let mut run = match spare {
+                Some(spare) => spare.run,
+                None => self.start(install, &features, &prompt)?,
+            };
+            run.send(command::input(&features, &prompt), request.slot.clone());
+            let mut outcome = outcome::wait(&run, &self.history, &classifier, request).await;
 
-        let stream = run.stream();
-        let mut ending = outcome::ending(&stream, &outcome, features.contains(&Feature::Stream));
-        match &mut outcome {
-            Ok(answer) => answer.notes.extend(fallback::confinement_note(&features)),
-            Err(failure) => {
-                tracing::debug!(failure.cause);
-                let rejected = install::rejected(&stream.errors, &request.query.text, &features);
-                if let Some(feature) = rejected
-                    && ending == Ending::Unexplained
-                {
-                    ending = Ending::Rejected(feature);
-                } else if is_spare
-                    && !stream.has_stepped
-                    && failure.kind.may_come_from_stale_spare()
-                {
-                    ending = Ending::StaleSpare;
+            let stream = run.stream();
+            match &mut outcome {
+                Ok(answer) => answer.notes.extend(fallback::confinement_note(&features)),
+                Err(_) if install::refuses_model(&stream.errors, query, &features) => {
+                    tracing::warn!("agy refused --model; going on without");
+                    self.refused_models
+                        .insert(fallback.key, (), REFUSED_MODEL_LIFETIME);
+                    continue;
+                }
+                Err(failure) => {
+                    tracing::debug!(failure.cause);
+                    if is_spare && !stream.has_stepped && failure.kind.may_come_from_stale_spare() {
+                        continue;
+                    }
                 }
             }
+            return Ok(Trial {
+                variant,
+                ending: outcome::ending(&stream, &outcome, &features),
+                outcome,
+                has_readable_steps: stream.has_stepped && !stream.has_nameless_tool,
+                unread_line: stream.unread_line.clone(),
+            });
         }
-        let trial = Trial {
-            plan,
-            ending,
-            steps: outcome::steps(&stream),
-            duration: started.elapsed(),
-            account: outcome::account(&stream, &outcome),
-        };
-        Ok((outcome, trial))
     }
 
-    fn fallback<'a>(&'a self, install: &'a Install) -> Fallback<'a> {
+    fn fallback(&self, install: &Install) -> Fallback<'_> {
+        let AgySettings { mode, model, .. } = &self.settings;
+        let key = Key::of((install.build(), mode, model));
+        let offered = match mode {
+            AgyMode::Confined => install.offered.clone().unwrap_or_else(Feature::all),
+            AgyMode::Baseline => Features::from([Feature::Model]),
+        };
+        let mut model = model.as_deref();
+        model.take_if(|_| self.refused_models.get(key).is_some());
         Fallback {
-            install,
-            settings: &self.settings,
             memory: &self.memory,
+            key,
+            whole: install::usable(offered, model),
         }
     }
 
@@ -339,7 +332,7 @@ impl Agy {
     fn keep_spare(&self, install: &Install) {
         let lifetime = self.settings.keep_warm;
         let fallback = self.fallback(install);
-        let features = fallback.features(&fallback.recall().plan);
+        let features = fallback.features(fallback.remembered());
         if lifetime.is_zero() || !features.contains(&Feature::Stdin) {
             return;
         }

@@ -12,12 +12,12 @@ use tokio::time::{Instant, sleep, timeout};
 use super::command::PRINT_TIMEOUT;
 use super::errors::{Classifier, stalled, unfit_processor};
 use super::events::StepState;
-use super::fallback::{Ending, Steps};
+use super::fallback::Ending;
 use super::history::History;
-use super::install;
+use super::install::{self, Feature, Features};
 use super::run::Run;
 use super::stored::{self, StoredResult};
-use super::stream::{Abort, Stream};
+use super::stream::Stream;
 use crate::answer::{Answer, Label, Part, Phase};
 use crate::engines::Request;
 use crate::error::{Failure, Kind};
@@ -60,55 +60,20 @@ pub async fn wait(
     conclude(&stream, read_results(&stream), classifier)
 }
 
-/// How the run ended that gave this `outcome`. Without the stream, only an answer shows a search.
-pub fn ending(stream: &Stream, outcome: &Result<Answer, Failure>, is_streamed: bool) -> Ending {
-    match stream.abort {
-        Some(Abort::WantsBrowser) => return Ending::Explained,
-        Some(Abort::ForbiddenTool(_)) => return Ending::ForbiddenTool,
-        None => {}
-    }
+/// Classifies a finished run, for the choice of the next command.
+pub fn ending(stream: &Stream, outcome: &Result<Answer, Failure>, used: &Features) -> Ending {
     let has_searched = stream.searches.iter().any(|search| search.state.is_done());
-    if has_searched || (outcome.is_ok() && !is_streamed) {
-        return Ending::Searched;
-    }
     let is_out_of_time = !stream.is_over() || stream.errors.has_timed_out;
     match outcome {
+        _ if stream.abort.is_some() => Ending::Explained,
+        _ if has_searched => Ending::Searched,
+        // Without the stream we cannot see a search, so any answer counts as one.
+        Ok(_) if !used.contains(&Feature::Stream) => Ending::Searched,
         Err(failure) if !failure.kind.is_vague() => Ending::Explained,
         _ if is_out_of_time && stream.is_searching() => Ending::Explained,
         _ if is_out_of_time => Ending::Hung,
         _ => Ending::Unexplained,
     }
-}
-
-pub fn steps(stream: &Stream) -> Steps {
-    if stream.has_nameless_tool && stream.searches.is_empty() {
-        return Steps::Unreadable;
-    }
-    if stream.has_stepped {
-        return Steps::Seen;
-    }
-    let has_reply = !stream.reply.response.trim().is_empty();
-    let ended_unread = stream.unread_line.is_some() && stream.has_finished() && !stream.has_result;
-    if has_reply || ended_unread {
-        Steps::Unreadable
-    } else {
-        Steps::Absent
-    }
-}
-
-/// What agy said in a run, in its own words where it gave any.
-pub fn account(stream: &Stream, outcome: &Result<Answer, Failure>) -> String {
-    let mut account = match outcome {
-        Ok(answer) => format!("It answered: {}", clip(&answer.text(), MAX_NOTE_CHARS)),
-        Err(failure) => format!("It failed: {}", failure.cause),
-    };
-    if let Some(line) = &stream.unread_line {
-        account += &format!(
-            " This line was not understood: {}",
-            clip(line, MAX_NOTE_CHARS)
-        );
-    }
-    account
 }
 
 async fn report_progress(run: &Run, progress: &Progress) -> Infallible {

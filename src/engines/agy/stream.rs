@@ -23,6 +23,7 @@ const SIGILL: i32 = 4;
 // These bound what a flood can make us keep.
 const MAX_SEARCHES: usize = 16;
 const MAX_FIELD_CHARS: usize = 4000;
+const MAX_UNREAD_CHARS: usize = 200;
 
 /// A reason to stop agy at once.
 #[derive(Clone, Debug, PartialEq)]
@@ -133,7 +134,7 @@ impl Stream {
 
     fn note_unread(&mut self, line: &str) {
         self.unread_line
-            .get_or_insert_with(|| clip(line, MAX_FIELD_CHARS));
+            .get_or_insert_with(|| clip(line, MAX_UNREAD_CHARS));
     }
 
     fn read_step(&mut self, step: &Step) {
