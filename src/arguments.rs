@@ -16,20 +16,33 @@ const QUOTE_TOKEN: &str = "<|\"|>";
 /// A longer stretch between angle brackets is no tag of a call.
 const MAX_TAG_LEN: usize = 100;
 
-pub fn repair(value: &mut Value) {
-    match value {
-        Value::String(text) => {
-            let text = text.replace(QUOTE_TOKEN, "");
-            let text = before_call_tags(&text);
-            *value = match serde_json::from_str::<Vec<String>>(text) {
-                Ok(items) if !items.is_empty() => items.into(),
-                _ => text.into(),
-            };
-        }
-        Value::Array(items) => items.iter_mut().for_each(repair),
-        Value::Object(fields) => fields.values_mut().for_each(repair),
-        _ => {}
+/// Repairs a call's arguments. If that cuts the query, it returns a note for the result.
+pub fn repair(arguments: &mut Value) -> Option<String> {
+    let mut was_query_cut = false;
+    for (name, value) in arguments.as_object_mut()? {
+        let was_cut = repair_value(value);
+        was_query_cut |= was_cut && (name == "query" || name == "prompt");
     }
+    was_query_cut.then(|| "The query was cut at what looked like a tag of the tool call.".into())
+}
+
+/// Returns whether any text was cut.
+fn repair_value(value: &mut Value) -> bool {
+    let mut was_cut = false;
+    if let Value::String(text) = value {
+        let text = text.replace(QUOTE_TOKEN, "");
+        let kept = before_call_tags(&text);
+        was_cut = kept.len() < text.len();
+        *value = match serde_json::from_str::<Vec<String>>(kept) {
+            Ok(items) if !items.is_empty() => items.into(),
+            _ => kept.into(),
+        };
+    } else if let Value::Array(items) = value {
+        for item in items {
+            was_cut |= repair_value(item);
+        }
+    }
+    was_cut
 }
 
 struct Tag<'a> {
@@ -38,41 +51,42 @@ struct Tag<'a> {
     len: usize,
 }
 
-/// The value without the rest of the call, which a server leaves in it when it misses its end. Such
-/// a tag is at a line's edge, or stuck to the value. One that a query is about stands among words,
-/// or closes a tag of the query.
+/// The value without the rest of the call, which a model server leaves in it when it misses the
+/// value's end.
+///
+/// A closing tag cuts if it is at the edge of a line or stuck to the value, unless it closes a tag of
+/// the query. An opening tag cuts only as `<parameter=` at the start of a line, since `<function>`
+/// is also code.
 fn before_call_tags(text: &str) -> &str {
     let mut open = Vec::new();
-    let mut last_tag_end = 0;
+    let mut last_closing_end = 0;
     for (start, _) in text.match_indices('<') {
         let Some(tag) = call_tag(&text[start..]) else {
             continue;
         };
         let before = &text[..start];
         let after = &text[start + tag.len..];
-        let follows_tag = start == last_tag_end;
-        last_tag_end = start + tag.len;
-        if tag.is_closing && open.last() == Some(&tag.name) {
-            open.pop();
+        let begins_line = before.trim_end_matches(' ').ends_with('\n');
+        if !tag.is_closing {
+            if begins_line && open.is_empty() && text[start..].starts_with("<parameter=") {
+                return before.trim_end();
+            }
+            open.push(tag.name);
             continue;
         }
-        let begins_line = before.trim_end_matches(' ').ends_with('\n');
+        let follows_tag = start == last_closing_end;
+        last_closing_end = start + tag.len;
+        if open.pop_if(|name| *name == tag.name).is_some() {
+            continue;
+        }
         let ends_line = after.trim_start_matches([' ', '\r']).starts_with('\n');
         let ends_word = after
             .chars()
             .next()
             .is_none_or(|c| c.is_whitespace() || c == '<');
         let is_stuck = !follows_tag && !before.ends_with(char::is_whitespace) && ends_word;
-        let is_slip = if tag.is_closing {
-            begins_line || ends_line || is_stuck
-        } else {
-            open.is_empty() && (begins_line || is_stuck)
-        };
-        if is_slip {
+        if begins_line || ends_line || is_stuck {
             return before.trim_end();
-        }
-        if !tag.is_closing {
-            open.push(tag.name);
         }
     }
     text
@@ -141,6 +155,12 @@ mod tests {
     }
 
     #[test]
+    fn a_closing_tag_cuts_straight_after_a_type() {
+        let kept = before_call_tags("Array<function></parameter>");
+        assert_eq!(kept, "Array<function>");
+    }
+
+    #[test]
     fn a_query_about_the_tags_stays_whole() {
         for query in [
             "</parameter>",
@@ -151,6 +171,11 @@ mod tests {
             "<parameter=city>Oslo</parameter> format",
             "parse <tool_call>\n<function=f>\n</function>\n</tool_call>",
             "html</div> and a < b",
+            "std::vector<std::function> vs virtual call",
+            "Array<function>",
+            "got value=<function handler at 0x7f3a> in a log",
+            "it prints\n<function handler at 0x7f3a>",
+            "the model writes\n<tool_call>\nand stops",
         ] {
             assert_eq!(before_call_tags(query), query);
         }

@@ -103,7 +103,7 @@ pub async fn run(config: &Arc<Config>) {
     }
     let started = Instant::now();
     let tool = SearchTool::new(config, Audience::Model);
-    let query = Query::from_arguments(&input.tool_input);
+    let query = Query::from_arguments(input.tool_input.clone());
     let text = match tool.search(query, |_| async {}).await {
         Ok(answer) if input.has_failed() => render_for_context(answer),
         Ok(answer) => answer.render(),
@@ -143,11 +143,10 @@ fn read_input() -> Option<HookInput> {
         .take(MAX_INPUT_BYTES)
         .read_to_end(&mut bytes)
         .ok()?;
-    let Ok(mut input) = json::parse::<HookInput>(&String::from_utf8_lossy(&bytes)) else {
+    let Ok(input) = json::parse::<HookInput>(&String::from_utf8_lossy(&bytes)) else {
         tracing::warn!("the hook's input is not JSON");
         return None;
     };
-    arguments::repair(&mut input.tool_input);
     (input.hook_event_name.is_some() && !input.is_interrupt).then_some(input)
 }
 
@@ -211,7 +210,9 @@ impl HookInput {
         if !is_fetch || !self.has_failed() || fetch == FetchPolicy::Off {
             return;
         }
-        let url = self.tool_input["url"].as_str().and_then(web_url);
+        let mut call = self.tool_input.clone();
+        arguments::repair(&mut call);
+        let url = call["url"].as_str().and_then(web_url);
         let url = url.filter(|url| {
             url.as_str().len() <= MAX_REPEATED_URL_LEN && url.authority() == host_and_port(url)
         });

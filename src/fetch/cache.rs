@@ -10,6 +10,7 @@ use crate::reader::{Page, Selection};
 use crate::system::cache::Cache;
 use crate::system::lock;
 use crate::system::store::Key;
+use crate::text::rough_duration;
 
 const MAX_BYTES: usize = 24 << 20;
 const LIFETIME: Duration = Duration::from_mins(10);
@@ -33,8 +34,14 @@ impl CachedPage {
         }
     }
 
-    pub fn age(&self) -> Duration {
-        self.downloaded.elapsed().unwrap_or_default()
+    /// Says that the page comes from the cache.
+    pub fn note(&self) -> String {
+        let age = self.downloaded.elapsed().unwrap_or_default();
+        // An age of seconds would tell the model nothing.
+        if age < Duration::from_mins(1) {
+            return "This copy is cached.".into();
+        }
+        format!("This copy was cached {} ago.", rough_duration(age))
     }
 
     /// Notes a call, and returns whether this copy may serve it. A repeated call waits for a
@@ -70,5 +77,19 @@ impl PageCache {
         for key in keys {
             self.0.insert(key, copy.clone(), weight, LIFETIME);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_old_copy_has_an_age() {
+        let page = Page::from_text("https://a.test/".parse().unwrap(), "Tides");
+        let mut copy = CachedPage::new(page, false);
+        assert_eq!(copy.note(), "This copy is cached.");
+        copy.downloaded -= Duration::from_secs(290);
+        assert_eq!(copy.note(), "This copy was cached 5 minutes ago.");
     }
 }

@@ -23,7 +23,7 @@ use self::cache::{CachedPage, PageCache};
 use self::download::{Download, Visit};
 use self::guard::PublicResolver;
 use self::urls::bad_url;
-use crate::arguments::{single_item, strings_in};
+use crate::arguments::{repair, single_item, strings_in};
 use crate::config::{Config, FetchPolicy};
 use crate::error::{CallError, Failure, Kind};
 use crate::query::{MAX_QUERY_CHARS, is_placeholder};
@@ -70,6 +70,8 @@ pub struct FetchRequest {
     /// The page's URL, without its fragment.
     url: Url,
     selection: Selection,
+    /// What the result must say about the call itself.
+    notes: Vec<String>,
 }
 
 impl FetchRequest {
@@ -100,11 +102,16 @@ impl FetchRequest {
             offset,
         };
         url.set_fragment(None);
-        Ok(Self { url, selection })
+        Ok(Self {
+            url,
+            selection,
+            notes: Vec::new(),
+        })
     }
 
     /// Reads a model's call, which may bend the schema in every way.
-    pub fn from_arguments(arguments: &Value) -> Result<Self, Failure> {
+    pub fn from_arguments(mut arguments: Value) -> Result<Self, Failure> {
+        let cut_note = repair(&mut arguments);
         let raw_url = match single_item(&arguments["url"]) {
             Value::String(raw_url) => raw_url,
             Value::Null => return Err(bad_url("the url is missing.")),
@@ -115,7 +122,9 @@ impl FetchRequest {
             // This is its name in Claude Code's built-in WebFetch.
             query = strings_in(&arguments["prompt"]).join(" ");
         }
-        Self::new(raw_url, &query, &strings_in(&arguments["offset"]).join(" "))
+        let mut request = Self::new(raw_url, &query, &strings_in(&arguments["offset"]).join(" "))?;
+        request.notes.extend(cut_note);
+        Ok(request)
     }
 }
 
@@ -168,12 +177,15 @@ impl FetchTool {
         request: FetchRequest,
         progress: &Progress,
     ) -> Result<Piece, Failure> {
-        let FetchRequest { url, mut selection } = request;
+        let FetchRequest {
+            url,
+            mut selection,
+            mut notes,
+        } = request;
         let deadline = Instant::now() + self.config.timeout;
-        let mut age = None;
         let copy = match self.pages.get(&url, &selection) {
             Some(copy) => {
-                age = Some(copy.age());
+                notes.push(copy.note());
                 copy
             }
             None => {
@@ -185,6 +197,9 @@ impl FetchTool {
                     .run(url.clone(), progress, work.boxed())
                     .await?;
                 copy.admit(&selection);
+                if selection.offset > CharOffset::START {
+                    notes.push("This is a new download, so the page may have changed.".into());
+                }
                 copy
             }
         };
@@ -194,8 +209,9 @@ impl FetchTool {
         }
         // Ranking the sections of a huge page takes long enough to hold up other calls.
         let max_chars = self.config.max_chars;
-        let work =
-            tokio::task::spawn_blocking(move || Piece::of(&copy.page, age, &selection, max_chars));
+        let work = tokio::task::spawn_blocking(move || {
+            Piece::of(&copy.page, &notes, &selection, max_chars)
+        });
         let Some(piece) = run_until(deadline.max(Instant::now() + MIN_SELECTION_TIME), work).await
         else {
             let cause = "the call timed out while the page was being searched.";
@@ -327,7 +343,7 @@ mod tests {
             (json!({"offset": "next"}), None),
         ] {
             arguments["url"] = json!(["a.test"]);
-            let request = FetchRequest::from_arguments(&arguments).ok();
+            let request = FetchRequest::from_arguments(arguments.clone()).ok();
             let found = request.as_ref().map(|request| {
                 (
                     request.selection.query.as_deref(),

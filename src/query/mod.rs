@@ -14,7 +14,7 @@ use jiff::ToSpan;
 use jiff::civil::Date;
 use serde_json::Value;
 
-use crate::arguments::{single_item, strings_in};
+use crate::arguments::{repair, single_item, strings_in};
 use crate::error::{Failure, Hint, Kind};
 use crate::text::{char_count, clip, one_line};
 
@@ -71,7 +71,8 @@ impl Query {
     }
 
     /// Reads a model's call, which may bend the schema in every way.
-    pub fn from_arguments(arguments: &Value) -> Result<Self, Failure> {
+    pub fn from_arguments(mut arguments: Value) -> Result<Self, Failure> {
+        let cut_note = repair(&mut arguments);
         let text = match single_item(&arguments["query"]) {
             Value::String(text) => text.clone(),
             Value::Number(number) => number.to_string(),
@@ -82,6 +83,7 @@ impl Query {
         let blocked = strings_in(&arguments["blocked_domains"]);
         let mut query = Self::new(&text, &allowed, &blocked)?;
         query.set_recency(&strings_in(&arguments["recency"]).join(" "));
+        query.notes.extend(cut_note);
         Ok(query)
     }
 

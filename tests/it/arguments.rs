@@ -119,12 +119,14 @@ fn the_rest_of_a_tool_call_reaches_no_engine_and_no_site() {
     world.register(json!({"command": BINARY}));
     world.web.route("/page", [Response::html("<p>At nine.")]);
     let mut client = world.serve(&[]);
-    client.answer(format!("one{rest}"));
+    assert_contains(&client.answer(format!("one{rest}")), &["query was cut"]);
     world.hook_text(&[], &format!("two{rest}"));
-    client.answer("what is </parameter> for");
+    assert_lacks(&client.answer("what is </parameter> for"), &["cut"]);
     client
         .fetch(format!("http://docs.test/page{rest}"))
         .unwrap();
+    let arguments = json!({"url": "http://docs.test/page", "query": format!("nine{rest}")});
+    assert_contains(&client.fetch(arguments).unwrap(), &["query was cut"]);
     for prompt in ["prompts/1/text", "prompts/2/text"] {
         assert_lacks(&world.read(prompt), &["parameter", "notes"]);
     }

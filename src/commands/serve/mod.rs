@@ -19,7 +19,6 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use self::transport::Stdio;
-use crate::arguments;
 use crate::config::Config;
 use crate::error::Audience;
 use crate::fetch::{self, FetchRequest, FetchTool};
@@ -80,8 +79,7 @@ impl Server {
         let Ok(_permit) = self.calls.try_acquire() else {
             return Ok(self.error("Too many calls are waiting. Let them finish, then try again."));
         };
-        let mut arguments = Value::Object(request.arguments.unwrap_or_default());
-        arguments::repair(&mut arguments);
+        let arguments = Value::Object(request.arguments.unwrap_or_default());
         let mut count = 0.0;
         let show = |message| {
             count += 1.0;
@@ -91,13 +89,13 @@ impl Server {
             (search::NAME, _) => {
                 let answer = self
                     .search
-                    .search(Query::from_arguments(&arguments), show)
+                    .search(Query::from_arguments(arguments), show)
                     .await;
                 answer.map(|answer| answer.render())
             }
             (fetch::NAME, Some(tool)) => {
                 let piece = tool
-                    .fetch(FetchRequest::from_arguments(&arguments), show)
+                    .fetch(FetchRequest::from_arguments(arguments), show)
                     .await;
                 piece.map(|piece| piece.render())
             }

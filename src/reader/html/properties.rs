@@ -112,7 +112,7 @@ proptest! {
             ..Selection::default()
         });
         for selection in offsets.chain(queries).chain(fragments).chain(both) {
-            let piece = Piece::of(&page, None, &selection, cap).unwrap();
+            let piece = Piece::of(&page, &[], &selection, cap).unwrap();
             prop_assert!(char_count(&piece.render()) <= cap, "{selection:?}");
         }
     }

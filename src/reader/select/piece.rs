@@ -1,7 +1,6 @@
 //! The part of a page that one call returns, with the lines that say how to go on.
 
 use std::ops::Range;
-use std::time::Duration;
 
 use serde::Serialize;
 use url::Url;
@@ -15,7 +14,7 @@ use super::prompt::{self, Prompt};
 use crate::error::{Failure, Kind};
 use crate::reader::page::{CharOffset, MAX_TITLE_CHARS, Page};
 use crate::reader::releases;
-use crate::text::{char_count, clip, rough_duration};
+use crate::text::{char_count, clip};
 
 const MAX_URL_CHARS: usize = 2000;
 const MAX_QUOTED_CHARS: usize = 60;
@@ -89,10 +88,10 @@ impl Budget {
 }
 
 impl Piece {
-    /// `age` is that of a page from the cache.
+    /// `notes` are about the call, and follow those of the page.
     pub fn of(
         page: &Page,
-        age: Option<Duration>,
+        notes: &[String],
         selection: &Selection,
         max_chars: usize,
     ) -> Result<Self, Failure> {
@@ -110,16 +109,8 @@ impl Piece {
                 "Give a smaller offset, or none.",
             ));
         }
-        for note in &page.notes {
+        for note in page.notes.iter().chain(notes) {
             piece.note(note, &mut budget);
-        }
-        if let Some(age) = age {
-            piece.note(&cache_note(age), &mut budget);
-        } else if selection.offset > CharOffset::START {
-            piece.note(
-                "This is a new download, so the page may have changed.",
-                &mut budget,
-            );
         }
 
         if selection.offset > CharOffset::START {
@@ -406,14 +397,6 @@ fn ancestors_line(page: &Page, start: usize) -> Option<String> {
     (!titles.is_empty()).then(|| format!("Under: {}", titles.join(" > ")))
 }
 
-/// Says that the page comes from the cache. An age of seconds would tell the model nothing.
-fn cache_note(age: Duration) -> String {
-    if age < Duration::from_mins(1) {
-        return "This copy is cached.".into();
-    }
-    format!("This copy was cached {} ago.", rough_duration(age))
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::collection::vec;
@@ -440,7 +423,7 @@ mod tests {
     fn piece(page: &Page, query: &str, offset: CharOffset, cap: usize) -> Piece {
         Piece::of(
             page,
-            cap.is_multiple_of(2).then_some(Duration::from_secs(100)),
+            &vec!["This copy was cached 100 seconds ago.".into(); cap % 2],
             &Selection {
                 query: (!query.trim().is_empty()).then(|| query.into()),
                 fragment: None,
@@ -488,12 +471,5 @@ mod tests {
             let is_whole = piece.text == page.text;
             prop_assert!(is_whole || says_how_to_go_on.iter().any(|words| piece.render().contains(words)));
         }
-    }
-
-    #[test]
-    fn only_an_old_copy_has_an_age() {
-        assert_eq!(cache_note(Duration::ZERO), "This copy is cached.");
-        let old = cache_note(Duration::from_mins(5));
-        assert_eq!(old, "This copy was cached 5 minutes ago.");
     }
 }

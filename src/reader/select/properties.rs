@@ -107,7 +107,7 @@ proptest! {
             let url = format!("https://a.test/{name}").parse().unwrap();
             let page = text::read(url, "text/plain", &body);
             let selection = Selection { query: Some(WANTED.into()), ..Selection::default() };
-            let result = Piece::of(&page, None, &selection, cap).unwrap().render();
+            let result = Piece::of(&page, &[], &selection, cap).unwrap().render();
             // Short JSON stays on its line, and a page that fits comes whole.
             let is_whole = result.contains(page.text.trim());
             if is_whole || !page.text.contains('\n') || !page.text.contains(WANTED) {
