@@ -14,6 +14,14 @@ const MAX_ENTRIES: usize = 20;
 const MAX_DOMAIN_LEN: usize = 253;
 const ALLOWED: &str = "allowed_domains";
 const BLOCKED: &str = "blocked_domains";
+/// The marks that open and close a phrase.
+const QUOTES: [(char, char); 5] = [
+    ('"', '"'),
+    ('\'', '\''),
+    ('`', '`'),
+    ('“', '”'),
+    ('「', '」'),
+];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct DomainFilter {
@@ -200,7 +208,7 @@ impl SiteOperators {
         let mut operators = Self::default();
         let mut words = Vec::new();
         let mut follows_operator = false;
-        for word in query.split_whitespace() {
+        for word in words_and_phrases(query) {
             let entry = word.trim_matches(['(', ')', ',']).to_lowercase();
             let is_operator = entry.starts_with("site:") || entry.starts_with("-site:");
             let Some(scope) = Scope::parse(&entry).filter(|_| is_operator) else {
@@ -231,6 +239,33 @@ impl SiteOperators {
         };
         Some(operators)
     }
+}
+
+/// Splits a query at white space, except within a quoted phrase.
+fn words_and_phrases(query: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    let mut start = 0;
+    let mut phrase_end = 0;
+    for (offset, c) in query.char_indices() {
+        if offset < phrase_end {
+            continue;
+        }
+        let next = offset + c.len_utf8();
+        // The marks in `don't` and `27"` open nothing.
+        let follows_word = query[..offset].ends_with(|c: char| c.is_ascii_alphanumeric());
+        if c.is_whitespace() {
+            words.push(&query[start..offset]);
+            start = next;
+        } else if let Some((_, closing)) = QUOTES.iter().find(|(opening, _)| *opening == c)
+            && !follows_word
+            && let Some(length) = query[next..].find(*closing)
+        {
+            phrase_end = next + length + closing.len_utf8();
+        }
+    }
+    words.push(&query[start..]);
+    words.retain(|word| !word.is_empty());
+    words
 }
 
 /// The domain that `text` names, if it names one.
@@ -345,6 +380,16 @@ mod tests {
                 Some("a.test/boats oars | site:a.test/boats | "),
             ),
             ("site:a.test", Some("site:a.test | site:a.test | ")),
+            ("\"use site:a.test to restrict\" help", None),
+            ("intitle:“use site:a.test here” or 'a -site:b.test b'", None),
+            (
+                "\"a site:a.test b\" site:b.test \"c\"",
+                Some("\"a site:a.test b\" \"c\" | site:b.test | "),
+            ),
+            (
+                "27\" isn't site:a.test 32\" it's",
+                Some("27\" isn't 32\" it's | site:a.test | "),
+            ),
             (
                 "what does site: or \"site:a.test\" do at a website:a.test",
                 None,
