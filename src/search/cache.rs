@@ -57,7 +57,8 @@ impl AnswerCache {
     /// The key of a query. The date is part of it, since "today" in a query means something else
     /// after midnight.
     pub fn key(&self, query: &Query, today: Date) -> Key {
-        let text: Vec<String> = one_line(&query.text).split(' ').map(fold_case).collect();
+        // Case stays, since `%m` is not `%M`.
+        let text = one_line(&query.text);
         Key::of((self.settings, text, &query.domains, query.recency, today))
     }
 
@@ -92,17 +93,5 @@ impl AnswerCache {
             .get(answer.engine.as_str())
             .copied()
             .unwrap_or_default()
-    }
-}
-
-/// Puts a word in lower case. An option keeps its case, since `-d` and `-D` differ.
-fn fold_case(word: &str) -> String {
-    if word
-        .trim_start_matches(['`', '"', '\'', '('])
-        .starts_with('-')
-    {
-        word.into()
-    } else {
-        word.to_lowercase()
     }
 }

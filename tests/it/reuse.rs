@@ -33,12 +33,19 @@ fn a_repeat_comes_from_memory_and_says_so() {
 }
 
 #[test]
-fn an_option_keeps_its_case() {
+fn queries_that_differ_in_case_are_different_searches() {
     let world = World::new(&[REPLY]);
     let mut client = world.serve(&[]);
-    client.answer("ls -r");
-    assert_lacks(&client.answer("ls -R"), &["cached"]);
-    assert_contains(&client.answer("LS -R"), &["cached"]);
+    for query in [
+        "ls -r",
+        "ls -R",
+        "strftime %m",
+        "strftime %M",
+        "Path",
+        "path",
+    ] {
+        assert_lacks(&client.answer(query), &["cached"]);
+    }
 }
 
 #[test]

@@ -109,9 +109,9 @@ fn at_most_two_spares_wait() {
 fn servers_and_hooks_share_private_answers_but_a_command_asks_afresh() {
     let world = World::new(&[CITED]);
     world.register(json!({"command": BINARY}));
-    world.serve(&[]).answer("Next ferry");
+    world.serve(&[]).answer("next ferry");
     assert_contains(
-        &world.hook_text(&["--max-chars=500"], " next  FERRY"),
+        &world.hook_text(&["--max-chars=500"], " next  ferry"),
         &["Out at nine.", "cached"],
     );
     assert_eq!(world.count("prompts"), 1);
