@@ -7,7 +7,8 @@ use std::fmt;
 
 use url::{Position, Url};
 
-use super::{ignored_note, is_placeholder};
+use super::{MAX_QUOTED_CHARS, ignored_note, is_placeholder};
+use crate::text::clip;
 
 /// The most entries in one list. More would crowd the query out of the prompt.
 const MAX_ENTRIES: usize = 20;
@@ -27,6 +28,8 @@ const QUOTES: [(char, char); 5] = [
 pub struct DomainFilter {
     /// If any are given, only these domains and their subdomains pass.
     pub allowed: Vec<String>,
+    /// The allowed entries that have a path. Only the query's words can ask an engine for those.
+    pub wanted_paths: Vec<Scope>,
     pub blocked: Vec<Scope>,
 }
 
@@ -60,8 +63,8 @@ impl DomainFilter {
         let blocked = [split_entries(blocked), negated].concat();
         let allowed = parse_list(ALLOWED, &allowed, notes);
         let mut filter = Self {
-            allowed: Vec::new(),
             blocked: parse_list(BLOCKED, &blocked, notes),
+            ..Self::default()
         };
 
         for scope in allowed {
@@ -75,8 +78,12 @@ impl DomainFilter {
                 continue;
             }
             if !scope.path.is_empty() {
-                let reason = format!("all of {} was allowed", scope.domain);
-                notes.push(ignored_note("the path", &scope.path, &reason));
+                let path = clip(&scope.path, MAX_QUOTED_CHARS);
+                notes.push(format!(
+                    "The path \"{path}\" was asked for in words, and all of {} was allowed.",
+                    scope.domain
+                ));
+                filter.wanted_paths.push(scope.clone());
             }
             filter.allowed.push(scope.domain);
         }
@@ -210,24 +217,16 @@ impl SiteOperators {
         let mut follows_operator = false;
         for word in words_and_phrases(query) {
             let entry = word.trim_matches(['(', ')', ',']).to_lowercase();
-            let is_operator = entry.starts_with("site:") || entry.starts_with("-site:");
-            let Some(scope) = Scope::parse(&entry).filter(|_| is_operator) else {
-                if !follows_operator || word != "OR" {
-                    words.push(word.to_owned());
-                }
-                follows_operator = false;
-                continue;
-            };
-            follows_operator = true;
-            if entry.starts_with('-') {
+            let has_prefix = entry.starts_with("site:") || entry.starts_with("-site:");
+            let is_operator = has_prefix && Scope::parse(&entry).is_some();
+            if is_operator && entry.starts_with('-') {
                 operators.blocked.push(entry);
-                continue;
+            } else if is_operator {
+                operators.allowed.push(entry);
+            } else if !follows_operator || word != "OR" {
+                words.push(word);
             }
-            // The filter allows the whole site, so only the words can ask for the path.
-            if !scope.path.is_empty() {
-                words.push(scope.to_string());
-            }
-            operators.allowed.push(entry);
+            follows_operator = is_operator;
         }
         if operators.allowed.is_empty() && operators.blocked.is_empty() {
             return None;
@@ -346,7 +345,7 @@ mod tests {
                 "a.test/forum",
                 "",
                 "site:a.test",
-                "Ignored the path \"/forum\"",
+                "The path \"/forum\" was asked for",
             ),
             ("-site:a.test", "", "-site:a.test", "minus"),
             ("-site: a.test", "", "-site:a.test", "minus"),
@@ -377,7 +376,7 @@ mod tests {
             ),
             (
                 "site:a.test/boats oars",
-                Some("a.test/boats oars | site:a.test/boats | "),
+                Some("oars | site:a.test/boats | "),
             ),
             ("site:a.test", Some("site:a.test | site:a.test | ")),
             ("\"use site:a.test to restrict\" help", None),

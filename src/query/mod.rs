@@ -53,9 +53,16 @@ impl Query {
         });
         whole.allowed.extend_from_slice(allowed);
         whole.blocked.extend_from_slice(blocked);
+        let domains = DomainFilter::parse(&whole.allowed, &whole.blocked, &mut notes);
+        let mut text = whole.text;
+        for path in domains.wanted_paths.iter().map(Scope::to_string) {
+            if !text.contains(&path) {
+                text += &format!(" {path}");
+            }
+        }
         Ok(Self {
-            text: whole.text,
-            domains: DomainFilter::parse(&whole.allowed, &whole.blocked, &mut notes),
+            text,
+            domains,
             has_site_operators,
             recency: None,
             notes,
