@@ -18,7 +18,7 @@ use crate::error::{ErrorText, Failure, Kind};
 use crate::json::{self, List, lenient};
 use crate::query::Query;
 use crate::system::http::{self, Http, Reply};
-use crate::text::one_line;
+use crate::text::{clip, one_line};
 
 pub const PROFILE: Profile = Profile::of_excerpts(
     "parallel",
@@ -27,6 +27,8 @@ pub const PROFILE: Profile = Profile::of_excerpts(
 );
 
 const ENDPOINT: &str = "https://search.parallel.ai/mcp";
+/// Parallel's documented limit for each of `search_queries`. The `objective` gets the whole query.
+const MAX_SEARCH_QUERY_CHARS: usize = 200;
 /// A random id, which is the same for all of a process's searches.
 static SESSION_ID: LazyLock<String> = LazyLock::new(|| Uuid::new_v4().to_string());
 
@@ -70,7 +72,7 @@ impl Parallel {
         let query = request.query;
         let arguments = json!({
             "objective": objective(query),
-            "search_queries": [one_line(&query.text)],
+            "search_queries": [clip(&one_line(&query.text), MAX_SEARCH_QUERY_CHARS)],
             "session_id": *SESSION_ID,
         });
         let params = json!({"name": "web_search", "arguments": arguments});

@@ -193,6 +193,19 @@ mod parallel {
     }
 
     #[test]
+    fn only_the_objective_has_all_of_a_long_query() {
+        let world = World::new(&[]);
+        let found = Response::json(200, rpc(json!({"structuredContent": results()})));
+        world.web.route("/mcp", [found]);
+        let query = "潮".repeat(300);
+        world.serve(ENGINE).answer(query.as_str());
+        let arguments = &world.web.requests()[0].body["params"]["arguments"];
+        let short = arguments["search_queries"][0].as_str().unwrap();
+        assert_eq!(short.chars().count(), 200);
+        assert_eq!(arguments["objective"], query);
+    }
+
+    #[test]
     fn results_come_structured_as_text_or_in_an_event() {
         let structured = rpc(json!({"structuredContent": results()}));
         let as_text = rpc(json!({"content": [{"type": "text", "text": results().to_string()}]}));
