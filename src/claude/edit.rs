@@ -6,6 +6,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::file::without_bom;
@@ -58,20 +59,14 @@ impl Edit {
 
     /// The text of settings that hold only what is `wanted`, for adding by hand.
     pub fn example(wanted: &[Setting]) -> String {
-        let mut edit = Self::of(
-            JsonFile {
-                path: PathBuf::new(),
-                text: None,
-            },
-            Record::default(),
-        );
+        let mut edit = Self::of(JsonFile::default(), Record::default());
         _ = edit.apply(wanted);
         edit.text.0
     }
 
     /// What the settings allow after the edit.
     pub fn policy(&self) -> Policy {
-        json::parse(without_bom(&self.text.0)).unwrap_or_default()
+        Policy::deserialize(self.settings()).unwrap_or_default()
     }
 
     fn settings(&self) -> Value {

@@ -3,10 +3,9 @@
 //! Values are named by JSON pointers. Removing what was appended gives the earlier text back
 //! exactly, except for the white space inside a container that was empty.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::ser::PrettyFormatter;
 use serde_json::value::RawValue;
@@ -20,6 +19,8 @@ pub struct JsonText(pub String);
 struct Child {
     /// An item's index, or a member's key.
     name: String,
+    /// Where the item, or the member's key, begins.
+    start: usize,
     value: Range<usize>,
 }
 
@@ -50,17 +51,14 @@ impl JsonText {
         };
         let children = self.children(&container);
         let Some(last) = children.last() else {
-            let inside = &self.0[container.start + 1..container.end - 1];
-            if !inside.trim().is_empty() {
-                return; // Its children could not be read, and must not be lost.
-            }
             let filled = match key {
                 Some(key) => Value::from_iter([(key, value.clone())]),
                 None => Value::from_iter([value.clone()]),
             };
             return self.replace(pointer, &filled);
         };
-        let lead = self.space_before(&container, &children, children.len() - 1);
+        let previous = children.iter().rev().nth(1);
+        let lead = previous.map_or(container.start + 1, |child| child.value.end)..last.start;
         let label = key
             .map(|key| format!("{}: ", Value::from(key)))
             .unwrap_or_default();
@@ -81,14 +79,13 @@ impl JsonText {
             return;
         };
         let children = self.children(&container);
-        let Some(index) = children.iter().position(|child| child.name == name) else {
+        let Some(index) = children.iter().rposition(|child| child.name == name) else {
             return;
         };
-        let start_of = |index| self.space_before(&container, &children, index).end;
         let removed = if children.len() == 1 {
             container.start + 1..container.end - 1
         } else if index == 0 {
-            start_of(0)..start_of(1)
+            children[0].start..children[1].start
         } else {
             children[index - 1].value.end..children[index].value.end
         };
@@ -101,7 +98,7 @@ impl JsonText {
             span = self
                 .children(&span)
                 .into_iter()
-                .find(|child| child.name == name)?
+                .rfind(|child| child.name == name)?
                 .value;
         }
         Some(span)
@@ -113,42 +110,36 @@ impl JsonText {
         start..start + slice.len()
     }
 
-    /// A container's children in the order of the text. Of members with the same key only the last
-    /// counts, as in JavaScript.
+    /// A container's children in the order of the text. Of members with the same key, JavaScript
+    /// uses the last, but all are listed so that no edit reaches into one.
     fn children(&self, container: &Range<usize>) -> Vec<Child> {
         let text = &self.0[container.clone()];
-        let mut values: BTreeMap<String, &RawValue> =
-            serde_json::from_str(text).unwrap_or_default();
-        let items: Vec<&RawValue> = serde_json::from_str(text).unwrap_or_default();
-        values.extend(
-            items
-                .into_iter()
-                .enumerate()
-                .map(|(index, item)| (index.to_string(), item)),
-        );
-        let child = |(name, value): (String, &RawValue)| Child {
-            name,
-            value: self.span_of(value.get()),
+        let Some(mut rest) = text.strip_prefix(['{', '[']) else {
+            return Vec::new();
         };
-        let mut children: Vec<_> = values.into_iter().map(child).collect();
-        children.sort_by_key(|child| child.value.start);
+        let mut tokens = std::iter::from_fn(|| {
+            rest = rest.trim_start_matches([' ', '\t', '\r', '\n', ',', ':']);
+            let mut parser = serde_json::Deserializer::from_str(rest);
+            let token = <&RawValue>::deserialize(&mut parser).ok()?.get();
+            rest = &rest[token.len()..];
+            Some(token)
+        });
+        let mut children = Vec::new();
+        while let Some(first) = tokens.next() {
+            let mut child = Child {
+                name: children.len().to_string(),
+                start: self.span_of(first).start,
+                value: self.span_of(first),
+            };
+            if text.starts_with('{')
+                && let Some(value) = tokens.next()
+            {
+                child.name = serde_json::from_str(first).unwrap_or_default();
+                child.value = self.span_of(value);
+            }
+            children.push(child);
+        }
         children
-    }
-
-    /// The white space, with any comma in it, that leads up to a child or its key.
-    fn space_before(
-        &self,
-        container: &Range<usize>,
-        children: &[Child],
-        index: usize,
-    ) -> Range<usize> {
-        let start = if index == 0 {
-            container.start + 1
-        } else {
-            children[index - 1].value.end
-        };
-        let rest = self.0[start..].trim_start_matches([' ', '\t', '\r', '\n', ',']);
-        start..self.0.len() - rest.len()
     }
 
     fn newline(&self) -> &'static str {
@@ -231,6 +222,8 @@ mod tests {
             (r#"{"a": {"b": 1}, "c": 2}"#, "/a", r#"{"c": 2}"#),
             (r#"{"a": { "b": 1 }}"#, "/a/b", r#"{"a": {}}"#),
             ("[1]", "/7", "[1]"),
+            (r#"{"e": 1, "a": 2, "e": 3}"#, "/a", r#"{"e": 1, "e": 3}"#),
+            (r#"{"a": 1, "a": 2}"#, "/a", r#"{"a": 1}"#),
         ] {
             let mut text = JsonText(before.into());
             text.remove(pointer);

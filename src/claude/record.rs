@@ -11,7 +11,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
@@ -80,9 +80,7 @@ struct RecordFile {
 impl Record {
     pub fn load(claude: &Claude) -> anyhow::Result<Self> {
         let name = claude.record_path.display();
-        let value: Value = JsonFile::read(&claude.record_path)?.parse()?;
-        let stored =
-            RecordFile::deserialize(value).with_context(|| format!("{name} is damaged"))?;
+        let stored: RecordFile = JsonFile::read(&claude.record_path)?.parse()?;
         let is_known = stored.format.is_none_or(|format| format <= FORMAT);
         ensure!(is_known, "{name} was written by a newer agy-search");
         Ok(stored.record)

@@ -112,3 +112,22 @@ fn a_read_only_one_that_is_already_right_is_no_obstacle() {
     fs::set_permissions(world.path(SETTINGS), Permissions::from_mode(0o444)).unwrap();
     assert_contains(&world.setup(&["--builtin=keep"]), &["add the MCP server"]);
 }
+
+#[test]
+fn a_repeated_key_and_bytes_that_are_not_utf8_are_read_as_claude_code_reads_them() {
+    let before: &[u8] = b"{\"env\": {\"A\": \"caf\xe9 \xef\xbf\xbd \xff\xfe\"},\n \
+        \"env\": {\"AGY_SEARCH_ENGINE\": \"keenable\"}}";
+    let world = World::installed();
+    world.write(SETTINGS, before);
+    world
+        .web
+        .route(KEENABLE, [keenable_results(&["https://a.test/"])]);
+    assert_eq!(world.search_json(&["q"])["engine"], "keenable");
+
+    assert_contains(&world.setup(&[]), &["--engine keenable"]);
+    let read = |name: &str| fs::read(world.path(name)).unwrap();
+    assert!(read(SETTINGS).starts_with(&before[..before.len() - 1]));
+    assert_eq!(read(&format!("{SETTINGS}.agy-search-1.bak")), before);
+    world.setup(&["--undo"]);
+    assert_eq!(read(SETTINGS), before);
+}
