@@ -325,7 +325,7 @@ impl SecretCollector<'_> {
         if let Some(raw_url) = option.filter(|raw_url| !raw_url.is_empty()) {
             self.secrets.add_login_of(&raw_url);
             proxies.push(Proxy {
-                setting: Proxy::FLAG,
+                setting: "--proxy",
                 raw_url,
             });
         }
@@ -335,7 +335,7 @@ impl SecretCollector<'_> {
             }
         }
         // agy is given this form, in which a login is percent-encoded.
-        if let Some(url) = proxies.first().and_then(Proxy::url) {
+        if let Some(Ok(url)) = proxies.first().map(Proxy::url) {
             self.secrets.add_login_of(url.as_str());
         }
         proxies.into_iter().next()

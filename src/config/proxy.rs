@@ -1,6 +1,12 @@
 //! The proxies that `--proxy` or the usual variables name.
 
-use url::Url;
+use url::{Position, Url};
+
+use super::scrub;
+use crate::error::{Failure, Kind};
+use crate::text::clip;
+
+const MAX_QUOTED_CHARS: usize = 200;
 
 #[derive(Clone, Default, Hash)]
 pub struct ProxySettings {
@@ -18,26 +24,33 @@ pub struct Proxy {
     pub raw_url: String,
 }
 
-impl ProxySettings {
-    /// The proxy that agy must be told of. It reads the variables itself, but neither our flag nor
-    /// the `system` proxy of macOS.
-    pub fn for_agy(&self, system: impl FnOnce() -> Option<Url>) -> Option<Proxy> {
-        match (&self.https, &self.http) {
-            (None, None) => system().map(|url| Proxy {
-                setting: "the system's proxy",
-                raw_url: url.into(),
-            }),
-            (https, _) => https.clone().filter(|proxy| proxy.setting == Proxy::FLAG),
-        }
-    }
-}
-
 impl Proxy {
-    /// The `setting` of a proxy that agy cannot learn of from the usual variables.
-    pub const FLAG: &str = "--proxy";
+    /// The URL in the form that reqwest needs. One that reqwest would ignore in silence is an error.
+    pub fn url(&self) -> Result<Url, Failure> {
+        self.parse()
+            .ok_or_else(|| self.unusable("is not the URL of a proxy"))
+    }
 
-    /// The URL in the form that reqwest needs, or `None` if it is not a proxy's.
-    pub fn url(&self) -> Option<Url> {
+    /// The URL in the form that a Go program such as agy reads.
+    pub fn url_for_go(&self) -> Result<String, Failure> {
+        let url = self.url()?;
+        if url.scheme().starts_with("socks4") {
+            return Err(self.unusable("is a SOCKS4 proxy, which agy cannot use"));
+        }
+        // Go's `socks5` already lets the proxy resolve names, and older versions know no other.
+        let raw_url = url.as_str().replacen("socks5h:", "socks5:", 1);
+        Ok(raw_url.trim_end_matches('/').into())
+    }
+
+    fn unusable(&self, problem: &str) -> Failure {
+        let value = clip(&scrub(&self.raw_url), MAX_QUOTED_CHARS);
+        let cause = format!("{} {problem}: {value}", self.setting);
+        let action = "write it as http://HOST:PORT or socks5://HOST:PORT, in its variable or with \
+            `agy-search setup --proxy URL`";
+        Failure::fix(Kind::BadOption, cause, action)
+    }
+
+    fn parse(&self) -> Option<Url> {
         let (scheme, rest) = self
             .raw_url
             .split_once("://")
@@ -52,8 +65,8 @@ impl Proxy {
             _ => return None,
         };
         let url = Url::parse(&format!("{scheme}://{rest}")).ok()?;
-        // A URL's host may hold more than an HTTP client accepts, as in `${PROXY}`. Such a proxy
-        // would be ignored in silence.
+        let url = Url::parse(&url[..Position::BeforePath]).ok()?;
+        // A URL's host may hold more than an HTTP client accepts, as in `${PROXY}`.
         let is_in_host = |c: char| c.is_ascii_alphanumeric() || "-._[]:".contains(c);
         url.host_str()?.chars().all(is_in_host).then_some(url)
     }
@@ -61,24 +74,31 @@ impl Proxy {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use hyper_util::client::proxy::matcher::Matcher;
+    use proptest::prelude::*;
 
-    #[test]
-    fn agy_is_told_of_a_flag_or_else_of_the_systems_proxy() {
-        let system = "http://system.test/".parse().ok();
-        for (setting, system, expected) in [
-            (Some(Proxy::FLAG), system.clone(), Some("named.test")),
-            (Some("HTTPS_PROXY"), system.clone(), None),
-            (None, system, Some("http://system.test/")),
-            (None, None, None),
-        ] {
-            let raw_url = "named.test".into();
-            let settings = ProxySettings {
-                https: setting.map(|setting| Proxy { setting, raw_url }),
-                ..ProxySettings::default()
+    use super::*;
+    use crate::testing::seeded;
+
+    fn proxy(raw_url: &str) -> Proxy {
+        Proxy {
+            setting: "--proxy",
+            raw_url: raw_url.into(),
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn reqwest_ignores_no_url_that_we_accept(
+            raw_url in "(http://|socks://|socks4://)?([ -~é]{0,6}@)?(a.test|\\[::1]|[ -~]{1,3})(:80)?([/?#][ -~]{0,6})?"
+        ) {
+            let is_used = |url: Url| {
+                let matcher = Matcher::builder().all(url.as_str()).build();
+                matcher.intercept(&"https://b.test".parse().unwrap()).is_some()
             };
-            let raw_url = settings.for_agy(|| system).map(|proxy| proxy.raw_url);
-            assert_eq!(raw_url.as_deref(), expected, "{setting:?}");
+            prop_assert!(proxy(&raw_url).parse().is_none_or(is_used));
         }
     }
 
@@ -92,7 +112,7 @@ mod tests {
             ),
             (
                 "socks://proxy.test:1080/",
-                Some("socks5h://proxy.test:1080/"),
+                Some("socks5h://proxy.test:1080"),
             ),
             ("socks5://proxy.test", Some("socks5h://proxy.test")),
             ("ftp://proxy.test", None),
@@ -103,11 +123,8 @@ mod tests {
             ("socks5://{host}:1080", None),
             ("[::1]:7890", Some("http://[::1]:7890/")),
         ] {
-            let proxy = Proxy {
-                setting: Proxy::FLAG,
-                raw_url: raw_url.into(),
-            };
-            assert_eq!(proxy.url().as_ref().map(Url::as_str), expected, "{raw_url}");
+            let url = proxy(raw_url).parse();
+            assert_eq!(url.as_ref().map(Url::as_str), expected, "{raw_url}");
         }
     }
 }

@@ -12,7 +12,6 @@ use std::time::Duration;
 
 use flate2::bufread::GzDecoder;
 use h2::Reason;
-use hyper_util::client::proxy::matcher::Matcher;
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use reqwest::dns::Resolve;
@@ -28,8 +27,8 @@ use tokio::time::Instant;
 use url::{Position, Url};
 
 use super::call::run_until;
-use super::lock;
-use crate::config::{ApiKey, Proxy, ProxySettings, scrub};
+use super::{lock, proxy};
+use crate::config::{ApiKey, ProxySettings, scrub};
 use crate::error::{Failure, Hint, Kind};
 use crate::json;
 use crate::text::{clip, parse_duration};
@@ -47,10 +46,6 @@ const MAX_HEADER_BYTES: u32 = 320 << 10;
 const MAX_REPLY_BYTES: usize = 4 << 20;
 /// How much of a strange body an error repeats.
 const MAX_QUOTED_CHARS: usize = 200;
-/// A proxy on another machine cannot reach this one's loopback.
-const NEVER_PROXIED: &str = "localhost,127.0.0.0/8,::1";
-/// A public origin, by which a matcher is asked for its proxy.
-const ANY_ORIGIN: &str = "https://antigravity.google";
 /// Our name with the repository's URL, since some sites ask programs for a contact.
 const USER_AGENT: &str = concat!(
     "agy-search/",
@@ -68,9 +63,9 @@ const TRUST_STORE: &str = if cfg!(target_os = "macos") {
 /// The compressions that we never ask for, and cannot read.
 const OTHER_COMPRESSIONS: [&str; 4] = ["br", "zstd", "deflate", "compress"];
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq, Hash)]
 struct ClientKind {
-    uses_proxy: bool,
+    proxy: Option<Url>,
     /// Whether the client loads the CA certificates, which is slow and which plain HTTP does not
     /// need.
     uses_tls: bool,
@@ -193,37 +188,22 @@ impl Http {
         })
     }
 
-    /// The proxy that a request to `url` goes through, without its login.
     pub fn proxy_for(&self, url: &Url) -> Result<Option<Url>, Failure> {
-        let ProxySettings {
-            https,
-            http,
-            exceptions,
-        } = &self.proxy;
-        let proxy = if url.scheme() == "https" { https } else { http };
-        let matcher = match proxy {
-            Some(proxy) => Matcher::builder()
-                .all(proxy_url(proxy)?.as_str())
-                .no(format!("{NEVER_PROXIED},{exceptions}"))
-                .build(),
-            // macOS can name a proxy in its own settings.
-            None => Matcher::from_system(),
-        };
-        Ok(intercept(&matcher, &url.origin().ascii_serialization()))
+        proxy::for_url(&self.proxy, url)
     }
 
     fn client_for(&self, url: &Url, protocols: Protocols) -> Result<Client, Failure> {
         let proxy = self.proxy_for(url)?;
         let kind = ClientKind {
-            uses_proxy: proxy.is_some(),
             uses_tls: is_https(url) || proxy.as_ref().is_some_and(is_https),
+            proxy,
             protocols,
         };
         let mut clients = lock(&self.clients);
         if let Some(client) = clients.get(&kind) {
             return Ok(client.clone());
         }
-        let client = self.build_client(kind).map_err(|error| {
+        let client = self.build_client(&kind).map_err(|error| {
             let action = format!("check that {TRUST_STORE} has valid CA certificates");
             Failure::fix(Kind::Network, describe(error), action).without_retry()
         })?;
@@ -231,7 +211,7 @@ impl Http {
         Ok(client)
     }
 
-    fn build_client(&self, kind: ClientKind) -> reqwest::Result<Client> {
+    fn build_client(&self, kind: &ClientKind) -> reqwest::Result<Client> {
         let mut builder = Client::builder()
             .redirect(Policy::none())
             .user_agent(USER_AGENT)
@@ -249,19 +229,13 @@ impl Http {
         if !kind.uses_tls {
             builder = builder.tls_certs_only([]);
         }
-        if !kind.uses_proxy {
-            if let Some(resolver) = &self.resolver {
-                builder = builder.dns_resolver(resolver.clone());
-            }
-            return builder.no_proxy().build();
+        if let Some(proxy) = &kind.proxy {
+            return builder.proxy(reqwest::Proxy::all(proxy.clone())?).build();
         }
-        if let Some(url) = self.proxy.https.as_ref().and_then(Proxy::url) {
-            builder = builder.proxy(reqwest::Proxy::https(url)?);
+        if let Some(resolver) = &self.resolver {
+            builder = builder.dns_resolver(resolver.clone());
         }
-        if let Some(url) = self.proxy.http.as_ref().and_then(Proxy::url) {
-            builder = builder.proxy(reqwest::Proxy::http(url)?);
-        }
-        builder.build()
+        builder.no_proxy().build()
     }
 }
 
@@ -289,16 +263,6 @@ impl Reply {
     pub fn retry_after(&self) -> Option<Duration> {
         retry_after(&self.headers)
     }
-}
-
-/// The proxy that the settings of macOS name for https.
-pub fn system_proxy() -> Option<Url> {
-    intercept(&Matcher::from_system(), ANY_ORIGIN)
-}
-
-fn intercept(matcher: &Matcher, origin: &str) -> Option<Url> {
-    let intercept = matcher.intercept(&origin.parse().ok()?)?;
-    intercept.uri().to_string().parse().ok()
 }
 
 /// Reads `Retry-After`, which is a number of seconds or a date.
@@ -392,21 +356,6 @@ pub fn gunzip(mut members: &[u8], max_bytes: usize) -> io::Result<Vec<u8>> {
 
 pub fn network_hint() -> Hint {
     Hint::retry_or_fix("check the network and the proxy, as `agy-search doctor` does")
-}
-
-pub fn proxy_url(proxy: &Proxy) -> Result<Url, Failure> {
-    // Our requests would go past a proxy that the matcher cannot read.
-    let is_readable = |url: &Url| {
-        let matcher = Matcher::builder().all(url.as_str()).build();
-        intercept(&matcher, ANY_ORIGIN).is_some()
-    };
-    proxy.url().filter(is_readable).ok_or_else(|| {
-        let value = clip(&scrub(&proxy.raw_url), MAX_QUOTED_CHARS);
-        let cause = format!("{} is not the URL of a proxy: {value}", proxy.setting);
-        let action = "write it as http://HOST:PORT or socks5://HOST:PORT, in its variable or with \
-            `agy-search setup --proxy URL`";
-        Failure::fix(Kind::BadOption, cause, action)
-    })
 }
 
 pub fn host_and_port(url: &Url) -> &str {

@@ -7,6 +7,7 @@ pub mod call;
 pub mod http;
 pub mod logging;
 pub mod process;
+pub mod proxy;
 pub mod shutdown;
 pub mod slots;
 pub mod store;

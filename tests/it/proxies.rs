@@ -150,3 +150,35 @@ fn a_proxy_that_is_an_unset_reference_lets_nothing_past() {
     assert_eq!(world.count("starts"), 0);
     assert!(world.web.requests().is_empty());
 }
+
+#[test]
+fn agy_gets_our_proxy_in_a_form_that_go_reads_or_does_not_start() {
+    for (variable, value, expected) in [
+        (
+            "ALL_PROXY",
+            "socks://proxy.test:1080",
+            "socks5://proxy.test:1080",
+        ),
+        ("all_proxy", "proxy.test:80 ", "http://proxy.test"),
+        (
+            "https_proxy",
+            "SOCKS5H://me:p@ss@proxy.test",
+            "socks5://me:p%40ss@proxy.test",
+        ),
+    ] {
+        let world = World::new(&[REPLY]);
+        let mut command = world.command(&["search", "q"]);
+        command.env_remove("HTTPS_PROXY").env(variable, value);
+        assert_eq!(run(&mut command, "").code, 0);
+        let given = world.read("starts/1/env");
+        for name in ["HTTPS_PROXY", "https_proxy"] {
+            assert_contains(&given, &[&format!("{name}={expected}\n")]);
+        }
+    }
+    let world = World::new(&[REPLY]);
+    let error = world
+        .run(&["search", "q", "--proxy=socks4a://proxy.test"])
+        .stderr;
+    assert_contains(&error, &["SOCKS4 proxy, which agy cannot use"]);
+    assert!(!world.path("asked").exists());
+}

@@ -130,7 +130,7 @@ async fn proxies(settings: &ProxySettings) -> Vec<Check> {
 
 /// Only connects, so that no other host is asked.
 async fn try_proxy(proxy: &Proxy) -> Check {
-    let url = match http::proxy_url(proxy) {
+    let url = match proxy.url() {
         Ok(url) => url,
         Err(failure) => return Check::from_failure("proxy", &failure),
     };

@@ -13,9 +13,9 @@ use tempfile::TempDir;
 use tokio::process::Command;
 
 use super::install::{Feature, Features};
-use crate::config::{NESTED_MARKER, Proxy};
+use crate::config::{NESTED_MARKER, ProxySettings};
 use crate::error::{Failure, Kind};
-use crate::system::{PRIVATE_DIR, create_private_dir, lock, process, stage};
+use crate::system::{PRIVATE_DIR, create_private_dir, lock, process, proxy, stage};
 
 /// agy's own timeout. It is always passed, since on macOS nothing else ends an agy whose parent was
 /// killed.
@@ -27,7 +27,7 @@ const DENIED: [&str; 8] = [
 ];
 
 /// The command that starts agy in `directory`, without the client's credentials.
-pub fn base(program: &Path, directory: &Path, proxy: Option<&Proxy>) -> Command {
+pub fn base(program: &Path, directory: &Path, proxies: &ProxySettings) -> Result<Command, Failure> {
     let mut command = process::command(program);
     for (name, _) in std::env::vars_os() {
         let bytes = name.as_encoded_bytes();
@@ -35,18 +35,22 @@ pub fn base(program: &Path, directory: &Path, proxy: Option<&Proxy>) -> Command 
             command.env_remove(name);
         }
     }
-    if let Some(url) = proxy.and_then(Proxy::url) {
-        // Go's `socks5` already lets the proxy resolve names, and older versions know no other.
-        let raw_url = url.as_str().replacen("socks5h:", "socks5:", 1);
-        for name in ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"] {
-            command.env(name, raw_url.trim_end_matches('/'));
-        }
+    // Go reads only these variables, and connects directly if it cannot use their values.
+    for scheme in ["https", "http"] {
+        let url = match proxy::for_scheme(proxies, scheme).map(|proxy| proxy.url_for_go()) {
+            Some(Ok(url)) => url,
+            // Only https reaches Google.
+            Some(Err(unusable)) if scheme == "https" => return Err(unusable),
+            _ => continue,
+        };
+        let name = format!("{scheme}_proxy");
+        command.env(name.to_uppercase(), &url).env(name, &url);
     }
     // We stop agy early, which would cut an update short.
     command.env("AGY_CLI_DISABLE_AUTO_UPDATE", "true");
     command.env(NESTED_MARKER, "1");
     command.current_dir(directory).env("PWD", directory);
-    command
+    Ok(command)
 }
 
 /// agy's arguments. With no features, they are exactly the baseline command's.

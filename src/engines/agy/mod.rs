@@ -32,12 +32,11 @@ use self::install::{Feature, Features, Install};
 use self::run::Run;
 use super::{Profile, Request};
 use crate::answer::Answer;
-use crate::config::{AgyMode, AgySettings, Config, Proxy, ProxySettings, scrub};
+use crate::config::{AgyMode, AgySettings, Config, ProxySettings, scrub};
 use crate::error::{Failure, Hint, Kind};
 use crate::query::Query;
 use crate::system::cache::Cache;
 use crate::system::call::run_until;
-use crate::system::http;
 use crate::system::process;
 use crate::system::slots::{Slot, Slots};
 use crate::system::store::{Key, Store};
@@ -235,18 +234,11 @@ impl Agy {
         }
     }
 
-    fn proxy(&self) -> Option<Proxy> {
-        self.proxies.for_agy(http::system_proxy)
-    }
-
     /// Finds agy, past any launcher of the editor.
     async fn install(&self) -> Result<Install, Failure> {
-        if let Some(proxy) = &self.proxies.https {
-            http::proxy_url(proxy)?; // agy would ignore it, and connect directly.
-        }
         let paths = self.locate()?;
         for path in &paths {
-            let install = self.probe(Install::at(path.clone())?).await;
+            let install = self.probe(Install::at(path.clone())?).await?;
             if !install.is_editor {
                 return Ok(install);
             }
@@ -259,15 +251,15 @@ impl Agy {
     }
 
     /// Reads the help of a binary that is new to us.
-    async fn probe(&self, mut install: Install) -> Install {
+    async fn probe(&self, mut install: Install) -> Result<Install, Failure> {
         let mut installs = self.installs.lock().await;
         if let Some(known) = installs
             .iter()
             .find(|known| known.build() == install.build())
         {
-            return known.clone();
+            return Ok(known.clone());
         }
-        if let Some(help) = self.read_help(&install.path).await {
+        if let Some(help) = self.read_help(&install.path).await? {
             install.offered = Some(install::offered(&help));
             install.is_editor = install::is_editor_help(&help);
         } else {
@@ -275,16 +267,17 @@ impl Agy {
         }
         installs.retain(|known| known.path != install.path);
         installs.push(install.clone());
-        install
+        Ok(install)
     }
 
-    async fn read_help(&self, program: &Path) -> Option<String> {
-        let output = self
-            .run_command(program, &["--help"], HELP_LIMIT)
-            .await
-            .ok()?;
+    /// agy's help, or `None` if it lists no flags.
+    async fn read_help(&self, program: &Path) -> Result<Option<String>, Failure> {
+        let output = match self.run_command(program, &["--help"], HELP_LIMIT).await {
+            Err(failure) if failure.kind.is_transient() => return Ok(None),
+            output => output?,
+        };
         let help = output.stdout + &output.stderr;
-        (help.contains("-prompt") || install::is_editor_help(&help)).then_some(help)
+        Ok((help.contains("-prompt") || install::is_editor_help(&help)).then_some(help))
     }
 
     async fn run_command(
@@ -293,7 +286,7 @@ impl Agy {
         arguments: &[&str],
         limit: Duration,
     ) -> Result<CommandOutput, Failure> {
-        let mut command = command::base(program, &self.workspace.prepare()?, self.proxy().as_ref());
+        let mut command = command::base(program, &self.workspace.prepare()?, &self.proxies)?;
         command.args(arguments);
         match process::output(command, limit).await {
             Ok(output) => Ok(CommandOutput {
@@ -311,7 +304,7 @@ impl Agy {
     fn start(&self, install: &Install, features: &Features, prompt: &str) -> Result<Run, Failure> {
         let directory = self.workspace.prepare()?;
         let model = self.settings.model.as_deref().unwrap_or_default();
-        let mut command = command::base(&install.path, &directory, self.proxy().as_ref());
+        let mut command = command::base(&install.path, &directory, &self.proxies)?;
         command.args(command::arguments(features, &directory, model, prompt));
         let mut cleaner = None;
         if !self.settings.keep_conversations {
