@@ -43,7 +43,7 @@ pub struct Options {
     model: Option<String>,
     /// Model for the Gemini API, whose key is GEMINI_API_KEY
     #[arg(long, value_name = "NAME", value_parser = values::text)]
-    #[arg(default_value = "gemini-flash-lite-latest")]
+    #[arg(default_value = "gemini-flash-latest")]
     gemini_model: String,
     /// URL of your SearXNG instance [default: SEARXNG_URL]
     #[arg(long, value_name = "URL", value_parser = values::text)]

@@ -80,10 +80,7 @@ fn one_call_gives_marks_sources_and_searches() {
 
     let requests = world.web.requests();
     let Request { head, path, body } = &requests[0];
-    assert_eq!(
-        path,
-        "/v1beta/models/gemini-flash-lite-latest:generateContent"
-    );
+    assert_eq!(path, "/v1beta/models/gemini-flash-latest:generateContent");
     assert_contains(head, &[&format!("x-goog-api-key: {KEY}")]);
     assert_eq!(format!("{head}{body}").matches(KEY).count(), 1);
     assert_eq!(body["tools"], json!([{"google_search": {}}]));
