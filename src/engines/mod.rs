@@ -38,6 +38,8 @@ const LOOKUP_LIMIT: Duration = Duration::from_secs(15);
 
 // The advice for the failures that Google gives through both agy and the Gemini API.
 const QUOTA_SPENT: &str = "The quota is spent. Trying again will not help until it resets.";
+const ENABLE_BILLING: &str =
+    "enable billing for the key's project, which has no quota for this search without it";
 const REGION_NOT_SERVED: &str = "Google does not serve this location. Trying again will not help.";
 const QUERY_NOT_ACCEPTED: &str =
     "This search was not accepted. Try a shorter query, without filters.";

@@ -314,6 +314,28 @@ impl ErrorText {
             .iter()
             .any(|phrase| self.error.contains(phrase) && !self.query.contains(phrase))
     }
+
+    /// The HTTP status of a failure that the service itself named, as in `(code 403)` or `Error 503`.
+    pub fn http_status(&self) -> Option<u16> {
+        let echoes = labelled_statuses(&self.query);
+        let mut statuses = labelled_statuses(&self.error).into_iter();
+        let (_, status) = statuses.find(|status| !echoes.contains(status))?;
+        Some(status)
+    }
+}
+
+fn labelled_statuses(text: &str) -> Vec<(&str, u16)> {
+    let words = text.split(|c: char| !c.is_alphanumeric());
+    let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
+    let mut statuses = Vec::new();
+    for pair in words.windows(2) {
+        if let label @ ("code" | "error" | "http" | "status") = pair[0]
+            && let Ok(status @ 400..600) = pair[1].parse()
+        {
+            statuses.push((label, status));
+        }
+    }
+    statuses
 }
 
 #[cfg(test)]

@@ -15,28 +15,33 @@ use crate::text::parse_duration;
 /// a timeout can name the earlier, real cause. With an API key, the Gemini API's errors come
 /// through.
 #[rustfmt::skip]
-const WORDINGS: [(Kind, &[&str]); 14] = [
+const WORDINGS: [(Kind, &[&str]); 15] = [
     (Kind::AgyOutdated, &["antigravity cli is no longer supported",
         "antigravity is no longer supported"]),
     (Kind::Refused, &["blocked by gemini's filters"]),
+    (Kind::Billing, &["limit: 0"]),
     (Kind::Quota, &["quota reached", "you have exhausted your", "quota will reset",
-        "upgrade your subscription", "perday", "limit: 0"]),
-    (Kind::Credits, &["credits balance", "spending cap", "prepayment credits"]),
+        "upgrade your subscription", "perday"]),
+    (Kind::Credits, &["credits balance", "prepaid balance", "spending cap", "prepayment credits"]),
     (Kind::Suspended, &["violation of terms", "verify your account"]),
     (Kind::Region, &["available in your location", "location is not supported"]),
     (Kind::BadKey, &["api key not valid", "api key expired", "api_key_invalid",
+        "reported as leaked", "project has been denied access",
         "gemini_api_key environment variable is not set"]),
     (Kind::ApiRejected, &["has not been used in project", "service_disabled",
-        "is no longer available"]),
+        "is no longer available", "not eligible for antigravity"]),
     (Kind::SignedOut, &["authentication failed", "authentication expired",
         "authentication required", "keyring is locked", "please sign in"]),
     (Kind::Eligibility, &["eligibility check failed"]),
     (Kind::Overloaded, &["no capacity", "resource has been exhausted", "resource_exhausted",
-        "model is overloaded"]),
+        "model is overloaded", "rate limit active"]),
     (Kind::Network, &["stream was interrupted", "network issue", "request failed: post"]),
     (Kind::Denied, &["auto-denied", "denied permission"]),
     (Kind::Timeout, &["print timeout"]),
 ];
+
+/// The longest wait before a retry. After a longer one, little of the call's time is left for agy.
+const MAX_RETRY_WAIT: Duration = Duration::from_secs(10);
 
 /// Messages that agy prints as if they were the model's reply.
 #[rustfmt::skip]
@@ -106,9 +111,13 @@ impl Classifier {
     /// The most telling of a run's errors and its failed searches, if it has any.
     pub fn most_telling(&self, log: &ErrorLog, searches: Vec<Failure>) -> Option<Failure> {
         let has_failed_search = !searches.is_empty();
-        let messages = log.lines().into_iter().chain(log.tool_error.as_deref());
         let mut failures = searches;
-        failures.extend(messages.map(|message| self.classify(message)));
+        failures.extend(log.lines().into_iter().map(|line| self.classify(line)));
+        if let Some(error) = &log.tool_error {
+            // A status code in another tool's error is that of a page, and not Google's.
+            let kind = kind_by_wording(&ErrorText::new(error, &self.query));
+            failures.push(self.failure(kind, error));
+        }
 
         if let Some(specific) = failures.iter().find(|failure| !failure.kind.is_vague()) {
             return Some(specific.clone());
@@ -143,8 +152,12 @@ impl Classifier {
 
     pub fn failure(&self, kind: Kind, cause: &str) -> Failure {
         let update = self.update_action;
+        let wait = time_to_wait(cause);
         let hint = match kind {
-            Kind::Overloaded => return Failure::overloaded("Google", cause, None),
+            Kind::Overloaded if wait > Some(MAX_RETRY_WAIT) => {
+                return Failure::overloaded("Google", cause, wait).without_retry();
+            }
+            Kind::Overloaded => return Failure::overloaded("Google", cause, wait),
             Kind::AgyOutdated => Hint::fix(format!(
                 "{update}: a current agy is needed, and at least 1.1.8"
             )),
@@ -167,22 +180,18 @@ impl Classifier {
             },
             Kind::Quota => Hint::text(engines::QUOTA_SPENT),
             Kind::Credits => Hint::fix("add credit"),
+            Kind::Billing => Hint::fix(engines::ENABLE_BILLING),
             Kind::Suspended => Hint::fix("run `agy` and read Google's notice"),
             Kind::Region => Hint::text(engines::REGION_NOT_SERVED),
             Kind::BadKey => Hint::fix(
                 "give agy a valid API key in GEMINI_API_KEY (https://aistudio.google.com/apikey)",
             ),
             Kind::ApiRejected => Hint::fix(
-                "check that the Gemini API is enabled for agy's key, or choose another model with \
-                 `agy-search setup --model SLUG`",
+                "run `agy` and check that its account, project or key may use this model, or \
+                 choose another with `agy-search setup --model SLUG`",
             ),
             Kind::Refused => Hint::text(engines::QUERY_REFUSED),
             _ => Hint::Retry,
-        };
-        let wait = if kind == Kind::Quota {
-            time_to_reset(cause)
-        } else {
-            None
         };
         Failure::new(kind, cause, hint).with_wait(wait)
     }
@@ -204,17 +213,28 @@ pub fn unfit_processor() -> Failure {
     Failure::fix(Kind::AgyMissing, cause, action)
 }
 
+/// A wording decides before the HTTP status, unless it only says at which stage the request failed.
 fn kind_of(error: &ErrorText) -> Kind {
+    let worded = kind_by_wording(error);
+    match error.http_status() {
+        _ if !worded.is_vague() && !worded.is_transient() => worded,
+        Some(401) => Kind::SignedOut,
+        Some(403) => Kind::ApiRejected,
+        Some(429 | 500..600) if worded.is_vague() => Kind::Overloaded,
+        _ => worded,
+    }
+}
+
+fn kind_by_wording(error: &ErrorText) -> Kind {
     let known = WORDINGS.iter().find(|(_, phrases)| error.mentions(phrases));
     known.map_or(Kind::Unknown, |(kind, _)| *kind)
 }
 
-/// Reads "Resets in 83h48m12s." and "will reset after 1h2m3s."
-fn time_to_reset(error: &str) -> Option<Duration> {
+/// Reads "Resets in 83h48m12s.", "will reset after 1h2m3s." and "retry in 42s".
+fn time_to_wait(error: &str) -> Option<Duration> {
     let error = error.to_lowercase();
-    let (_, rest) = error
-        .split_once("resets in ")
-        .or_else(|| error.split_once("reset after "))?;
+    let mut phrases = ["resets in ", "reset after ", "retry in "].iter();
+    let (_, rest) = phrases.find_map(|phrase| error.split_once(phrase))?;
     let time = rest.split([' ', '"', '\n']).next()?;
     parse_duration(time.trim_end_matches(['.', ',', ')']))
 }
@@ -260,7 +280,37 @@ mod tests {
                 "print timeout after 1m30s: Authentication expired.",
                 Kind::SignedOut,
             ),
+            ("The prepaid balance is insufficient.", Kind::Credits),
+            ("rate limit active for m; retry in 2s", Kind::Overloaded),
+            (
+                "Eligibility check failed: it is not eligible for Antigravity.",
+                Kind::ApiRejected,
+            ),
+            ("RequestsPerDay exceeded, limit: 0", Kind::Billing),
+            (
+                "Error 403, Message: Your API key was reported as leaked.",
+                Kind::BadKey,
+            ),
             ("something new", Kind::Unknown),
+        ] {
+            assert_eq!(classify(error, "ferries").kind, kind, "{error}");
+        }
+    }
+
+    #[test]
+    #[rustfmt::skip]
+    fn status_codes() {
+        for (error, kind) in [
+            ("UNAUTHENTICATED (code 401): new words", Kind::SignedOut),
+            ("PERMISSION_DENIED (code 403): new words", Kind::ApiRejected),
+            ("PERMISSION_DENIED (code 403): Verify your account", Kind::Suspended),
+            ("Eligibility check failed: PERMISSION_DENIED (code 403)", Kind::ApiRejected),
+            ("INTERNAL (code 500): new words", Kind::Overloaded),
+            ("print timeout after 1m30s; earlier: Error 503, new words", Kind::Overloaded),
+            (r#"AGY_ERROR: {"retries":2,"error_code":502}"#, Kind::Overloaded),
+            ("error 7 in step 2: HTTP 403", Kind::ApiRejected),
+            ("INVALID_ARGUMENT (code 400): new words", Kind::Unknown),
+            ("panic at main.go:503", Kind::Unknown),
         ] {
             assert_eq!(classify(error, "ferries").kind, kind, "{error}");
         }
@@ -280,6 +330,12 @@ mod tests {
                 Kind::Overloaded,
             ),
             ("Individual quota reached.", "quota", Kind::Quota),
+            (
+                "no summary for: fix HTTP 403",
+                "fix HTTP 403",
+                Kind::Unknown,
+            ),
+            ("UNAVAILABLE (code 503)", "fix HTTP 503", Kind::Overloaded),
         ] {
             assert_eq!(classify(error, query).kind, kind, "{error}");
         }
@@ -293,6 +349,7 @@ mod tests {
                 "You have exhausted your capacity. Your quota will reset after 2m.\"}",
                 Some(120),
             ),
+            ("rate limit active for m; retry in 42s.", Some(42)),
             ("Individual quota reached. Resets in a while.", None),
         ] {
             assert_eq!(

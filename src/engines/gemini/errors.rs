@@ -79,14 +79,12 @@ pub fn classify(reply: &Reply, query: &str, key: &ApiKey) -> Failure {
     let error = ApiError::read(reply);
     let text = ErrorText::new(&error.message, query);
     let status = reply.status.as_u16();
-    let is_key_invalid = error
-        .details
-        .iter()
-        .any(|detail| detail.reason == "API_KEY_INVALID");
+    // Such reasons are `API_KEY_INVALID` and `API_KEY_SERVICE_BLOCKED`.
+    let mut reasons = error.details.iter().map(|detail| &detail.reason);
+    let blames_key = reasons.any(|reason| reason.starts_with("API_KEY"))
+        || text.mentions(&["api key", "api_key", "denied access"]);
     let (kind, hint) = match status {
-        400 if is_key_invalid || text.mentions(&["api key"]) => {
-            (Kind::BadKey, key_hint(key.variable))
-        }
+        400 | 403 if blames_key => (Kind::BadKey, key_hint(key.variable)),
         400 if error.status == "FAILED_PRECONDITION" => {
             (Kind::Region, Hint::text(engines::REGION_NOT_SERVED))
         }
@@ -97,13 +95,12 @@ pub fn classify(reply: &Reply, query: &str, key: &ApiKey) -> Failure {
             Kind::Credits,
             Hint::fix("add credit, or raise the project's spending cap"),
         ),
-        429 if error.is_daily_quota() || text.mentions(&["perday", "limit: 0"]) => {
+        // A limit of zero does not reset, even if it is a daily one.
+        429 if text.mentions(&["limit: 0"]) => (Kind::Billing, Hint::fix(engines::ENABLE_BILLING)),
+        429 if error.is_daily_quota() || text.mentions(&["perday"]) => {
             (Kind::Quota, Hint::text(engines::QUOTA_SPENT))
         }
-        429 if error.has_only_help() => (
-            Kind::Billing,
-            Hint::fix("enable billing for the key's project, which has no search quota without it"),
-        ),
+        429 if error.has_only_help() => (Kind::Billing, Hint::fix(engines::ENABLE_BILLING)),
         429 | 500.. => return overloaded(status, &error),
         _ if engines::refuses_query(status) => (
             Kind::Refused,
