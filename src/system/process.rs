@@ -30,8 +30,8 @@ use crate::error::{Failure, Hint, Kind};
 /// A launcher's first argument. Our pid, the program and its arguments follow. On macOS, a server
 /// that was upgraded starts the new release as its launcher, so this form must not change.
 const LAUNCH: &str = "__launch";
-/// How a launcher begins its error about a program that is missing or not executable.
-pub const CANNOT_START: &str = "could not start";
+/// The exit code of a launcher, or of a shell, that found a program but could not execute it.
+pub const CANNOT_EXECUTE: u8 = 126;
 /// A longer line arrives in pieces, so that a flood costs no memory.
 const MAX_LINE_BYTES: usize = 2 << 20;
 const MAX_BRIEF_OUTPUT_BYTES: usize = 256 << 10;
@@ -98,12 +98,8 @@ pub fn enter_launcher() -> Option<(OsString, Vec<OsString>)> {
 /// Makes the launcher become `program`. It returns only on failure.
 pub fn exec(program: &OsStr, arguments: &[OsString]) -> ExitCode {
     let error = std::process::Command::new(program).args(arguments).exec();
-    let verb = match error.kind() {
-        io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => CANNOT_START,
-        _ => "could not run",
-    };
-    eprintln!("error: {verb} {}: {error}", program.display());
-    ExitCode::FAILURE
+    eprintln!("error: could not start {}: {error}", program.display());
+    ExitCode::from(CANNOT_EXECUTE)
 }
 
 impl Process {

@@ -170,3 +170,35 @@ fn an_unusable_folder_is_not_a_missing_agy() {
     assert_contains(&output.stderr, &["no directory for agy", "TMPDIR"]);
     assert_lacks(&output.stderr, &["install"]);
 }
+
+#[test]
+fn an_agy_that_dies_even_of_help_is_one_lasting_error() {
+    for (death, words) in [
+        ("ulimit -c 0; kill -ILL $$", "SIGILL"),
+        ("ulimit -c 0; kill -ABRT $$", "SIGABRT"),
+        ("echo 'SIGILL: illegal instruction' >&2; exit 2", "SIGILL"),
+        ("echo 'no such loader' >&2; exit 127", "no such loader"),
+        ("exit 126", "126"),
+    ] {
+        let world = World::new(&[REPLY]);
+        let mut client = world.write("on.help", death).serve(&[]);
+        let text = client.error("q");
+        assert_contains(&text, &["cannot run on this system", words, "--engine"]);
+        assert_lacks(&text, &["may help"]);
+        assert_contains(
+            &world.run(&["doctor"]).stdout,
+            &["cannot run on this system"],
+        );
+        assert_eq!(world.count("starts"), 0);
+        world.write("on.help", HELP);
+        assert_contains(&client.answer("q"), &["at nine"]);
+    }
+}
+
+#[test]
+fn a_help_that_is_killed_once_costs_nothing() {
+    let world = World::new(&[REPLY]);
+    let help = format!(r#"mkdir "$world/once" 2>/dev/null && kill -KILL $$; {HELP}"#);
+    let text = world.write("on.help", help).serve(&[]).answer("q");
+    assert_lacks(&text, &["confine"]);
+}

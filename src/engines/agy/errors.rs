@@ -3,12 +3,11 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::install::{missing, update_action};
+use super::install::update_action;
 use super::stream::{Abort, ErrorLog};
 use crate::engines;
 use crate::error::{ErrorText, Failure, Hint, Kind};
 use crate::system::http::network_hint;
-use crate::system::process::CANNOT_START;
 use crate::text::parse_duration;
 
 /// The first match wins. An eligibility error can hold a lasting cause or a rate limit's words, and
@@ -55,8 +54,6 @@ const BANNERS: [(Kind, &str); 3] = [
 #[derive(Clone)]
 pub struct Classifier {
     update_action: &'static str,
-    /// How our launcher says that this agy cannot be started.
-    launch_error: String,
     /// The words that an error may echo.
     query: String,
 }
@@ -65,16 +62,11 @@ impl Classifier {
     pub fn new(program: &Path, query: &str) -> Self {
         Self {
             update_action: update_action(program),
-            launch_error: format!("{CANNOT_START} {}:", program.display()),
             query: query.into(),
         }
     }
 
     pub fn classify(&self, error: &str) -> Failure {
-        let message = error.trim_start().trim_start_matches("error: ");
-        if message.starts_with(&self.launch_error) {
-            return missing(error);
-        }
         self.failure(kind_of(&ErrorText::new(error, &self.query)), error)
     }
 
@@ -205,12 +197,6 @@ pub fn stalled() -> Failure {
                   ~/.gemini/config/mcp_config.json, since disabling it is not enough; if \
                   there is none, run `agy-search doctor --live`";
     Failure::fix(Kind::Timeout, cause, action).without_retry()
-}
-
-pub fn unfit_processor() -> Failure {
-    let cause = "agy died of an illegal instruction (SIGILL), so it cannot run on this processor.";
-    let action = "choose another engine, as with `agy-search setup --engine free`";
-    Failure::fix(Kind::AgyMissing, cause, action)
 }
 
 /// A wording decides before the HTTP status, unless it only says at which stage the request failed.

@@ -7,6 +7,7 @@
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 use std::time::SystemTime;
 
 use Feature::*;
@@ -86,6 +87,15 @@ pub fn is_editor_help(help: &str) -> bool {
 pub fn missing(cause: &str) -> Failure {
     let action = "install Google's Antigravity CLI (https://antigravity.google), or set \
                   AGY_SEARCH_AGY_PATH to it";
+    Failure::fix(Kind::AgyMissing, cause, action)
+}
+
+/// The failure of an agy that died even of `--help`.
+pub fn cannot_run(status: ExitStatus, stderr: &str) -> Failure {
+    let words = stderr.lines().next().unwrap_or_default();
+    let cause = format!("agy cannot run on this system, not even with --help ({status}). {words}");
+    let action = "install a build of agy for this system, such as that of nixpkgs on NixOS, or use \
+                  another engine";
     Failure::fix(Kind::AgyMissing, cause, action)
 }
 

@@ -97,6 +97,16 @@ struct CommandOutput {
     stderr: String,
 }
 
+impl CommandOutput {
+    /// Whether it could not be executed, or died of a signal. A shell turns a signal into a higher
+    /// exit code, and Go's runtime into a report such as "SIGILL: illegal instruction".
+    fn has_died(&self) -> bool {
+        let code = self.status.code();
+        let has_fatal_status = code.is_none_or(|code| code >= process::CANNOT_EXECUTE.into());
+        has_fatal_status || self.stderr.starts_with("SIG")
+    }
+}
+
 impl Agy {
     pub fn new(config: &Config) -> Self {
         let state_dir = config.state_dir.as_deref();
@@ -270,14 +280,26 @@ impl Agy {
         Ok(install)
     }
 
-    /// agy's help, or `None` if it lists no flags.
+    /// agy's help, or `None` if it lists no flags. It fails if agy cannot run on this system.
     async fn read_help(&self, program: &Path) -> Result<Option<String>, Failure> {
-        let output = match self.run_command(program, &["--help"], HELP_LIMIT).await {
+        let ask = || self.run_command(program, &["--help"], HELP_LIMIT);
+        let mut output = ask().await;
+        // One death may be chance, such as a kill for lack of memory.
+        if output.as_ref().is_ok_and(CommandOutput::has_died) {
+            output = ask().await;
+        }
+        let output = match output {
             Err(failure) if failure.kind.is_transient() => return Ok(None),
             output => output?,
         };
-        let help = output.stdout + &output.stderr;
-        Ok((help.contains("-prompt") || install::is_editor_help(&help)).then_some(help))
+        let help = format!("{}{}", output.stdout, output.stderr);
+        if help.contains("-prompt") || install::is_editor_help(&help) {
+            return Ok(Some(help));
+        }
+        if output.has_died() {
+            return Err(install::cannot_run(output.status, &output.stderr));
+        }
+        Ok(None)
     }
 
     async fn run_command(

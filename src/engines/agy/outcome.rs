@@ -10,7 +10,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::command::PRINT_TIMEOUT;
-use super::errors::{Classifier, stalled, unfit_processor};
+use super::errors::{Classifier, stalled};
 use super::events::StepState;
 use super::fallback::Ending;
 use super::history::History;
@@ -235,9 +235,6 @@ fn reply(
 }
 
 fn failure(stream: &Stream, results: &SearchResults, classifier: &Classifier) -> Failure {
-    if stream.errors.shows_illegal_instruction() {
-        return unfit_processor();
-    }
     let reported = classifier.most_telling(&stream.errors, results.failures.clone());
     if install::lacks_baseline(&stream.errors) {
         return classifier.failure(Kind::AgyOutdated, stream.errors.lines()[0]);

@@ -5,7 +5,6 @@
 //! steer.
 
 use std::collections::VecDeque;
-use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use super::events::{self, Decoder, Event, Step, StepState, TurnResult};
@@ -19,7 +18,6 @@ const HARMLESS_TOOLS: [&str; 8] = [
     SEARCH_TOOL, PAGE_TOOL, "manage_task", "list_resources", "finish", "update_steps",
     "update_focus", "wait",
 ];
-const SIGILL: i32 = 4;
 // These bound what a flood can make us keep.
 const MAX_SEARCHES: usize = 16;
 const MAX_FIELD_CHARS: usize = 4000;
@@ -344,14 +342,6 @@ impl ErrorLog {
         lines.extend(stderr.iter().map(|line| line.trim_start_matches("error: ")));
         lines.retain(|line| !line.is_empty());
         lines
-    }
-
-    /// A shell that wraps agy turns the signal into an exit code, and Go's runtime into a report.
-    pub fn shows_illegal_instruction(&self) -> bool {
-        let was_killed = self.exit_status.is_some_and(|status| {
-            status.signal() == Some(SIGILL) || status.code() == Some(128 + SIGILL)
-        });
-        was_killed || self.lines().iter().any(|line| line.starts_with("SIGILL"))
     }
 
     /// The flags that agy says it does not have, each with one dash.
