@@ -6,6 +6,7 @@ mod secrets;
 pub mod values;
 mod variables;
 
+use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -28,6 +29,12 @@ pub enum EngineName {
     Searxng,
     /// Keenable, then Parallel, both without a key.
     Free,
+}
+
+impl fmt::Display for EngineName {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
 }
 
 /// All settings of one process. It has no `Debug`, since it holds keys.

@@ -143,7 +143,7 @@ impl Keenable {
             .or(reply.retry_after());
         match (reply.status.as_u16(), error.code.as_str()) {
             (_, "public_rate_limit_hourly") => {
-                let action = "wait up to an hour, or set KEENABLE_API_KEY to a free key and run `agy-search setup --engine keenable`";
+                let action = "wait up to an hour, or set KEENABLE_API_KEY to a free key and list keenable after any other engines in `agy-search setup --engine`";
                 Failure::fix(Kind::Quota, cause, action).with_wait(wait)
             }
             (_, "public_rate_limit_per_second" | "search_overloaded") | (429 | 500.., _) => {

@@ -26,7 +26,7 @@ use self::parallel::Parallel;
 use self::searxng::Searxng;
 use crate::answer::{Answer, Phase};
 use crate::config::{ApiKey, Config, EngineName};
-use crate::error::{Failure, Kind};
+use crate::error::{Audience, Failure, Kind};
 use crate::query::Query;
 use crate::system::call::Progress;
 use crate::system::http::{Http, Reply};
@@ -276,11 +276,7 @@ fn hosted_failure(
             let action = format!("set {} to a valid key, or unset it", key.variable);
             Failure::fix(Kind::BadKey, cause, action)
         }
-        (402, _) => {
-            let action =
-                format!("add credit at {service}, or run `agy-search setup --engine free`");
-            Failure::fix(Kind::Credits, cause, action)
-        }
+        (402, _) => Failure::fix(Kind::Credits, cause, format!("add credit at {service}")),
         (status, _) if refuses_query(status) => {
             Failure::advise(Kind::Refused, cause, QUERY_NOT_ACCEPTED)
         }
@@ -294,21 +290,23 @@ fn refuses_query(status: u16) -> bool {
     matches!(status, 400 | 413 | 414 | 422)
 }
 
-/// Offers the engines that could search now and are not chosen, as arguments of this `command`. They
-/// are never used unasked.
-pub fn alternatives(config: &Config, command: &str) -> Option<String> {
-    let is_chosen = |name| config.engines.contains(&name);
-    let mut offers = Vec::new();
-    if !is_chosen(EngineName::Free) {
-        offers.push(format!(
-            "`agy-search {command} --engine free` needs no account"
-        ));
+/// Offers the engines that could search now and are not chosen, after those that are. A model that
+/// has a shell would run the command itself, so it is told to ask.
+pub fn alternatives(config: &Config, audience: Audience) -> Option<String> {
+    let mut offers = vec![(
+        EngineName::Free,
+        "needs no account, but sends queries to Keenable, which may train on them, and to Parallel",
+    )];
+    if config.gemini.key.is_some() {
+        offers.push((EngineName::Gemini, "uses and bills the API key that is set"));
     }
-    if !is_chosen(EngineName::Gemini) && config.gemini.key.is_some() {
-        offers.push(format!(
-            "`agy-search {command} --engine gemini` uses the API key that is set"
-        ));
-    }
-    (!offers.is_empty())
-        .then(|| format!("There is another way to search: {}.", offers.join(", and ")))
+    offers.retain(|(name, _)| !config.engines.contains(name));
+    let chosen = String::from_iter(config.engines.iter().map(|name| format!("{name},")));
+    let describe = |(name, terms)| format!("`agy-search setup --engine {chosen}{name}` {terms}.");
+    let opening = match audience {
+        Audience::Model => "Ask the user whether to add an engine, and do not add one yourself:",
+        _ => "You can add an engine:",
+    };
+    let offers = Vec::from_iter(offers.into_iter().map(describe));
+    (!offers.is_empty()).then(|| format!("{opening} {}", offers.join(" ")))
 }

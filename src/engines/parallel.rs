@@ -136,13 +136,13 @@ impl Parallel {
         let is_limit =
             reply.status == 429 || ErrorText::new(&cause, query).mentions(&limit_phrases);
         if !is_limit {
-            let action = "check that no proxy blocks the request, or set PARALLEL_API_KEY and run `agy-search setup --engine parallel`";
+            let action = "check that no proxy blocks the request, or set PARALLEL_API_KEY and list parallel after any other engines in `agy-search setup --engine`";
             return hosted_failure("Parallel", reply, cause, self.key.as_ref(), action);
         }
         if self.key.is_some() {
             return Failure::overloaded("Parallel", cause, reply.retry_after());
         }
-        let action = "wait a few minutes, or set PARALLEL_API_KEY and run `agy-search setup --engine parallel`";
+        let action = "wait a few minutes, or set PARALLEL_API_KEY and list parallel after any other engines in `agy-search setup --engine`";
         Failure::fix(Kind::Quota, cause, action).with_wait(reply.retry_after())
     }
 }

@@ -139,7 +139,7 @@ impl Chain {
         }
         let mut error = CallError::of_engines(failures);
         if is_stuck {
-            error.alternatives = engines::alternatives(&self.config, "setup");
+            error.alternatives = engines::alternatives(&self.config, self.audience);
         }
         error
     }

@@ -154,8 +154,8 @@ fn a_silent_engine_leaves_time_for_agy() {
 fn other_engines_are_offered_but_never_asked_unbidden() {
     let world = world(QUOTA_SPENT, keenable_results(&["https://a.test/"]));
     let missing = world.run(&["search", "q", "--agy-path=/gone/agy"]).stderr;
-    assert_contains(&missing, &["To fix this, install", "--engine free"]);
-    assert_lacks(&missing, &["--engine gemini"]);
+    assert_contains(&missing, &["To fix this, install", "--engine agy,free"]);
+    assert_lacks(&missing, &["--engine agy,gemini"]);
 
     let spent = run(
         world
@@ -164,7 +164,7 @@ fn other_engines_are_offered_but_never_asked_unbidden() {
         "",
     )
     .stderr;
-    assert_contains(&spent, &["--engine free", "--engine gemini"]);
+    assert_contains(&spent, &["--engine agy,free", "--engine agy,gemini"]);
     assert!(world.web.requests().is_empty());
 }
 

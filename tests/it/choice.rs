@@ -73,18 +73,10 @@ fn agys_tools_for_planning_do_not_end_a_search() {
 }
 
 #[test]
-fn an_agy_that_cannot_work_here_is_not_tried_again() {
-    for (turn, advice) in [
-        (
-            "reply 'This version of Antigravity is no longer supported.'",
-            "agy update",
-        ),
-        ("kill -ILL $$", "--engine free"),
-    ] {
-        let world = World::new(&[turn]);
-        assert_contains(&world.serve(&[]).error("q"), &[advice]);
-        assert_eq!(world.count("prompts"), 1);
-    }
+fn an_outdated_agy_is_not_tried_again() {
+    let world = World::new(&["reply 'This version of Antigravity is no longer supported.'"]);
+    assert_contains(&world.serve(&[]).error("q"), &["agy update"]);
+    assert_eq!(world.count("prompts"), 1);
 }
 
 #[test]

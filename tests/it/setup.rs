@@ -388,7 +388,7 @@ fn it_says_who_gets_the_queries_and_when_nothing_can_search() {
     assert_lacks(&free, &["Warning", "suspend"]);
     assert_contains(
         &world.setup(&["--engine=gemini"]),
-        &["Warning: no chosen engine", "--engine free"],
+        &["Warning: no chosen engine", "--engine gemini,free"],
     );
 
     let variables = json!({"AGY_SEARCH_ENGINE": "gemini", "GEMINI_API_KEY": "made-up-key"});

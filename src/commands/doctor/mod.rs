@@ -78,7 +78,7 @@ async fn check_engines(tool: &SearchTool, config: &Config, report: &Report) -> b
         can_search |= all_pass(&checks);
         report.print(&checks);
     }
-    if !can_search && let Some(offer) = engines::alternatives(config, "doctor") {
+    if !can_search && let Some(offer) = engines::alternatives(config, Audience::Person) {
         report.print(&[Check::warn(
             "engines",
             "none of those chosen can search",

@@ -172,6 +172,6 @@ fn no_engine_warning(engines: &[Engine], config: &Config) -> Option<String> {
     for engine in engines {
         lines.push(engine.check_settings().err()?.describe(Audience::Person));
     }
-    lines.extend(engines::alternatives(config, "setup"));
+    lines.extend(engines::alternatives(config, Audience::Person));
     Some(lines.join("\n"))
 }
