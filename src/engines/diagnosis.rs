@@ -8,6 +8,8 @@ pub const REPORT_IT: &str = "Please send this output in a bug report.";
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Status {
     Ok,
+    /// Nothing was checked, but the user should know this.
+    Note,
     /// A search can still work.
     Warn,
     /// The engine under test cannot search.
@@ -27,6 +29,13 @@ impl Check {
     pub fn ok(name: &'static str, detail: impl Into<String>) -> Self {
         Self {
             status: Status::Ok,
+            ..Self::warn(name, detail, "")
+        }
+    }
+
+    pub fn note(name: &'static str, detail: impl Into<String>) -> Self {
+        Self {
+            status: Status::Note,
             ..Self::warn(name, detail, "")
         }
     }

@@ -228,7 +228,10 @@ impl Engine {
     pub async fn diagnose(&self, limit: Duration) -> Vec<Check> {
         let deadline = Instant::now() + limit;
         let probe = match self {
-            Self::Agy(agy) => return agy.diagnose(limit).await,
+            Self::Agy(agy) => {
+                let notice = Check::note("terms", agy::PROFILE.notice);
+                return [vec![notice], agy.diagnose(limit).await].concat();
+            }
             Self::Gemini(gemini) => return vec![gemini.diagnose(deadline).await],
             Self::Keenable(keenable) => with_retry(|| keenable.probe(deadline)).await,
             Self::Parallel(parallel) => with_retry(|| parallel.probe(deadline)).await,

@@ -26,6 +26,7 @@ impl Report {
         for check in checks {
             let (label, colour) = match check.status {
                 Status::Ok => ("ok", AnsiColor::Green),
+                Status::Note => ("note", AnsiColor::Cyan),
                 Status::Warn => ("warn", AnsiColor::Yellow),
                 Status::Fail => ("FAIL", AnsiColor::Red),
             };
