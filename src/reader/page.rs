@@ -225,6 +225,11 @@ impl Page {
         self.headings.iter().any(|heading| heading.is_release)
     }
 
+    pub fn is_in_release(&self, offset: usize) -> bool {
+        let mut above = self.headings_above(offset);
+        above.any(|heading| self.headings[heading].is_release)
+    }
+
     pub fn url_of(&self, href: &str) -> Option<Url> {
         join_web_url(&self.base, href)
     }
@@ -266,8 +271,15 @@ impl Page {
             + outline
     }
 
-    pub fn heading_text(&self, index: usize) -> &str {
-        &self.text[self.headings[index].range.clone()]
+    /// The start of the line that holds `offset`.
+    pub fn line_start(&self, offset: usize) -> usize {
+        let newline = self.text[..offset].rfind('\n');
+        newline.map_or(0, |newline| newline + 1)
+    }
+
+    /// The first place from `offset` on that is not white space.
+    pub fn next_word(&self, offset: usize) -> usize {
+        self.text.len() - self.text[offset..].trim_start().len()
     }
 
     /// A heading's section. In code, it begins with the comments and attributes above that line.

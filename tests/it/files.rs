@@ -37,7 +37,7 @@ fn content_that_fits_comes_whole() {
 #[test]
 fn an_instruction_without_a_subject_gives_the_beginning() {
     let text = ask("CHANGES.rst", &changelog(), "Summarize this page");
-    assert_contains(&text, &["Deck59x", "Deck58x", "Characters 0 to"]);
+    assert_contains(&text, &["Deck59x", "Deck58x", "The beginning (cut short)"]);
 }
 
 #[test]
@@ -55,10 +55,7 @@ fn the_latest_release_is_the_first() {
 fn what_the_page_lacks_is_said_first() {
     let text = ask("ferry.py", &source(), "Does `Ferry.sink` exist?");
     let note = text.lines().nth(1);
-    assert_eq!(
-        note,
-        Some("\"Ferry.sink\", \"exist\" do not occur on this page.")
-    );
+    assert_eq!(note, Some("\"Ferry.sink\" does not occur on this page."));
     for query in ["渡轮几点开", "ferry 渡轮几点开"] {
         let text = ask("ferry.py", &source(), query);
         assert_contains(&text, &["\"渡轮几点开\"", "Ask in the page's language."]);
@@ -209,7 +206,7 @@ fn the_last_line_counts_the_matches_that_were_left_out() {
     );
     assert_contains(
         &ask("a.md", &long, "moor"),
-        &["cut short. 1 more mention is not shown."],
+        &["Found by name (cut short)", "1 more mention is not shown."],
     );
 }
 
@@ -247,7 +244,7 @@ fn a_fragment_comes_before_the_matches_of_a_query() {
     let text = ask("ferry.py#L2", &source(), "sail_57");
     assert_contains(
         &text,
-        &["def sail_0(", "return 57", "The start of that section"],
+        &["def sail_0(", "return 57", "That section (cut short), then"],
     );
     assert_contains(
         &ask("ferry.py#gone", &source(), "sail_7"),
@@ -259,30 +256,86 @@ fn a_fragment_comes_before_the_matches_of_a_query() {
 fn two_versions_give_the_releases_between_them_or_say_where_to_go_on() {
     for query in ["changes between 8.30.0 and 8.34.0", "8.30到8.34的变化"] {
         let text = ask("CHANGES.rst", &changelog(), query);
-        assert_contains(&text, &["Deck34x", "Deck32x", "Deck30x", "Every release"]);
+        assert_contains(
+            &text,
+            &["Deck34x", "Deck32x", "Deck30x", "Those releases in"],
+        );
         assert_lacks(&text, &["Deck35x", "Deck29x"]);
     }
     let log = changelog();
     let text = ask("CHANGES.rst", &log, "v8.1.0...v8.40.0");
     let shown = text.matches("Version").count();
-    assert_eq!(text.matches(FILLER).count(), shown);
     let next = log.find(&format!("Version 8.{}.0", 40 - shown)).unwrap();
-    let expected = format!(
-        "{} releases not shown in full. For those, call again with offset={next}.",
-        40 - shown
+    assert_contains(&text, &[&format!("offset={next}]"), "(cut short)"]);
+}
+
+#[test]
+fn a_subject_is_looked_for_in_other_releases_only_if_its_span_lacks_it() {
+    let log = changelog()
+        .replace("Deck7x", "A leak")
+        .replace("Deck25x", "Another leak");
+    let text = ask("CHANGES.rst", &log, "leak since 8.20");
+    assert_contains(
+        &text,
+        &["Deck59x", "Another leak", "1 more matching passage"],
     );
-    assert!(text.ends_with(&expected), "{text}");
+    assert_lacks(&text, &["A leak"]);
+    assert_contains(
+        &ask("CHANGES.rst", &log, "leak since 8.58"),
+        &["Deck58x", "A leak"],
+    );
+}
+
+#[test]
+fn a_wrong_guess_at_the_lead_costs_only_room() {
+    let filler = format!("{FILLER}\n\n").repeat(60);
+    let page = format!("Welcome.\n\n{filler}An index allows full text queries.\n\n{filler}");
+    for query in ["full text", "Give me the full text, unabridged"] {
+        assert_contains(&ask("a.md", &page, query), &["Welcome.", "An index allows"]);
+    }
+    let versions = "### TLS 1.3\nTLS.\n### TLS 1.2\nTLS.\n### TLS 1.1\nTLS.\n";
+    let page = format!("## Protocols\n{versions}## Ciphers\nTLS has a cipher.\n## End\n{filler}");
+    assert_contains(&ask("a.md", &page, "TLS 1.2 cipher"), &["has a cipher"]);
+}
+
+#[test]
+fn a_short_query_gets_a_short_result() {
+    let section = |n| format!("## Pier {n}\n\n{FILLER}\n\n");
+    let page = String::from_iter((0..300).map(section)) + "## Night\n\nA night ticket costs more.";
+    let world = World::new(&[]);
+    world
+        .web
+        .route("/", [Response::new(200, "text/markdown", page)]);
+    let arguments = json!({"url": "http://docs.test/", "query": "night ticket"});
+    let text = world.serve(&[]).fetch(arguments).unwrap();
+    assert_contains(&text, &["costs more", "299 more matching passages"]);
+}
+
+#[test]
+fn where_no_term_matches_the_query_is_looked_for_as_it_is() {
+    let filler = format!("{FILLER}\n\n").repeat(60);
+    let page =
+        format!("{filler}## Installation\nBolt it.\n## $\nThe id.\n## ?\n($?) The status.\n");
+    for (query, found) in [
+        ("install", "Bolt it"),
+        ("$?", "The status"),
+        ("$", "The id"),
+    ] {
+        let text = ask("a.md", &page, query);
+        assert_contains(&text, &[found]);
+        assert_lacks(&text, &["not occur", "Nothing matches"]);
+    }
 }
 
 #[test]
 fn a_miss_costs_under_half_the_cap_and_shows_a_way_on() {
     for (name, body, later) in [
         ("CHANGES.rst", changelog(), "Version 8.45.0"),
-        ("ferry.py", source(), "def sail_15(self):"),
+        ("ferry.py", source(), "def sail_9(self):"),
     ] {
         let text = ask(name, &body, "zeppelin");
         assert!(text.chars().count() < 1000, "{text}");
-        assert_contains(&text, &["Nothing matches", "Characters 0 to", later]);
+        assert_contains(&text, &["does not occur", "The beginning", later]);
     }
     let world = World::new(&[]);
     let page = format!("<p>{FILLER} See <a href=fares.html>the fares</a>.");

@@ -1,165 +1,180 @@
-//! Which words of a query a page lacks.
+//! Proves which words of a query a page lacks.
 //!
-//! A model takes "does not occur" for an answer, so a word counts as present if a query for it could
-//! match, or if a longer word begins with it.
+//! A model takes "does not occur" for an answer. So the page and the word are both *reduced* to their
+//! letters and digits, and the word is absent only if the reduced page does not contain it.
 
 use std::cell::LazyCell;
 
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::decompose_compatible;
 
 use super::prompt::Prompt;
-use super::{names, terms};
+use super::terms;
 use crate::reader::page::Page;
-use crate::reader::releases::{version_of, versions_in};
+use crate::reader::releases::version_of;
+use crate::text::char_count;
 
-/// A query with more words is a sentence, of which only the names must be on the page.
-const MAX_KEYWORDS: usize = 5;
+// The page is searched once for each pair, so a long text without spaces gets no claim.
+const MAX_RUNS: usize = 4;
+const MAX_PAIRS: usize = 32;
+/// How much of a text shows its script.
+const SCRIPT_SAMPLE_CHARS: usize = 4000;
 
-/// A text to look in. The two forms differ only in the case of ASCII letters.
-struct Haystack<'a> {
-    cased: &'a str,
-    lower: &'a str,
+/// A word that a result may call absent, if the page has none of these stretches of it.
+struct Claim<'a> {
+    word: &'a str,
+    stretches: Vec<String>,
 }
 
+/// The absent ones among the query's names, its only word, and its runs of text without spaces.
 pub fn absent_words(prompt: &Prompt, page: &Page) -> Vec<String> {
-    let mut words = keywords(&prompt.text);
-    // In "latest release" and "changes from 1.0 to 2.0", the other words are no subject.
-    let names_release = versions_in(&prompt.text).next().is_some() && page.has_releases();
-    if words.len() > MAX_KEYWORDS || names_release || prompt.asks_for_latest(page) {
-        words.clone_from(&prompt.names);
-    }
-    // Most words are there just as they are typed, which saves folding the page.
-    let as_written = Haystack {
-        cased: &page.text,
-        lower: &page.text,
+    let whole =
+        LazyCell::new(|| reduce(&format!("{} {}", page.title, page.url)) + &reduce(&page.text));
+    let has = |text: &str, stretch: &str| {
+        memchr::memmem::find(text.as_bytes(), stretch.as_bytes()).is_some()
     };
-    words.retain(|word| !as_written.has(word));
-    let folded = LazyCell::new(|| {
-        let text = format!("{}\n{}\n{}", page.title, page.url, page.text);
-        let cased = terms::fold(&text).into_owned();
-        let lower = cased.to_ascii_lowercase();
-        (cased, lower)
+    let mut claims = claims(prompt);
+    // Most words are there just as they are typed, which saves reducing the page.
+    claims.retain(|claim| {
+        !claim
+            .stretches
+            .iter()
+            .any(|stretch| has(&page.text, stretch))
     });
-    words.retain(|word| {
-        let (cased, lower) = &*folded;
-        !Haystack { cased, lower }.has_name(word, page)
+    claims.retain(|claim| {
+        !claim
+            .stretches
+            .iter()
+            .any(|stretch| has(&whole, &reduce(stretch)))
     });
-    words
+    claims.iter().map(|claim| claim.word.into()).collect()
 }
 
-/// The query's words as they are typed, without the weak ones. Text without spaces is one word.
-fn keywords(query: &str) -> Vec<String> {
-    let characters = Vec::from_iter(terms::as_seen(query).nfc());
-    let runs = characters.chunk_by(|a, b| terms::is_unspaced(*a) == terms::is_unspaced(*b));
-    let mut words = Vec::new();
-    for run in runs.map(String::from_iter) {
-        let is_separator =
-            |c: char| !c.is_alphanumeric() && !terms::is_unspaced(c) && !"_-.:".contains(c);
-        for word in run.split(is_separator) {
-            let word = word
-                .trim_end_matches(['.', ':', '-'])
-                .trim_start_matches(['.', ':']);
-            let word = version_of(word).unwrap_or(word);
-            let is_weak = word.chars().count() < 2 || terms::is_weak(&word.to_lowercase());
-            if !is_weak && !words.iter().any(|known| known == word) {
-                words.push(word.to_owned());
-            }
+fn claims(prompt: &Prompt) -> Vec<Claim<'_>> {
+    let mut words = Vec::from_iter(prompt.names.iter().map(String::as_str));
+    if words.is_empty() && !prompt.text.contains(|c| c == ' ' || terms::is_unspaced(c)) {
+        words.push(&prompt.text);
+    }
+    let mut claims = Vec::new();
+    for word in words {
+        let stretches = vec![telling_part(word).into()];
+        claims.push(Claim { word, stretches });
+    }
+    let runs = prompt.text.split(|c| !terms::is_unspaced(c));
+    for word in runs.filter(|run| char_count(run) > 1).take(MAX_RUNS) {
+        let characters = Vec::from_iter(word.chars());
+        let stretches = Vec::from_iter(characters.windows(2).map(String::from_iter));
+        if stretches.len() <= MAX_PAIRS {
+            claims.push(Claim { word, stretches });
         }
     }
-    words
+    claims
 }
 
-impl Haystack<'_> {
-    fn has_name(&self, name: &str, page: &Page) -> bool {
-        let dotted = name.replace("::", ".");
-        if self.has(&dotted) || self.has(&dotted.replace('.', "::")) {
-            return true;
-        }
-        // The page of `Vec` calls its method `retain`, and not `Vec::retain`.
-        let owner = dotted.rsplit('.').nth(1);
-        owner.is_some_and(|owner| self.has(owner)) && !names::entries_named(page, name).is_empty()
+/// The page of `Vec` writes `retain` for `Vec::retain`, and a page with "entry" has "entries" too.
+fn telling_part(word: &str) -> &str {
+    if let Some(version) = version_of(word) {
+        return version;
     }
-
-    fn has(&self, word: &str) -> bool {
-        if word.starts_with(terms::is_unspaced) {
-            return terms::of_query(word)
-                .iter()
-                .any(|pair| self.lower.contains(pair));
-        }
-        let is_version = version_of(word).is_some();
-        let is_option = word.starts_with('-');
-        if word.contains('-') && !is_option && !is_version {
-            return word.split('-').all(|part| self.has(part));
-        }
-        let needle = needle_for(word);
-        let is_number = needle.starts_with(|c: char| c.is_ascii_digit());
-        self.lower.match_indices(&needle).any(|(start, _)| {
-            let before = &self.lower[..start];
-            let after = &self.lower[start + needle.len()..];
-            if is_number {
-                let is_digit = |c: char| c.is_ascii_digit();
-                !before.ends_with(is_digit) && !after.starts_with(is_digit)
-            } else if is_option {
-                !after.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '-')
-            } else {
-                let is_hump = self.cased[start..].starts_with(char::is_uppercase);
-                is_hump || !needle.is_ascii() || !ends_in_word(before)
-            }
-        })
-    }
+    let name = word.split('(').next().unwrap_or_default();
+    let mut parts = name.rsplit(['.', ':', '/', '#']);
+    terms::stem(parts.find(|part| !part.is_empty()).unwrap_or(word))
 }
 
-/// Whether the text ends with a letter, other than that of an escape such as `\n` in a JSON string.
-fn ends_in_word(text: &str) -> bool {
-    let ends_with_escape = ["\\n", "\\r", "\\t"]
-        .iter()
-        .any(|escape| text.ends_with(escape));
-    text.ends_with(|c: char| c.is_ascii_alphabetic()) && !ends_with_escape
+/// The letters and digits of a text, without case, accents or compatibility forms. Each character is
+/// reduced by itself, so a stretch of a text reduces to a stretch of the reduced text.
+pub fn reduce(text: &str) -> String {
+    let mut reduced = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_ascii_alphanumeric() {
+            reduced.push(c.to_ascii_lowercase());
+        } else if !c.is_ascii() {
+            decompose_compatible(c, |part| {
+                // Going through upper case makes `ß` equal to `ss`, and `ς` to `σ`.
+                let folded = part.to_uppercase().flat_map(char::to_lowercase);
+                reduced.extend(folded.filter(|c| c.is_alphanumeric()));
+            });
+        }
+    }
+    reduced
 }
 
-/// The word's stem in lower case. An ending in capitals, as in `STORAGES`, is a part of its name.
-fn needle_for(word: &str) -> String {
-    let cased = terms::fold(word);
-    let mut needle = cased.to_ascii_lowercase();
-    let stem_len = terms::stem(&needle).len();
-    if !cased[stem_len..].contains(char::is_uppercase) {
-        needle.truncate(stem_len);
-    }
-    needle
+/// Whether only one of the words and the page is in the Latin script.
+pub fn is_in_another_script(words: &str, page: &Page) -> bool {
+    words.contains(char::is_alphabetic) && is_latin(words) != is_latin(page.content())
+}
+
+/// Pages in other scripts have much Latin too, in code and names, so a fifth of another decides.
+fn is_latin(text: &str) -> bool {
+    let letters = text.chars().filter(|c| c.is_alphabetic());
+    let sample = Vec::from_iter(letters.take(SCRIPT_SAMPLE_CHARS));
+    sample.iter().filter(|c| **c >= '\u{370}').count() * 5 <= sample.len()
 }
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+
     use super::*;
-    use crate::reader::text::markdown;
+    use crate::testing::{seeded, soup_of};
+
+    fn page(text: &str) -> Page {
+        Page::from_text("https://a.test/".parse().unwrap(), text)
+    }
 
     #[test]
     fn words_that_are_absent() {
-        let text = "# Boat\n## 2.10.0\nUse Raft::moor or --dry-run.\n### sail()\n## 2.9.0\n## 2.8.0\n\
-                    A storage URL, getRealPort, max\\_depth, log4j2, Café, sea\u{AD}level, seamlessly, 潮汐表, \"keel\\nrudder\\tmast\".";
-        let page = markdown::read("https://a.test/".parse().unwrap(), text);
+        let page = page(
+            "## 2.10.0\nUse moor() or --[no-]dry\u{2011}run on a storage URL: getRealPort, max\\_depth, log4j2, \
+             Café, ﬁrst sea\u{AD}level, Straße, 8000, 潮汐表, \"keel\\nrudder\".",
+        );
         for (query, expected) in [
-            ("Does `Boat.sink` exist, e.g. in v2.1.0?", "Boat.sink 2.1.0"),
-            ("Boat::sail, raft.moor() and v2.10.0", ""),
-            ("Barge.sail", "Barge.sail"),
-            ("--dry or --dry-run", "--dry"),
-            (
-                "Tell me whether maxSpeed on GitHub stays at 3.5 knots",
-                "maxSpeed",
-            ),
-            (
-                "GetRealIP STORAGES SSL zeppelins",
-                "GetRealIP STORAGES SSL zeppelins",
-            ),
-            ("Storages URLs port storage-url", ""),
-            ("max_depth log4j cafe sealevel", ""),
+            ("Does `Boat.sink` exist, e.g. in v2.3.0?", "Boat.sink 2.3.0"),
+            ("Barge::moor, raft.moor() and v2.10.0", ""),
+            ("--no-dry-run, --dry-run or --wet-run", "--wet-run"),
+            ("Tell me whether maxSpeed stays at 3.5 knots", "maxSpeed"),
+            ("why do zeppelins moor", ""),
+            ("zeppelins", "zeppelins"),
+            ("GetRealIP", "GetRealIP"),
+            ("STORAGES", "STORAGES"),
+            ("storages", ""),
+            ("max_depth", ""),
+            ("log4j", ""),
+            ("CAFE", ""),
+            ("first-sealevel", ""),
+            ("strasse", ""),
+            ("8,000", ""),
+            ("rudder", ""),
+            ("??", ""),
             ("boat 如何设置超时", "如何设置超时"),
-            ("boat的潮汐", ""),
-            ("keel rudder mast udder", "udder"),
-            ("changes between 2.8.0 and 2.10.0", ""),
+            ("boat的潮汐 和 x", ""),
         ] {
-            let absent = absent_words(&Prompt::new(query), &page);
-            assert_eq!(absent.join(" "), expected, "{query}");
+            assert_eq!(
+                absent_words(&Prompt::new(query), &page).join(" "),
+                expected,
+                "{query}"
+            );
+        }
+    }
+
+    #[rustfmt::skip]
+    const TOKENS: &[&str] = &[
+        "tide", "Tides", "ing", "max", "_", "-", "--", ".", "::", "(", ")", "`", " ", "\n", "\\n", "v", "2", "1.0",
+        "é", "e\u{301}", "ß", "Σ", "İ", "ﬁ", "Ａ", "\u{AD}", "潮", "汐", "什么", "เรื", "한",
+    ];
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn no_stretch_of_a_page_is_called_absent(text in soup_of(TOKENS), start: Index, length in 1..30usize) {
+            let page = page(&format!("A{text}"));
+            let characters = Vec::from_iter(page.text.chars());
+            let stretch = String::from_iter(characters[start.index(characters.len())..].iter().take(length));
+            for query in [stretch.to_ascii_uppercase(), stretch.to_ascii_lowercase(), stretch] {
+                let prompt = Prompt::new(&crate::text::one_line(&query));
+                prop_assert_eq!(absent_words(&prompt, &page), Vec::<String>::new(), "{:?}", query);
+            }
         }
     }
 }

@@ -88,6 +88,7 @@ impl Page {
             passages.push(Passage {
                 range: start..end,
                 heading,
+                ..Passage::default()
             });
             start = end;
         }

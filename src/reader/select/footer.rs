@@ -1,8 +1,9 @@
 //! A result's last lines: where it is in the page, what it leaves out, and how to go on.
 
-use super::passages::{LeftOut, Scope};
+use super::lead::LeadKind;
+use super::matches::Summary;
 use crate::reader::page::{CharOffset, ENTRY_LEVEL, Heading, Page};
-use crate::text::{char_count, clip, plural};
+use crate::text::{char_count, clip};
 
 const MAX_HEADING_CHARS: usize = 50;
 const OUTLINE_LABEL: &str = "\nLater sections: ";
@@ -48,51 +49,41 @@ impl Footers {
         sentences.join(" ")
     }
 
-    /// The footer of a query's matches.
-    pub fn of_matches(self, scope: Scope, left_out: LeftOut) -> String {
-        let total = with_commas(self.content_chars);
-        let not_shown = |noun: &str| match left_out.count {
+    /// The footer of a query's result.
+    pub fn of_matches(self, summary: Summary) -> String {
+        let in_rest = summary
+            .in_rest
+            .map(|offset| format!(" Other text matches at offset={offset}."));
+        let in_rest = in_rest.unwrap_or_default();
+        let mut footer = String::from(match summary.lead {
+            LeadKind::Content => {
+                return self.of_stretch(CharOffset::START, CharOffset(self.content_chars))
+                    + &in_rest;
+            }
+            LeadKind::None => "Best matches",
+            LeadKind::Section => "That section",
+            LeadKind::Releases => "Those releases",
+            LeadKind::Entries => "Found by name",
+            LeadKind::Opening => "The beginning",
+        });
+        if summary.cut_at.is_some() {
+            footer += " (cut short)";
+        }
+        if summary.has_passages && summary.lead != LeadKind::None {
+            footer += ", then the best matches";
+        }
+        let noun = if summary.is_ranked {
+            "matching passage"
+        } else {
+            "mention"
+        };
+        let not_shown = match summary.left_out {
             0 => String::new(),
             1 => format!(" 1 more {noun} is not shown."),
             count => format!(" {} more {noun}s are not shown.", with_commas(count)),
         };
-        let passages = not_shown("matching passage");
-        let footer = match scope {
-            Scope::Whole => self.of_stretch(CharOffset::START, CharOffset(self.content_chars)),
-            Scope::Entries { is_whole } => {
-                let cut = if is_whole { "" } else { ", and cut short" };
-                let mentions = not_shown("mention");
-                format!(
-                    "Found by name in {total} characters{cut}.{mentions} Read on at its offset, or add words."
-                )
-            }
-            Scope::Releases { unread: None } => {
-                format!("Every release in that range on this page is shown.{passages}")
-            }
-            Scope::Releases {
-                unread: Some(unread),
-            } => format!(
-                "That range goes on, with {} not shown in full. For those, call again with offset={}.",
-                plural(unread.count, "release"),
-                unread.offset
-            ),
-            Scope::Section { is_whole } => {
-                let lead = if is_whole {
-                    "That section"
-                } else {
-                    "The start of that section"
-                };
-                format!("{lead}, then the best matches in {total} characters.{passages} {READ_ON}")
-            }
-            Scope::BestPassages => {
-                format!("Best matches in {total} characters.{passages} {READ_ON}")
-            }
-        };
-        match (left_out.in_rest, scope) {
-            (None, _) => footer,
-            (Some(offset), Scope::Whole) => format!("{footer} It matches at offset={offset}."),
-            (Some(offset), _) => format!("{footer} Other text matches at offset={offset}."),
-        }
+        let total = with_commas(self.content_chars);
+        format!("{footer} in {total} characters.{not_shown} {READ_ON}{in_rest}")
     }
 
     /// The length of the longest footer of a stretch, without its outline, or of the whole content.
@@ -103,15 +94,21 @@ impl Footers {
         let at_end = self
             .of_stretch(before(self.content_chars), CharOffset(self.content_chars))
             .len();
-        with_more.max(at_end).max(self.max_len_of(Scope::Whole))
+        with_more
+            .max(at_end)
+            .max(self.max_len_of(LeadKind::Content))
     }
 
-    pub fn max_len_of(self, scope: Scope) -> usize {
-        let most = LeftOut {
-            count: self.page_end().0,
+    pub fn max_len_of(self, lead: LeadKind) -> usize {
+        let longest = Summary {
+            lead,
+            cut_at: (lead != LeadKind::None).then_some(self.page_end()),
+            is_ranked: true,
+            has_passages: true,
+            left_out: self.page_end().0,
             in_rest: (self.rest_chars > 0).then_some(self.page_end()),
         };
-        self.of_matches(scope, most).len()
+        self.of_matches(longest).len()
     }
 
     pub fn page_end(self) -> CharOffset {

@@ -1,5 +1,7 @@
 //! Finds the entries of a reference that a query names, such as `Vec::retain` or `--first-parent`.
 
+use std::ops::Range;
+
 use crate::reader::page::{ENTRY_LEVEL, Heading, Page};
 use crate::reader::releases::version_of;
 
@@ -95,14 +97,15 @@ fn keys_named(page: &Page, number: &str) -> Vec<usize> {
     keys
 }
 
-/// The offsets at which a text has the name that a query is, as that spells it.
-pub fn mentions(text: &str, query: &str) -> Vec<usize> {
+/// Where a text has the name that is the query, in the query's spelling.
+pub fn mentions(text: &str, query: &str) -> Vec<Range<usize>> {
     let name = query
         .split('(')
         .next()
         .unwrap_or_default()
         .trim_matches('`');
-    identifier_offsets(text, version_of(name).unwrap_or(name)).collect()
+    let offsets = identifier_offsets(text, version_of(name).unwrap_or(name));
+    offsets.map(|start| start..start + 1).collect()
 }
 
 /// Where `wanted` is in the text, other than as a part of a longer identifier.
@@ -228,8 +231,12 @@ fn is_filler(word: &&str) -> bool {
     KEYWORDS.contains(word) || word.chars().all(|c| c.is_ascii_digit() || c == '.')
 }
 
+/// A name without the punctuation around it. A name of only punctuation, such as `$?`, stays whole.
 fn bare(name: &&str) -> String {
-    name.trim_matches(['*', '&', ',', ':', '\'', '"', '?', '[', '/', '='])
+    if !name.contains(char::is_alphanumeric) {
+        return name.trim_end_matches([',', ':']).into();
+    }
+    name.trim_matches(['*', '&', ',', ':', '\'', '"', '?', '[', ']', '/', '='])
         .to_owned()
 }
 

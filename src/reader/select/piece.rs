@@ -8,21 +8,16 @@ use url::Url;
 use super::absence;
 use super::cuts::MIN_PASSAGE_CHARS;
 use super::footer::{Footers, outline, with_commas};
+use super::lead::LeadKind;
+use super::matches::Finder;
 use super::packing::BLANK_LINE;
-use super::passages::{Finder, Matches, Scope};
-use super::prompt::{self, Prompt};
 use crate::error::{Failure, Kind};
 use crate::reader::page::{CharOffset, MAX_TITLE_CHARS, Page};
-use crate::reader::releases;
 use crate::text::{char_count, clip};
 
 const MAX_URL_CHARS: usize = 2000;
 const MAX_QUOTED_CHARS: usize = 60;
 const MAX_OUTLINE_CHARS: usize = 500;
-/// The cap on a result whose query is only about names that the page lacks.
-const MAX_CHARS_IF_ABSENT: usize = 1500;
-/// How much of the text comes with the outline, when nothing matches.
-const MAX_OPENING_CHARS: usize = 800;
 /// How many of the headings above a piece are named, and how much of each.
 const MAX_ANCESTORS: usize = 5;
 const MAX_ANCESTOR_CHARS: usize = 100;
@@ -123,22 +118,18 @@ impl Piece {
             .as_deref()
             .filter(|fragment| !fragment.is_empty());
         let section = fragment.and_then(|fragment| page.find_fragment(fragment));
-        let prompt = selection.query.as_deref().map(Prompt::new);
-        let prompt = prompt.filter(|prompt| !prompt.asks_for_beginning(page));
         if let Some(fragment) = fragment
             && section.is_none()
         {
-            let fragment = format!("#{}", clip(fragment, MAX_QUOTED_CHARS));
-            let note = match prompt {
-                Some(_) => format!("No section is named \"{fragment}\"."),
-                None => no_match_note(&fragment),
-            };
-            piece.note(&note, &mut budget);
+            let fragment = clip(fragment, MAX_QUOTED_CHARS);
+            piece.note(
+                &format!("No section is named \"#{fragment}\"."),
+                &mut budget,
+            );
         }
-        match (prompt, section) {
-            (Some(prompt), Some(section)) => piece.answer_after(page, section, &prompt, budget),
-            (Some(prompt), None) => piece.answer(page, &prompt, budget),
-            (None, section) => piece.read(page, section.unwrap_or(0..page.content_end), budget),
+        match &selection.query {
+            Some(query) => piece.answer(page, query, section, budget),
+            None => piece.read(page, section.unwrap_or(0..page.content_end), budget),
         }
         Ok(piece)
     }
@@ -189,13 +180,6 @@ impl Piece {
         self.notes.push(budget.take(line, usize::MAX));
     }
 
-    /// Adds a note, unless it is empty or would leave less than the `reserved` characters.
-    fn note_beside(&mut self, reserved: usize, line: &str, budget: &mut Budget) {
-        if !line.is_empty() && (reserved == 0 || reserved + char_count(line) < budget.left) {
-            self.note(line, budget);
-        }
-    }
-
     /// Takes as much of `range` as fits.
     fn read(&mut self, page: &Page, range: Range<usize>, mut budget: Budget) {
         let start = range.start;
@@ -242,144 +226,78 @@ impl Piece {
         }
     }
 
-    fn answer(&mut self, page: &Page, prompt: &Prompt, mut budget: Budget) {
-        let fits = self.total_chars <= budget.left;
-        let absent = absence::absent_words(prompt, page);
-        // Content that fits comes whole, even at the cost of a note.
-        let reserved = if fits { self.total_chars } else { 0 };
-        let earlier_notes = self.notes.len();
-        let unspent = budget;
-        self.note_beside(reserved, &absence_note(&absent, page), &mut budget);
-        let is_range = !releases::between(&page.headings, &prompt.text).is_empty();
-        if !fits && !is_range && prompt.is_only_about(&absent) {
-            budget.left = budget.left.min(MAX_CHARS_IF_ABSENT);
-        }
-        let matches = if fits {
-            Finder::new(page, prompt, budget.left).whole_content()
+    fn answer(
+        &mut self,
+        page: &Page,
+        query: &str,
+        section: Option<Range<usize>>,
+        mut budget: Budget,
+    ) {
+        let finder = Finder::new(page, query, section, budget.left);
+        let lead = finder.lead_kind();
+        // Content that fits comes whole, even at the cost of the note.
+        let reserved = if lead == LeadKind::Content {
+            self.total_chars
         } else {
-            let mut finder = Finder::new(
-                page,
-                prompt,
-                self.room_for_matches(Scope::Entries { is_whole: false }, budget),
-            );
-            let named = finder.release_range().or_else(|| finder.named_entries());
-            named.or_else(|| finder.best_passages())
+            0
         };
-        let Some(matches) = matches else {
-            self.notes.truncate(earlier_notes);
-            budget = unspent;
-            let note = no_match_note(&prompt.text) + language_advice(&prompt.text, page);
-            self.note_beside(reserved, &note, &mut budget);
-            if fits {
-                return self.read_with_urls(page, budget);
-            }
-            return self.preview(page, budget);
-        };
+        if let Some(note) = miss_note(&finder, query, page)
+            && (reserved == 0 || reserved + char_count(&note) < budget.left)
+        {
+            self.note(&note, &mut budget);
+        }
+        if finder.is_miss && lead != LeadKind::Content {
+            let least = MIN_PASSAGE_CHARS.min(budget.left);
+            budget.spend(budget.cap / 2 + 1);
+            budget.left = budget.left.max(least);
+        }
+        // The footer of matches can be longer than the one that the budget has paid for.
+        let paid = self.footers.max_len_of_stretch();
+        let room = budget
+            .left
+            .saturating_sub(self.footers.max_len_of(lead).saturating_sub(paid));
+        let matches = finder.pack(query, room);
         // A small cap may not hold even one passage with its headings.
         if matches.content.is_empty() && matches.rest.is_empty() {
             return self.read(page, matches.start..page.end_of_part(matches.start), budget);
         }
-        self.show(page, matches);
-    }
 
-    /// Gives content that fits, with as many of its links' URLs as there is room for.
-    fn read_with_urls(&mut self, page: &Page, budget: Budget) {
-        self.read(page, 0..page.content_end, budget);
-        let room = budget.left.saturating_sub(self.total_chars);
-        self.text = page.with_urls(0..page.content_end, room, |_| true);
-    }
-
-    /// Gives a short opening and the outline, in less than half of the cap.
-    fn preview(&mut self, page: &Page, budget: Budget) {
-        let room = budget.left.saturating_sub(budget.cap.div_ceil(2) + 1);
-        let opening = (room / 3)
-            .clamp(MIN_PASSAGE_CHARS, MAX_OPENING_CHARS)
-            .min(budget.left);
-        self.read(
-            page,
-            0..page.content_end,
-            Budget {
-                left: opening,
-                ..budget
-            },
-        );
-        if let Some(next) = self.next_offset {
-            let outline = outline(
-                page,
-                page.to_byte_offset(next),
-                room.saturating_sub(opening),
-            );
-            self.footer = self.footers.of_stretch(self.offset, next) + &outline;
-        }
-    }
-
-    /// Gives the section that the fragment names, and then the matches.
-    fn answer_after(
-        &mut self,
-        page: &Page,
-        section: Range<usize>,
-        prompt: &Prompt,
-        mut budget: Budget,
-    ) {
-        let absent = absence::absent_words(prompt, page);
-        self.note_beside(0, &absence_note(&absent, page), &mut budget);
-        let mut finder = Finder::new(
-            page,
-            prompt,
-            self.room_for_matches(Scope::Section { is_whole: false }, budget),
-        );
-        match finder.section_and_passages(section.clone()) {
-            Some(matches) => self.show(page, matches),
-            None => self.read(page, section, budget),
-        }
-    }
-
-    /// The footer of matches can be longer than the one that the budget has paid for.
-    fn room_for_matches(&self, longest: Scope, budget: Budget) -> usize {
-        let paid = self.footers.max_len_of_stretch();
-        budget
-            .left
-            .saturating_sub(self.footers.max_len_of(longest).saturating_sub(paid))
-    }
-
-    fn show(&mut self, page: &Page, matches: Matches) {
         self.offset = page.to_char_offset(matches.start);
-        self.footer = self.footers.of_matches(matches.scope, matches.left_out);
-        let mut blocks = vec![matches.content];
+        self.footer = self.footers.of_matches(matches.summary);
+        let mut blocks = vec![matches.content, matches.rest];
         // "This is the end" is true only of the content.
-        if matches!(matches.scope, Scope::Whole) && !matches.rest.is_empty() {
-            blocks.push(std::mem::take(&mut self.footer));
+        if lead == LeadKind::Content && !blocks[1].is_empty() {
+            blocks.insert(1, std::mem::take(&mut self.footer));
         }
-        blocks.push(matches.rest);
         blocks.retain(|block| !block.is_empty());
         self.text = blocks.join(BLANK_LINE);
+        if lead == LeadKind::Opening
+            && let Some(next) = matches.summary.cut_at
+        {
+            self.next_offset = Some(next);
+            let left = room.saturating_sub(char_count(&self.text));
+            self.footer += &outline(page, page.to_byte_offset(next), left);
+        }
     }
 }
 
-fn no_match_note(sought: &str) -> String {
-    let sought = clip(sought, MAX_QUOTED_CHARS);
-    format!("Nothing matches \"{sought}\", so this is the beginning.")
-}
-
-/// It is empty if no word is absent.
-fn absence_note(absent: &[String], page: &Page) -> String {
-    let verb = match absent {
-        [] => return String::new(),
-        [_] => "does",
-        _ => "do",
+/// Says which of the query's words the page lacks, or that nothing matches.
+fn miss_note(finder: &Finder, query: &str, page: &Page) -> Option<String> {
+    let absent = clip(&finder.absent.join("\", \""), 2 * MAX_QUOTED_CHARS);
+    let query = clip(query, MAX_QUOTED_CHARS);
+    let (words, mut note) = match finder.absent.len() {
+        0 if finder.is_miss => (&query, format!("Nothing matches \"{query}\".")),
+        0 => return None,
+        1 => (
+            &absent,
+            format!("\"{absent}\" does not occur on this page."),
+        ),
+        _ => (&absent, format!("\"{absent}\" do not occur on this page.")),
     };
-    let words = clip(&absent.join("\", \""), 2 * MAX_QUOTED_CHARS);
-    let advice = language_advice(&words, page);
-    format!("\"{words}\" {verb} not occur on this page.{advice}")
-}
-
-/// It is empty unless the words are in another script than the page.
-fn language_advice(words: &str, page: &Page) -> &'static str {
-    if prompt::is_in_another_script(words, page) {
-        " Ask in the page's language."
-    } else {
-        ""
+    if absence::is_in_another_script(words, page) {
+        note += " Ask in the page's language.";
     }
+    Some(note)
 }
 
 /// Names what a piece belongs to, such as its release, its file or its class.

@@ -1,96 +1,97 @@
-//! What a query asks for, whether it is a name, some keywords or a prompt of several sentences.
+//! A query's words, whether it is a name, some keywords or a prompt of several sentences.
+
+use std::cmp::Reverse;
 
 use super::terms;
-use crate::reader::page::Page;
 use crate::reader::releases::version_of;
-use crate::text::is_cjk;
 
 /// The most names that are looked for. A prompt with more is a pasted text.
 const MAX_NAMES: usize = 8;
-/// How many other words "Does `x` exist?" can have.
-const MAX_WORDS_AROUND_NAME: usize = 4;
-/// How much of a page shows its script.
-const SCRIPT_SAMPLE_CHARS: usize = 4000;
+/// A query of this many words asks for one thing.
+const MAX_SHORT_WORDS: usize = 5;
 
-/// An instruction without a subject begins with one of these verbs, says "the" or "this", and
-/// otherwise has only `DOCUMENT_WORDS` and stop words.
-const VERBS: &str = "extract return summarize summarise";
-const DOCUMENT_WORDS: &str = "page article readme pdf content markdown full complete not";
-const LATEST: &str = "latest newest";
-/// What a question about the latest release has, if it has no other subject.
-const RELEASE_WORDS: &str = "release version notes changes key its";
+/// The words that name no subject, in any of their forms. A query of only these gets the page's
+/// opening before its matches. That costs only room, so the list can be generous.
+pub const GENERAL_WORDS: &str = "\
+    extract return summarize summarise summary give get show list tell explain describe provide read \
+    fetch retrieve find include output print display copy quote say know need want see look please \
+    help analyze analyse review translate convert preserve keep omit skip truncate capture mention \
+    cover discuss contain exist page webpage article document doc documentation readme pdf file post \
+    blog site website paper guide text content markdown html format body section heading structure \
+    information info detail overview gist tldr tl dr abstract introduction outline point idea topic \
+    takeaway finding highlight argument conclusion purpose thing word part bullet example code main \
+    key core full fully complete completely entire whole everything anything any each every \
+    block dump high level concept library project repo repository tool feature spec specification \
+    reference source table link paragraph sentence line start beginning end bottom written appear \
+    few one two three five author claim simple term like whatever way through form \
+    important relevant raw plain verbatim exact exactly original brief briefly short concise long \
+    overall general possible available comprehensive thorough recent current most much more top me \
+    my you your we us its their about not no don t without just only there here these those should \
+    would could also up out into so has have if \
+    总结 概括 概述 概要 摘要 简述 简介 简要 介绍 提取 获取 返回 列出 给出 输出 告诉 翻译 阅读 读取 分析 解释 \
+    文章 页面 网页 文档 文件 本文 全文 正文 原文 文本 文字 内容 信息 主要 主题 要点 重点 观点 结论 大意 核心 \
+    关键 完整 全部 整个 详细 一下 请 帮 给 我 把 这 该 此 本 个 篇 页 讲 说 是 中 吗";
+
+/// The words that say no more than a range of versions does. Passages are not ranked for these, so
+/// the list must be short.
+pub const RELEASE_WORDS: &str = "\
+    change changelog difference new note release version all between since after until through vs s \
+    latest newest 变化 变更 更新 改动 区别 日志 发布 版本 所有 之间 之后 以后 以来 最新 哪些 什么 从 到 至 与 \
+    和 有 的 了";
 
 pub struct Prompt {
     pub text: String,
     pub terms: Vec<String>,
-    /// The query's words, in lower case.
-    pub words: Vec<String>,
+    /// Two characters of a text without spaces count as a word.
+    pub word_count: usize,
     /// The words that are spelled like code: `fs.globSync`, `max_size`, `--dry-run` or `2.7.4`.
     pub names: Vec<String>,
 }
 
 impl Prompt {
     pub fn new(text: &str) -> Self {
-        let lower = text.to_lowercase();
-        let words = lower
-            .split(|c: char| !c.is_alphanumeric())
-            .filter(|word| !word.is_empty());
         let mut names: Vec<_> = text
             .split(|c: char| c == ' ' || c == '/' || !c.is_ascii())
             .filter_map(name_in)
             .take(MAX_NAMES)
             .collect();
         names.dedup();
+        let unspaced_words = text.matches(terms::is_unspaced).count() / 2;
         Self {
             text: text.into(),
             terms: terms::of_query(text),
-            words: words.map(String::from).collect(),
+            word_count: text.split(' ').count() + unspaced_words,
             names,
         }
     }
 
-    /// Whether it has no subject to look for, as in "Summarize this page".
-    pub fn asks_for_beginning(&self, page: &Page) -> bool {
-        if self.asks_for_latest(page) {
-            return self.has_only(LATEST, RELEASE_WORDS);
+    pub fn is_short(&self) -> bool {
+        self.word_count <= MAX_SHORT_WORDS
+    }
+
+    /// What is left of the query without the `used` words, the words of the `lists`, and stop words.
+    pub fn without(&self, used: &[&str], lists: &[&str]) -> String {
+        let listed = lists.iter().flat_map(|list| list.split(' '));
+        let (spaced, mut removed): (Vec<_>, Vec<_>) = listed.partition(|word| word.is_ascii());
+        removed.extend(used);
+        // Removing `2.1` first would leave a part of `2.10`.
+        removed.sort_by_key(|word| Reverse(word.len()));
+        let mut text = self.text.clone();
+        for word in removed {
+            text = text.replace(word, " ");
         }
-        let is_command = self.words.first().is_some_and(|first| is_in(VERBS, first));
-        is_command && self.has_any("the this") && self.has_only(VERBS, DOCUMENT_WORDS)
-    }
-
-    pub fn asks_for_latest(&self, page: &Page) -> bool {
-        self.has_any(LATEST) && page.has_releases()
-    }
-
-    /// Whether little is left to look for without the `absent` words.
-    pub fn is_only_about(&self, absent: &[String]) -> bool {
-        let words = self.text.split(' ');
-        let count = words
-            .filter(|word| !terms::is_weak(&word.to_lowercase()))
-            .count();
-        let lacks_every_name =
-            !self.names.is_empty() && self.names.iter().all(|name| absent.contains(name));
-        let others = if lacks_every_name {
-            MAX_WORDS_AROUND_NAME
-        } else {
-            0
+        let stems = Vec::from_iter(spaced.into_iter().map(terms::stem));
+        let has_subject = |word: &&str| {
+            let lower = word.to_lowercase();
+            let mut parts = lower.split(|c: char| !c.is_alphanumeric());
+            parts.any(|part| {
+                !part.is_empty()
+                    && !terms::is_stop_word(part)
+                    && !stems.contains(&terms::stem(part))
+            })
         };
-        !absent.is_empty() && count <= absent.len() + others
+        Vec::from_iter(text.split(' ').filter(has_subject)).join(" ")
     }
-
-    /// Whether each of its words is in one of the two lists, or is a stop word.
-    fn has_only(&self, list: &str, other: &str) -> bool {
-        let mut words = self.words.iter();
-        words.all(|word| is_in(list, word) || is_in(other, word) || terms::is_stop_word(word))
-    }
-
-    fn has_any(&self, list: &str) -> bool {
-        self.words.iter().any(|word| is_in(list, word))
-    }
-}
-
-fn is_in(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|listed| listed == word)
 }
 
 /// The name that a word is, without its quotes, brackets and arguments.
@@ -115,60 +116,42 @@ fn name_in(word: &str) -> Option<String> {
     (is_name && name.contains(char::is_alphabetic)).then(|| name.into())
 }
 
-pub fn is_in_another_script(words: &str, page: &Page) -> bool {
-    main_script(words).is_some_and(|script| Some(script) != main_script(page.content()))
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Script {
-    Latin,
-    Cjk,
-    Other,
-}
-
-fn main_script(text: &str) -> Option<Script> {
-    let letters = text
-        .chars()
-        .filter(|c| c.is_alphabetic())
-        .take(SCRIPT_SAMPLE_CHARS);
-    let scripts = Vec::from_iter(letters.map(|c| match c {
-        ..'\u{370}' => Script::Latin,
-        _ if is_cjk(c) => Script::Cjk,
-        _ => Script::Other,
-    }));
-    // Pages in other scripts have much Latin too, in code and names.
-    let has_share = |script: &Script| {
-        scripts.iter().filter(|other| *other == script).count() * 5 > scripts.len()
-    };
-    [Script::Cjk, Script::Other, Script::Latin]
-        .into_iter()
-        .find(has_share)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::reader::text::markdown;
 
     #[test]
-    fn instructions_without_a_subject() {
-        let page = markdown::read("https://a.test/".parse().unwrap(), "## 2.2\n## 2.1\n## 2.0");
+    fn general_queries() {
         for (query, expected) in [
             ("Summarize this page", true),
-            ("Return the complete article, do not summarize.", true),
+            ("Return the complete article, don't summarize.", true),
+            ("What are the key takeaways?", true),
+            ("请帮我总结一下这篇文章的主要内容", true),
             ("Summarize the section on mooring", false),
-            ("What is in the latest release?", true),
-            ("latest change to mooring", false),
-            ("full text", false),
-            ("read the entire file", false),
-            ("the full page", false),
-            ("return content", false),
+            ("总结潮汐表", false),
         ] {
             assert_eq!(
-                Prompt::new(query).asks_for_beginning(&page),
+                Prompt::new(query)
+                    .without(&[], &[GENERAL_WORDS, RELEASE_WORDS])
+                    .is_empty(),
                 expected,
                 "{query}"
             );
+        }
+    }
+
+    #[test]
+    fn what_a_range_leaves() {
+        for (query, expected) in [
+            ("What's new between 2.1 and 2.10?", ""),
+            ("2.1到2.10的变化", ""),
+            (
+                "Breaking changes in max_size, 2.1..2.10",
+                "Breaking max_size,",
+            ),
+        ] {
+            let rest = Prompt::new(query).without(&["2.1", "2.10"], &[RELEASE_WORDS]);
+            assert_eq!(rest, expected, "{query}");
         }
     }
 }
