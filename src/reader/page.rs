@@ -18,6 +18,8 @@ use crate::web_url::join_web_url;
 pub const ENTRY_LEVEL: usize = 7;
 
 pub const MAX_TITLE_CHARS: usize = 200;
+/// A longer line before an entry is a paragraph of its own.
+const MAX_INTRODUCTION_BYTES: usize = 200;
 
 /// A place in a page as the tool's `offset` counts it, in characters. It cannot index the text.
 #[derive(Clone, Copy, Debug, Default, Hash, PartialEq, PartialOrd, Serialize)]
@@ -66,7 +68,7 @@ pub struct Page {
 pub struct Heading {
     /// The rank: from 1 to 6, or `ENTRY_LEVEL`.
     pub level: usize,
-    /// The heading's line, with its marker.
+    /// The heading's line with its marker, and any line that introduces it.
     pub range: Range<usize>,
     /// Its words, without markers or the targets of links.
     pub title: String,
@@ -191,6 +193,30 @@ impl Page {
         let in_content = self.headings_before(self.content_end).len();
         releases::mark(&mut self.headings[..in_content]);
         self.nest_sections();
+        if !self.is_outlined_by_indentation {
+            self.join_introductions();
+        }
+    }
+
+    /// Makes a line such as "New in version 4.1:" a part of the entry that it introduces.
+    fn join_introductions(&mut self) {
+        for index in 0..self.headings.len() {
+            let start = self.headings[index].range.start;
+            let end = self.text[..start].trim_end().len();
+            if self.headings[index].level < ENTRY_LEVEL || !self.text[..end].ends_with([':', '：'])
+            {
+                continue;
+            }
+            let line = self.line_start(end)..end;
+            let follows_previous = self.headings[..index]
+                .last()
+                .is_none_or(|previous| previous.range.end <= line.start);
+            let is_beside = self.section_at(line.start) == self.headings[index].parent
+                && self.end_of_part(line.start) > start;
+            if follows_previous && is_beside && line.len() <= MAX_INTRODUCTION_BYTES {
+                self.headings[index].range.start = line.start;
+            }
+        }
     }
 
     /// Ends each section at the next heading of the same or a higher rank. An entry has its own

@@ -375,3 +375,15 @@ fn a_query_finds_a_notebooks_traceback_in_the_rest() {
         &["Oops: no", "in moor_boat()"],
     );
 }
+
+#[test]
+fn an_entry_comes_with_the_line_that_introduces_it() {
+    let entry = |n| format!("<p>New in 4.{n}:</p><dl><dt>SAIL_{n}<dd>{FILLER} As follows:</dl>");
+    let world = World::new(&[]);
+    let page = String::from_iter((0..90).map(entry));
+    world.web.route("/", [Response::html(page)]);
+    let arguments = json!({"url": "http://docs.test/", "query": "SAIL_41"});
+    let text = world.serve(&[]).fetch(arguments).unwrap();
+    assert_contains(&text, &["New in 4.41:\n\nSAIL_41", "As follows:"]);
+    assert_lacks(&text, &["4.42"]);
+}
