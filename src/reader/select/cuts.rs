@@ -11,6 +11,8 @@ use crate::text::{byte_offset, clip, is_cjk};
 pub const MIN_PASSAGE_CHARS: usize = 60;
 /// How many headings can open one passage.
 const MAX_HEADINGS_IN_A_ROW: usize = 4;
+/// How far a passage grows to take in the lines that close its blocks.
+const MAX_CLOSING_BYTES: usize = 200;
 /// Where a piece may end, the best first. The piece ends after the separator.
 const SEPARATORS: [&str; 6] = ["\n\n", "\n", "。", ". ", "，", " "];
 
@@ -85,6 +87,7 @@ impl Page {
             {
                 end = body + gap + BLANK_LINE.len();
             }
+            end = self.after_closing_lines(end).min(range.end);
             passages.push(Passage {
                 range: start..end,
                 heading,
@@ -92,6 +95,25 @@ impl Page {
             });
             start = end;
         }
+    }
+
+    /// Skips the lines that only close a block of code, with which no passage should begin.
+    fn after_closing_lines(&self, offset: usize) -> usize {
+        if !self.is_outlined_by_indentation || !self.ends_line(offset) {
+            return offset;
+        }
+        let limit = self.text.floor_char_boundary(offset + MAX_CLOSING_BYTES);
+        let mut end = offset;
+        let mut read = offset;
+        for line in self.text[offset..limit].split_inclusive('\n') {
+            read += line.len();
+            if line.ends_with('\n') && indentation::only_closes(line.trim()) {
+                end = read;
+            } else if !line.trim().is_empty() {
+                break;
+            }
+        }
+        end
     }
 
     /// For text without spaces, such as minified code. Only a word that nearly fills the range is
@@ -208,6 +230,38 @@ mod tests {
 
     fn page(text: &str) -> Page {
         markdown::read("https://a.test/".parse().unwrap(), text)
+    }
+
+    #[test]
+    fn no_passage_of_code_begins_by_closing_a_block() {
+        let steps = "        echo waiting for the tide\n".repeat(50);
+        for (name, text, last) in [
+            (
+                "a.sh",
+                "for a in b; do\n    c\ndone < list\nnext\n".into(),
+                "next\n",
+            ),
+            (
+                "a.sh",
+                format!("if a; then\n    while b; do\n{steps}    done\n\nfi\nnext\n"),
+                "next\n",
+            ),
+            (
+                "a.c",
+                format!("int f() {{\n    if (a) {{\n{steps}    }}\n}}\nint next;\n"),
+                "int next;\n",
+            ),
+            (
+                "a.py",
+                "if a:\n    b()\ndone = True\n".into(),
+                "done = True\n",
+            ),
+        ] {
+            let url = format!("https://a.test/{name}").parse().unwrap();
+            let page = crate::reader::text::read(url, "text/plain", &text);
+            let passages = page.passages(0..text.len(), 200);
+            assert_eq!(&text[passages.last().unwrap().range.clone()], last);
+        }
     }
 
     /// `^` shows the expected cut, and `|` the limit.

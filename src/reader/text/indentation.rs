@@ -12,6 +12,7 @@ const MIN_DIVIDED_BYTES: usize = 1000;
 /// A file with more entries keeps only its long ones, which bounds the outline's size.
 const MAX_ENTRIES: usize = 200_000;
 const TAB_WIDTH: usize = 8;
+const CLOSING_WORDS: [&str; 4] = ["end", "done", "fi", "esac"];
 
 struct Block {
     indent: usize,
@@ -64,7 +65,19 @@ pub fn entries(text: &str) -> Vec<Heading> {
 fn continues(opening: &str, line: &str) -> bool {
     // A brace opens the body of a function, or else the next object of a list.
     let opens_body = line.starts_with('{') && !opening.starts_with('{');
-    opens_body || line.starts_with([')', ']', '}']) || matches!(line, "where" | "end")
+    opens_body || begins_by_closing(line) || line == "where"
+}
+
+/// Whether a line begins with the end of a block: a bracket, or a word such as `done`.
+fn begins_by_closing(words: &str) -> bool {
+    let (first, rest) = words.split_once([' ', ';']).unwrap_or((words, ""));
+    let is_keyword = CLOSING_WORDS.contains(&first) && !rest.starts_with(['=', ':']);
+    is_keyword || words.starts_with([')', ']', '}'])
+}
+
+/// Whether a line ends a block and begins nothing, as `} else {` would.
+pub fn only_closes(words: &str) -> bool {
+    begins_by_closing(words) && (words.starts_with(char::is_alphabetic) || !is_name(words))
 }
 
 /// Whether a YAML item begins with a key that opens a block. The item's other keys are not in it.
@@ -90,8 +103,11 @@ pub fn short_blocks_around(text: &str) -> Vec<&str> {
             break;
         }
         let words = line.trim();
-        let only_closes = words.starts_with([')', ']', '}']) && !is_name(words);
-        if words.is_empty() || words.starts_with('#') || only_closes || indent_of(line) >= indent {
+        if words.is_empty()
+            || words.starts_with('#')
+            || only_closes(words)
+            || indent_of(line) >= indent
+        {
             continue;
         }
         let opens_block = indent_of(line) + usize::from(is_item_with_key(words)) < indent;
@@ -109,7 +125,7 @@ pub fn outermost_line(text: &str) -> Option<usize> {
     let mut least = usize::MAX;
     for (start, line) in lines_with_offsets(text).skip(1) {
         let words = line.trim_start();
-        if !words.is_empty() && !words.starts_with([')', ']', '}']) && indent_of(line) <= least {
+        if !words.is_empty() && !begins_by_closing(words) && indent_of(line) <= least {
             least = indent_of(line);
             best = Some(start);
         }
