@@ -61,6 +61,22 @@ pub fn entries(text: &str) -> Vec<Heading> {
     entries
 }
 
+/// The `[sections]` of TOML or INI, each of which reaches to the next.
+pub fn sections(text: &str) -> Vec<Heading> {
+    let mut sections: Vec<Heading> = Vec::new();
+    for (start, line) in lines_with_offsets(text) {
+        let words = line.split(['#', ';']).next().unwrap_or_default().trim();
+        // A row of an array has commas.
+        if words.starts_with('[') && words.ends_with(']') && !words.contains(',') {
+            if let Some(previous) = sections.last_mut() {
+                previous.section_end = start;
+            }
+            sections.push(Heading::new(ENTRY_LEVEL, start..start + line.len()));
+        }
+    }
+    sections
+}
+
 /// Whether a line belongs to the block that `opening` began at the same indentation.
 fn continues(opening: &str, line: &str) -> bool {
     // A brace opens the body of a function, or else the next object of a list.

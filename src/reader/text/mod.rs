@@ -20,6 +20,11 @@ const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/";
 /// A file with another extension is code or data, in which a row of dashes underlines no title.
 #[rustfmt::skip]
 const PROSE_EXTENSIONS: &[&str] = &["", "txt", "text", "rst", "rest", "adoc", "pdf", "in"];
+/// TOML, INI and their like.
+#[rustfmt::skip]
+const SECTIONED_EXTENSIONS: &[&str] = &[
+    "toml", "lock", "ini", "cfg", "conf", "cnf", "service", "desktop", "gitconfig", "editorconfig",
+];
 
 /// Servers often give no type, or a general one, so the name of the file counts too.
 pub fn read(url: Url, media_type: &str, text: &str) -> Page {
@@ -71,6 +76,9 @@ pub fn read(url: Url, media_type: &str, text: &str) -> Page {
         page.headings = patch::headings(&page.text);
     } else if PROSE_EXTENSIONS.contains(&extension) && json.is_none() {
         page.headings = titles::headings(&page.text);
+    } else if SECTIONED_EXTENSIONS.contains(&extension) && json.is_none() {
+        page.headings = indentation::sections(&page.text);
+        page.is_outlined_by_indentation = true;
     }
     if page.headings.is_empty() && media_type != pdf::MEDIA_TYPE {
         page.headings = indentation::entries(&page.text);
@@ -155,6 +163,8 @@ mod tests {
             ("a.c", "int\nmain(void)\n{\n\treturn 0;\n}\n", "main(void)"),
             ("rfc2.txt", "1.  Aims\n\n   a\n   b\n\nDoe     [Page 1]\n\n   c\n\nAppendix A.  Rules\n\n   d\n\nA.1.  Old\n\n   e\n\nIndex\n\n   f\n   g", "1. Aims | Appendix A. Rules | .A.1. Old | Index"),
             ("b.yml", "429:\n  a\n/:\n  b\n", "429: | /:"),
+            ("a.toml", "x = 1\n[a.b] # c\ny = [\n  [1, 2]\n]\n[[c]]\n", "[a.b] # c | [[c]]"),
+            ("php.ini", "; [off]\n[Session]\n;x = 1\n", "[Session]"),
             ("a.yml", "jobs:\n- one\n- two\nname: x\n", "jobs:"),
             ("a.json", &format!("{{\"a\":{{{fields}}},\"b\":[1,2]}}"), "\"a\":{"),
             ("b.json", &format!("{{\"a\":[{}{{}}]}}", "{\"b\":{\"c\":1}},".repeat(200)), "\"a\":["),
