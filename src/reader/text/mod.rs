@@ -25,6 +25,8 @@ const PROSE_EXTENSIONS: &[&str] = &["", "txt", "text", "rst", "rest", "adoc", "p
 const SECTIONED_EXTENSIONS: &[&str] = &[
     "toml", "lock", "ini", "cfg", "conf", "cnf", "service", "desktop", "gitconfig", "editorconfig",
 ];
+/// How many lines of a CSV file show its columns.
+const SAMPLE_ROWS: usize = 50;
 
 /// Servers often give no type, or a general one, so the name of the file counts too.
 pub fn read(url: Url, media_type: &str, text: &str) -> Page {
@@ -66,10 +68,7 @@ pub fn read(url: Url, media_type: &str, text: &str) -> Page {
     if matches!(extension, "csv" | "tsv")
         || matches!(media_type, "text/csv" | "text/tab-separated-values")
     {
-        page.tables.push(Table {
-            range: 0..page.text.len(),
-            header_end: page.text.find('\n').unwrap_or(page.text.len()),
-        });
+        page.tables.push(table_of_rows(&page.text));
         return page;
     }
     if matches!(extension, "diff" | "patch") || patch::opens(&page.text) {
@@ -86,6 +85,37 @@ pub fn read(url: Url, media_type: &str, text: &str) -> Page {
     }
     page.finish_outline();
     page
+}
+
+/// The table of a CSV or TSV file. Its header is the first line that fills the columns, which a title
+/// or a comment above it does not.
+fn table_of_rows(text: &str) -> Table {
+    let rows = lines_with_offsets(text).filter(|(_, line)| !line.starts_with("# "));
+    let rows = Vec::from_iter(rows.take(SAMPLE_ROWS));
+    let rows_with = |separator: &char| {
+        rows.iter()
+            .filter(|(_, row)| row.contains(*separator))
+            .count()
+    };
+    let separator = [',', ';', '\t']
+        .into_iter()
+        .max_by_key(rows_with)
+        .unwrap_or(',');
+    // The first column may be an index without a name, so only the later ones are counted.
+    let filled = |row: &str| {
+        let unquoted = Vec::from_iter(row.split('"').step_by(2)).join("x");
+        let fields = unquoted.split(separator).skip(1);
+        fields.filter(|field| !field.trim().is_empty()).count()
+    };
+    let mut counts = Vec::from_iter(rows.iter().map(|(_, row)| filled(row)));
+    counts.sort();
+    let usual = counts.get(counts.len() / 2).copied().unwrap_or(0);
+    let header = rows.iter().find(|(_, row)| filled(row) >= usual);
+    let (start, header) = header.copied().unwrap_or_default();
+    Table {
+        range: start..text.len(),
+        header_end: start + header.len(),
+    }
 }
 
 /// Each line without its newline, and the offset at which it starts.
@@ -146,6 +176,23 @@ mod tests {
             ".".repeat(depth) + &heading.title
         });
         Vec::from_iter(lines).join(" | ")
+    }
+
+    #[test]
+    fn headers_of_rows() {
+        for (above, header, row) in [
+            ("", "pier,fare", "North,2"),
+            ("Fares,,\n,,\n", "pier,fare,day", "North,2,"),
+            ("# Made by hand, in May\n\n", "pier,fare", "North,2"),
+            ("\"Fares, by pier\"\n", ",fare", "0,2"),
+            ("Fares, by pier\n", "pier;fare", "North;2,5"),
+            ("Fares\n", "pier\tfare", "North, east\t2"),
+            ("", "pier", "North"),
+        ] {
+            let text = format!("{above}{header}\n{}", format!("{row}\n").repeat(9));
+            let table = table_of_rows(&text);
+            assert_eq!(&text[table.range.start..table.header_end], header);
+        }
     }
 
     #[test]
