@@ -63,7 +63,7 @@ fn read(world: &World, path: &str) -> String {
 fn a_short_issue_is_its_whole_thread_without_the_api() {
     let world = world(ISSUE, issue(json!({"hasNextPage": false})));
     let comment = "## Comment by gull (member) on 2026-03-02\n\n### Fix\n\nBail it out.";
-    let opening = "# The boat leaks\n\nState: closed (not planned). Opened by tern on 2026-03-01.\n\nSince May.";
+    let opening = "# The boat leaks\n\nState: closed (not planned).\n\nOpened by tern on 2026-03-01.\n\nSince May.";
     let text = read(&world, ISSUE);
     assert_contains(&text, &[opening, comment]);
     assert_lacks(&text, &["missing", "Fork"]);
@@ -71,7 +71,9 @@ fn a_short_issue_is_its_whole_thread_without_the_api() {
 
     let section = read(&world, &format!("{ISSUE}#issuecomment-1"));
     assert_contains(&section, &[comment]);
+    assert_contains(&section, &["State: closed (not planned)."]);
     assert_lacks(&section, &["Since May."]);
+    assert_eq!(text.matches("State:").count(), 1);
 }
 
 #[test]
@@ -225,16 +227,16 @@ fn an_issue_names_its_fix_and_its_original() {
     let subject = |number| json!({"number": number, "url": format!("{REPOSITORY}/pull/{number}"), "state": "MERGED"});
     let mention = |number, closes| json!({"node": {"willCloseTarget": closes, "innerSource": subject(number)}});
     let timeline = json!({"edges": [mention(41, true), mention(42, false)], "pageInfo": {"hasNextPage": false}});
-    let issue = json!({"title": "Leak", "state": "CLOSED", "duplicateOf": {"number": 3}, "frontTimelineItems": timeline});
-    let text = read(&world(ISSUE, page_with_data(issue)), ISSUE);
-    assert_contains(
-        &text,
-        &[
-            "Duplicate of #3",
-            &format!("#41 (merged) {REPOSITORY}/pull/41"),
-        ],
-    );
-    assert_lacks(&text, &["#42", "missing"]);
+    let mut issue = json!({"title": "Leak", "state": "CLOSED", "duplicateOf": {"number": 3}, "frontTimelineItems": timeline});
+    issue["bodyHTML"] = format!("{}<p>Bail it out.", "<p>It leaks.".repeat(2000)).into();
+    let world = world(ISSUE, page_with_data(issue));
+    for query in ["", "bail"] {
+        let arguments = json!({"url": format!("https://github.com{ISSUE}"), "query": query});
+        let text = world.serve(&[]).fetch(arguments).unwrap();
+        let fix = format!("#41 (merged) {REPOSITORY}/pull/41");
+        assert_contains(&text, &["State: closed.", "Duplicate of #3", &fix]);
+        assert_lacks(&text, &["#42", "missing"]);
+    }
 }
 
 #[test]

@@ -8,8 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::escape;
 use crate::json::{self, List, lenient};
+use crate::text::one_line;
 
 const DATE_LEN: usize = "2026-01-31".len();
+/// The state and three relations. More would crowd the text out of a result.
+const MAX_STATUS_NOTES: usize = 4;
 const CLOSING_PULL_REQUEST: &str = "Pull request that closes it if merged:";
 
 /// The API's replies, which are parsed only in the converter.
@@ -115,6 +118,8 @@ lenient! {
 
 pub struct Thread {
     pub html: String,
+    /// The issue's state and what closes it, which every result must have.
+    pub status: Vec<String>,
     /// Comments are missing.
     pub is_cut_short: bool,
     /// The page lacks events, of which the API gives only the comments.
@@ -158,10 +163,13 @@ impl Issue {
         let other_events = self.events().filter(|event| !event.has_body()).count();
         lacks_events &= comments.len() + other_events != *total_count;
 
-        let mut html = self.opening_html();
+        let mut status = self.status();
+        let mut html = self.opening_html(&status);
+        status.truncate(MAX_STATUS_NOTES);
         html.extend(comments.iter().map(Post::comment_html));
         Thread {
             html,
+            status,
             is_cut_short,
             lacks_events,
         }
@@ -174,8 +182,8 @@ impl Issue {
         timelines.flat_map(|timeline| timeline.edges.iter().map(|edge| &edge.node))
     }
 
-    /// Names the issue that this one duplicates, and the pull requests that close it.
-    fn relations_html(&self) -> String {
+    /// A line for the state, the issue that this one duplicates, and each pull request that closes it.
+    fn status(&self) -> Vec<String> {
         let mut relations = vec![("Duplicate of", &self.duplicate_of)];
         for event in self.events() {
             relations.push(("Marked as a duplicate of", &event.canonical));
@@ -187,27 +195,24 @@ impl Issue {
         let linked = self.linked_pull_requests.nodes.iter();
         relations.extend(linked.map(|subject| (CLOSING_PULL_REQUEST, subject)));
 
-        let mut html = String::new();
+        let reason = self.state_reason.as_deref().unwrap_or_default();
+        let mut lines = vec![format!(
+            "State: {}{}.",
+            in_words(&self.state),
+            in_brackets(reason)
+        )];
         let mut seen = HashSet::from([self.number]);
         for (relation, Subject { number, url, state }) in relations {
             if let Some(shown) = number
                 && seen.insert(*number)
             {
-                let state = if state.is_empty() {
-                    String::new()
-                } else {
-                    format!(" ({})", in_words(state))
-                };
-                html += &format!(
-                    "<p>{}</p>",
-                    escape(&format!("{relation} #{shown}{state} {url}"))
-                );
+                lines.push(format!("{relation} #{shown}{} {url}", in_brackets(state)));
             }
         }
-        html
+        lines.iter().map(|line| one_line(line)).collect()
     }
 
-    fn opening_html(&self) -> String {
+    fn opening_html(&self, status: &[String]) -> String {
         let post = Post {
             author: self.author.clone(),
             created_at: self.created_at.clone().unwrap_or_default(),
@@ -215,16 +220,12 @@ impl Issue {
             body_html: self.body_html.clone(),
             ..Post::default()
         };
-        let mut state = in_words(&self.state);
-        if let Some(reason) = &self.state_reason {
-            state += &format!(" ({})", in_words(reason));
-        }
         let title = escape(&self.title);
-        let state = escape(&state);
+        let status =
+            String::from_iter(status.iter().map(|line| format!("<p>{}</p>", escape(line))));
+        let byline = post.byline();
         format!(
-            "<h1>{title}</h1><p>State: {state}. Opened by {}.</p>{}{}",
-            post.byline(),
-            self.relations_html(),
+            "<h1>{title}</h1>{status}<p>Opened by {byline}.</p>{}",
             post.text_html()
         )
     }
@@ -260,8 +261,8 @@ impl Post {
             .as_ref()
             .map_or("ghost", |author| &author.login)
             .to_owned();
-        if !matches!(self.author_association.as_str(), "" | "NONE") {
-            byline += &format!(" ({})", in_words(&self.author_association));
+        if self.author_association != "NONE" {
+            byline += &in_brackets(&self.author_association);
         }
         if let Some(date) = self.created_at.get(..DATE_LEN) {
             byline += &format!(" on {date}");
@@ -284,6 +285,13 @@ impl Post {
 /// Turns `NOT_PLANNED` into "not planned".
 fn in_words(constant: &str) -> String {
     constant.to_lowercase().replace('_', " ")
+}
+
+fn in_brackets(constant: &str) -> String {
+    match constant {
+        "" => String::new(),
+        _ => format!(" ({})", in_words(constant)),
+    }
 }
 
 /// Keeps a post's own headings from ending its section.

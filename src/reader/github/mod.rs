@@ -53,8 +53,8 @@ const LISTING_UNKNOWN: &str =
 /// What the rewriting of a page has found.
 #[derive(Default)]
 struct Findings {
-    /// What the page lacks.
-    gaps: Vec<String>,
+    /// What every result must say, such as what the page lacks.
+    notes: Vec<String>,
     /// Only the API has the thread's later comments.
     needs_api: bool,
 }
@@ -77,10 +77,10 @@ pub fn read(
         return Ok(Converted::Page(Box::new(page)));
     }
 
-    let Findings { gaps, needs_api } = rewrite(&url, &data, document, later_comments);
+    let Findings { notes, needs_api } = rewrite(&url, &data, document, later_comments);
     let mut web_page = html::convert(url, document);
-    let is_recognised = !gaps.is_empty() || has(document, "#subject");
-    web_page.page.notes.extend(gaps);
+    let is_recognised = !notes.is_empty() || has(document, "#subject");
+    web_page.page.notes.extend(notes);
     web_page.page.notes.extend(banners);
     if !is_recognised || web_page.page.text.is_empty() {
         return notices::judge(web_page);
@@ -112,6 +112,7 @@ fn rewrite(
                 if thread.is_cut_short {
                     gap = Some(COMMENTS_MISSING);
                 }
+                findings.notes.extend(thread.status);
                 findings.needs_api = thread.is_cut_short && later_comments.is_none();
             }
             // GitHub's older issue page has the comments in its HTML.
@@ -130,16 +131,16 @@ fn rewrite(
     } else if urls::is_file(url) && file::shows_lines(document) {
         gap = Some(file::LINES_UNKNOWN);
     }
-    findings.gaps.extend(gap.map(String::from));
+    findings.notes.extend(gap.map(String::from));
     if has(document, "check-step") {
         show_job(document);
-        findings.gaps.push(LOG_MISSING.into());
+        findings.notes.push(LOG_MISSING.into());
     }
     let folded = document.select(FOLDED_THREADS).length();
     if folded > 0 {
         let threads = plural(folded, "resolved or outdated review thread");
         findings
-            .gaps
+            .notes
             .push(format!("The comments of {threads} are missing."));
     }
     document.select(BOILERPLATE).set_attr("hidden", "");

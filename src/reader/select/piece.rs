@@ -111,8 +111,17 @@ impl Piece {
         if selection.offset > CharOffset::START {
             let start = page.to_byte_offset(selection.offset);
             piece.read(page, start..page.end_of_part(start), budget);
-            return Ok(piece);
+        } else {
+            piece.select(page, selection, budget);
         }
+        // An issue's state is a note, and also a line of its opening.
+        let is_shown = |note: &String| piece.text.lines().any(|line| line == note);
+        piece.notes.retain(|note| !is_shown(note));
+        Ok(piece)
+    }
+
+    /// Takes what the fragment and the query ask for.
+    fn select(&mut self, page: &Page, selection: &Selection, mut budget: Budget) {
         let fragment = selection
             .fragment
             .as_deref()
@@ -122,16 +131,15 @@ impl Piece {
             && section.is_none()
         {
             let fragment = clip(fragment, MAX_QUOTED_CHARS);
-            piece.note(
+            self.note(
                 &format!("No section is named \"#{fragment}\"."),
                 &mut budget,
             );
         }
         match &selection.query {
-            Some(query) => piece.answer(page, query, section, budget),
-            None => piece.read(page, section.unwrap_or(0..page.content_end), budget),
+            Some(query) => self.answer(page, query, section, budget),
+            None => self.read(page, section.unwrap_or(0..page.content_end), budget),
         }
-        Ok(piece)
     }
 
     pub fn render(&self) -> String {
