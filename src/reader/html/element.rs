@@ -136,6 +136,17 @@ impl<'a> Element<'a> {
         }
     }
 
+    /// Whether `text` has the whole words of each of its text nodes, in order. The `4` in `B40` is
+    /// no such word.
+    pub fn is_repeated_by(&self, text: &str) -> bool {
+        let mut unmatched = whole_words(text);
+        let mut has_all = true;
+        self.for_each_text(|own| {
+            has_all &= whole_words(own).all(|word| unmatched.any(|other| other == word));
+        });
+        has_all
+    }
+
     pub fn parent(&self) -> Option<Self> {
         Self::of(self.node.parent()?)
     }
@@ -196,6 +207,11 @@ impl<'a> Element<'a> {
     pub fn is_alone(&self) -> bool {
         !self.is_among_words() && self.previous().is_none() && self.next().is_none()
     }
+}
+
+fn whole_words(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c: char| !c.is_alphanumeric());
+    words.filter(|word| !word.is_empty())
 }
 
 fn has_bare_word(node: NodeRef) -> bool {

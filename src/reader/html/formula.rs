@@ -63,9 +63,8 @@ fn repeats_text(tex: &str, element: &Element) -> bool {
         || element.children().all(|child| child.tag() == "svg")
             && element.node.immediate_text().trim().is_empty();
     let is_flag = matches!(tex, "true" | "false" | "inline" | "block" | "display");
-    !is_flag
-        && (is_drawn
-            || one_line(tex).contains(text.trim_matches(['$', '\\', '(', ')', '[', ']', ' '])))
+    let shown = text.trim_matches(['$', '\\', '(', ')', '[', ']', ' ']);
+    !is_flag && (is_drawn || (one_line(tex).contains(shown) && element.is_repeated_by(tex)))
 }
 
 /// Whether it holds the forms of one formula. A site can give the same class to what holds prose.

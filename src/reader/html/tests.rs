@@ -309,6 +309,7 @@ fn nothing_gets_another_meaning() {
         ("<p>Top</p><div hidden>It failed.<pre>trace</pre></div>", "Top"),
         ("<math><mfrac linethickness=0.5px><mn>7</mn><mn>2</mn></mfrac></math>", "$(7/2)$"),
         ("<math><mfrac linethickness=0px><mn>7</mn><mn>2</mn></mfrac></math>", "$7 choose 2$"),
+        ("<p>Boats: <span data-formula='=COUNT(B2:B40)'>4</span>", "Boats: 4"),
         ("<p data-math=true>Sums are shown.", "Sums are shown."),
         ("<ul><li><input type=checkbox checked> Oars<li><input type=checkbox> Sail</ul>", "- [x] Oars\n- [ ] Sail"),
         ("<p>Our guides to the islands are <a href=/a>Skye</a><a href=/b>Mull</a> so far.", "Our guides to the islands are Skye Mull so far."),
@@ -325,6 +326,7 @@ fn what_another_form_lacks_is_in_the_rest() {
     for (html, expected) in [
         ("<pre><span class=ln>1</span>a\n<span class=ln>2</span>b</pre>", ["``` a b ```", "1 2"]),
         ("<p>So <math alttext=x><mn>7</mn></math> and <math><mn>8</mn></math>", ["So $x$ and $8$", "7"]),
+        ("<p>So <math alttext=x40><mn>4</mn></math>", ["So $x40$", "4"]),
         ("<div class=MathJax><span>If calm</span><math><mi>x</mi></math></div>", ["$x$", "If calmx"]),
         ("<p>Top</p><svg><text>North</text><text>South</text><style>a{}</style></svg>", ["Top", "North South"]),
         ("<p><math><mn>7</mn><annotation encoding=text/plain>seven</annotation></math>", ["$7$", "7 seven"]),

@@ -13,7 +13,7 @@ use super::meaning::{Context, Markup, Meaning, Rule};
 use super::panels::Panels;
 use super::role::{self, Role};
 use super::{code, visibility};
-use crate::text::{letters_and_digits, push_without_controls};
+use crate::text::push_without_controls;
 
 /// An index into `Tree::nodes`.
 pub type NodeId = usize;
@@ -236,7 +236,7 @@ impl<'a> Builder<'a> {
         }
         match replacement {
             _ if element.is_exempt() => {}
-            Some(text) if repeats(&text, element) => {}
+            Some(text) if element.is_repeated_by(&text) => {}
             Some(_) => self.add_original(element, id),
             None => self.queue_children(element.node, id),
         }
@@ -307,15 +307,4 @@ impl<'a> Builder<'a> {
         self.pending
             .extend(children.map(|child| (Pending::Source(child), parent)));
     }
-}
-
-/// Whether `replacement` has the letters and digits of each of the element's text nodes, in order.
-fn repeats(replacement: &str, element: &Element) -> bool {
-    let replacement = letters_and_digits(replacement);
-    let mut unmatched = Some(replacement.as_str());
-    element.for_each_text(|text| {
-        let around = unmatched.and_then(|rest| rest.split_once(&letters_and_digits(text)));
-        unmatched = around.map(|(_, after)| after);
-    });
-    unmatched.is_some()
 }
