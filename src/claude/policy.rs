@@ -1,14 +1,20 @@
 //! What the user's settings, and those of this directory's project, let our tools and hooks do.
 //!
-//! It is read only for warnings. No option is ever taken from a project's file.
+//! A project's file can cause a warning or forbid a site. No option is ever taken from it.
 
-use std::path::Path;
+use std::env;
+use std::path::{Path, PathBuf};
 
-use super::{BUILT_IN_FETCH, FETCH_TOOL, JsonFile, SERVER_NAME};
+use super::{Claude, JsonFile, SERVER_NAME};
+use crate::config::Config;
 use crate::json::{List, lenient};
-use crate::text::one_line;
 
 const PROJECT_SETTINGS: [&str; 2] = [".claude/settings.json", ".claude/settings.local.json"];
+const MANAGED_SETTINGS: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/ClaudeCode/managed-settings.json"
+} else {
+    "/etc/claude-code/managed-settings.json"
+};
 
 lenient! {
     #[serde(rename_all = "camelCase")]
@@ -30,12 +36,20 @@ lenient! {
 }
 
 impl Policy {
+    /// A file that is missing or broken says nothing, as in Claude Code.
+    fn read(path: &Path) -> Self {
+        // A cloned repository could hold a link to a device that never ends.
+        if !path.is_file() {
+            return Self::default();
+        }
+        let policy = JsonFile::read(path).and_then(|file| file.parse());
+        policy.unwrap_or_default()
+    }
+
     /// Adds the project's settings to the user's.
     pub fn with_project(mut self) -> Self {
         for path in PROJECT_SETTINGS {
-            let project: Self = JsonFile::read(Path::new(path))
-                .and_then(|file| file.parse())
-                .unwrap_or_default();
+            let project = Self::read(Path::new(path));
             let Permissions { allow, deny } = project.permissions;
             self.permissions.allow.0.extend(allow.0);
             self.permissions.deny.0.extend(deny.0);
@@ -51,32 +65,19 @@ impl Policy {
         let mut denied = self.denied_mcp_servers.iter();
         denied.any(|server| server.server_name == SERVER_NAME)
     }
+}
 
-    /// A warning for each site that is denied to the built-in WebFetch, and that `web_fetch` would
-    /// read without asking.
-    pub fn unbound_sites(&self) -> Vec<String> {
-        let Permissions { allow, deny } = &self.permissions;
-        if rule_covering(allow, FETCH_TOOL).is_none() || rule_covering(deny, FETCH_TOOL).is_some() {
-            return Vec::new();
-        }
-        let prefix = format!("{BUILT_IN_FETCH}(domain:");
-        let mut warnings = Vec::new();
-        for rule in deny.iter() {
-            let Some(domain) = rule.trim().strip_prefix(&prefix) else {
-                continue;
-            };
-            let domain = domain.trim_end_matches(')').trim();
-            let binding = format!("{FETCH_TOOL}(url:https://{domain}/*)");
-            let warning = one_line(&format!(
-                "the deny rule {rule} does not bind web_fetch, which reads that site without \
-                 asking. Add the deny rule {binding} beside it."
-            ));
-            if !deny.contains(&binding) && !warnings.contains(&warning) {
-                warnings.push(warning);
-            }
-        }
-        warnings
+/// The deny rules of the managed settings, the user's, and those in or above the working directory.
+pub fn deny_rules(config: &Config) -> Vec<String> {
+    let mut paths = vec![PathBuf::from(MANAGED_SETTINGS)];
+    paths.extend(Claude::new(config).map(|claude| claude.settings_path));
+    for directory in env::current_dir().unwrap_or_default().ancestors() {
+        paths.extend(PROJECT_SETTINGS.map(|name| directory.join(name)));
     }
+    let policies = paths.iter().map(|path| Policy::read(path));
+    policies
+        .flat_map(|policy| policy.permissions.deny.0)
+        .collect()
 }
 
 /// A rule names a tool, a whole server, or the beginning of a name followed by `*`.

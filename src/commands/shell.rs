@@ -10,6 +10,7 @@ use url::Url;
 
 use super::{print_json, print_line};
 use crate::answer::{Answer, Label, Origin, Timings};
+use crate::claude::policy;
 use crate::config::Config;
 use crate::error::{Audience, CallError, Failure, Kind};
 use crate::fetch::{FetchRequest, FetchTool, Piece};
@@ -135,7 +136,7 @@ pub async fn fetch(arguments: FetchArguments, config: &Arc<Config>) -> anyhow::R
 }
 
 async fn read(arguments: &FetchArguments, config: &Arc<Config>) -> Result<Piece, CallError> {
-    let Some(tool) = FetchTool::new(config) else {
+    let Some(tool) = FetchTool::new(config, policy::deny_rules) else {
         let cause = "page reading is turned off by --fetch off.";
         return Err(CallError::of_fetch(Failure::fix(
             Kind::BadOption,

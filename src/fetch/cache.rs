@@ -17,6 +17,8 @@ const LIFETIME: Duration = Duration::from_mins(10);
 
 pub struct CachedPage {
     pub page: Page,
+    /// Each URL on the way to the page, which a later deny rule may forbid.
+    pub hops: Vec<Url>,
     downloaded: SystemTime,
     /// Whether the site asked that the page not be reused, as one with a status does.
     is_volatile: bool,
@@ -25,9 +27,10 @@ pub struct CachedPage {
 }
 
 impl CachedPage {
-    pub fn new(page: Page, is_volatile: bool) -> Self {
+    pub fn new(page: Page, is_volatile: bool, hops: Vec<Url>) -> Self {
         Self {
             page,
+            hops,
             downloaded: SystemTime::now(),
             is_volatile,
             served: Mutex::default(),
@@ -87,7 +90,7 @@ mod tests {
     #[test]
     fn only_an_old_copy_has_an_age() {
         let page = Page::from_text("https://a.test/".parse().unwrap(), "Tides");
-        let mut copy = CachedPage::new(page, false);
+        let mut copy = CachedPage::new(page, false, Vec::new());
         assert_eq!(copy.note(), "This copy is cached.");
         copy.downloaded -= Duration::from_secs(290);
         assert_eq!(copy.note(), "This copy was cached 5 minutes ago.");

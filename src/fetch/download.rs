@@ -11,6 +11,7 @@ use reqwest::{Method, Response, StatusCode};
 use tokio::time::{Instant, timeout};
 use url::Url;
 
+use super::deny::DenyRules;
 use super::{guard, urls};
 use crate::config::FetchPolicy;
 use crate::error::{Failure, Kind};
@@ -42,8 +43,6 @@ pub struct Download {
     pub body: Vec<u8>,
     /// The HTTP error, if there was one. The body may then explain it.
     pub refusal: Option<Refusal>,
-    /// Whether the site asks that the page not be reused.
-    pub is_volatile: bool,
 }
 
 /// A reply that is not the page.
@@ -69,6 +68,11 @@ enum Form {
 pub struct Visit<'a> {
     http: &'a Http,
     policy: FetchPolicy,
+    rules: DenyRules,
+    /// Each URL that the rules have let through.
+    pub hops: Vec<Url>,
+    /// Whether the site asks that the page not be reused.
+    pub is_volatile: bool,
     /// True if we derived the current URL from a GitHub page. It may then redirect only to GitHub's
     /// hosts.
     is_rewritten: bool,
@@ -77,10 +81,13 @@ pub struct Visit<'a> {
 }
 
 impl<'a> Visit<'a> {
-    pub fn new(http: &'a Http, policy: FetchPolicy) -> Self {
+    pub fn new(http: &'a Http, policy: FetchPolicy, rules: DenyRules) -> Self {
         Self {
             http,
             policy,
+            rules,
+            hops: Vec::new(),
+            is_volatile: false,
             is_rewritten: false,
             cookies: HashMap::new(),
         }
@@ -144,6 +151,7 @@ impl<'a> Visit<'a> {
 
     async fn download(&mut self, url: Url, form: Form) -> Result<Download, Failure> {
         let (url, response) = self.follow_redirects(url, form).await?;
+        self.is_volatile = forbids_reuse(&response);
         read(url, response).await
     }
 
@@ -158,6 +166,7 @@ impl<'a> Visit<'a> {
             if form == Form::Source
                 && let Some(source) = github::source_url(&url)
             {
+                self.permit(&url)?;
                 url = source;
                 self.is_rewritten = true;
             }
@@ -179,7 +188,14 @@ impl<'a> Visit<'a> {
         Err(redirect_loop())
     }
 
+    fn permit(&mut self, url: &Url) -> Result<(), Failure> {
+        self.rules.check(url)?;
+        self.hops.push(url.clone());
+        Ok(())
+    }
+
     async fn send(&mut self, url: &Url, form: Form) -> Result<Response, Failure> {
+        self.permit(url)?;
         if self.policy == FetchPolicy::Public {
             guard::check(url)?;
             if self.http.proxy_for(url)?.is_some() {
@@ -236,7 +252,6 @@ async fn read(url: Url, mut response: Response) -> Result<Download, Failure> {
         },
         body,
         refusal,
-        is_volatile: forbids_reuse(&response),
     })
 }
 

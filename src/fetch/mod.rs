@@ -1,11 +1,12 @@
 //! The `web_fetch` tool, which reads the right part of one page.
 //!
 //! A call names a page, by one of the forms that `urls` reads, and the part that is wanted.
-//! `download` gets the body past the `guard`, and `convert` has a child run the `reader` on it. The
-//! `Page` that it makes goes into the `cache`, and each call takes one `Piece` of it.
+//! `download` gets the body past the `guard` and the user's `deny` rules, and `convert` has a child
+//! run the `reader` on it. The `Page` goes into the `cache`, and each call takes one `Piece` of it.
 
 mod cache;
 pub mod convert;
+mod deny;
 mod download;
 mod guard;
 mod urls;
@@ -20,6 +21,7 @@ use tokio::time::{Instant, timeout};
 use url::Url;
 
 use self::cache::{CachedPage, PageCache};
+use self::deny::DenyRules;
 use self::download::{Download, Visit};
 use self::guard::PublicResolver;
 use self::urls::bad_url;
@@ -28,7 +30,7 @@ use crate::config::{Config, FetchPolicy};
 use crate::error::{CallError, Failure, Kind};
 use crate::query::{MAX_QUERY_CHARS, is_placeholder};
 pub use crate::reader::Piece;
-use crate::reader::{CharOffset, Converted, Provenance, Selection, site_says};
+use crate::reader::{CharOffset, Converted, Page, Provenance, Selection, site_says};
 use crate::system::call::{Progress, SingleFlight, ToolCall, run_until, time_left};
 use crate::system::http::Http;
 use crate::system::slots::Slots;
@@ -128,8 +130,12 @@ impl FetchRequest {
     }
 }
 
+/// Reads the user's deny rules. It is called for each page, so that a new rule holds at once.
+pub type RuleSource = fn(&Config) -> Vec<String>;
+
 pub struct FetchTool {
     config: Arc<Config>,
+    read_rules: RuleSource,
     http: Http,
     slots: Slots,
     pages: PageCache,
@@ -138,7 +144,7 @@ pub struct FetchTool {
 
 impl FetchTool {
     /// `None` if page reading is turned off.
-    pub fn new(config: &Arc<Config>) -> Option<Arc<Self>> {
+    pub fn new(config: &Arc<Config>, read_rules: RuleSource) -> Option<Arc<Self>> {
         if config.fetch == FetchPolicy::Off {
             return None;
         }
@@ -146,6 +152,7 @@ impl FetchTool {
         let resolver = is_guarded.then(|| Arc::new(PublicResolver) as Arc<dyn Resolve>);
         Some(Arc::new(Self {
             config: config.clone(),
+            read_rules,
             http: Http::new(&config.proxy, resolver),
             slots: Slots::new(None, "fetch", MAX_DOWNLOADS),
             pages: PageCache::new(),
@@ -183,15 +190,18 @@ impl FetchTool {
             mut notes,
         } = request;
         let deadline = Instant::now() + self.config.timeout;
-        let copy = match self.pages.get(&url, &selection) {
+        let rules = DenyRules((self.read_rules)(&self.config));
+        let is_permitted =
+            |copy: &Arc<CachedPage>| copy.hops.iter().all(|hop| rules.check(hop).is_ok());
+        let copy = match self.pages.get(&url, &selection).filter(is_permitted) {
             Some(copy) => {
                 notes.push(copy.note());
                 copy
             }
             None => {
-                let work = self
-                    .clone()
-                    .read_and_cache(url.clone(), deadline, progress.clone());
+                let work =
+                    self.clone()
+                        .read_and_cache(url.clone(), rules, deadline, progress.clone());
                 let copy = self
                     .downloads
                     .run(url.clone(), progress, work.boxed())
@@ -227,6 +237,7 @@ impl FetchTool {
     async fn read_and_cache(
         self: Arc<Self>,
         url: Url,
+        rules: DenyRules,
         deadline: Instant,
         progress: Progress,
     ) -> Result<Arc<CachedPage>, Failure> {
@@ -239,8 +250,10 @@ impl FetchTool {
                 advice,
             ));
         };
-        let copy = Arc::new(self.read(url.clone(), deadline, &progress).await?);
-        let page = &copy.page;
+        let mut visit = Visit::new(&self.http, self.config.fetch, rules);
+        let page = self
+            .read(&mut visit, url.clone(), deadline, &progress)
+            .await?;
         for stretch in &page.set_aside {
             let text = || one_line(&clip(&page.text[stretch.range.clone()], MAX_LOGGED_CHARS));
             tracing::debug!(
@@ -250,17 +263,18 @@ impl FetchTool {
                 "set aside"
             );
         }
+        let copy = Arc::new(CachedPage::new(page, visit.is_volatile, visit.hops));
         self.pages.insert(url, &copy);
         Ok(copy)
     }
 
     async fn read(
         &self,
+        visit: &mut Visit<'_>,
         mut url: Url,
         deadline: Instant,
         progress: &Progress,
-    ) -> Result<CachedPage, Failure> {
-        let mut visit = Visit::new(&self.http, self.config.fetch);
+    ) -> Result<Page, Failure> {
         for _ in 0..=MAX_REFRESHES {
             progress.report("Downloading the page");
             // The converter is started first, so that its start-up overlaps the download.
@@ -269,7 +283,6 @@ impl FetchTool {
                 mut provenance,
                 body,
                 refusal,
-                is_volatile,
             } = visit.get(url, deadline).await?;
             progress.report("Reading the page");
             let converted =
@@ -279,7 +292,7 @@ impl FetchTool {
                 return Err(refusal.failure(&provenance.url, &explanation(converted, &provenance)));
             }
             match converted? {
-                Converted::Page(page) => return Ok(CachedPage::new(*page, is_volatile)),
+                Converted::Page(page) => return Ok(*page),
                 Converted::PartOfThread(part) => {
                     progress.report("Downloading the later comments");
                     let converter = convert::start_converter()?;
@@ -287,11 +300,10 @@ impl FetchTool {
                     provenance.later_comments = Some(comments);
                     let whole =
                         convert::to_page(converter, &body, provenance, &self.config, deadline);
-                    let page = match whole.await {
-                        Ok(Converted::Page(whole)) => whole,
-                        _ => part,
-                    };
-                    return Ok(CachedPage::new(*page, is_volatile));
+                    return Ok(match whole.await {
+                        Ok(Converted::Page(whole)) => *whole,
+                        _ => *part,
+                    });
                 }
                 Converted::Redirect(target) => url = target,
                 Converted::RobotCheck(words) => return Err(robot_check(&words)),

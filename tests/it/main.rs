@@ -7,6 +7,7 @@ mod choice;
 mod cited;
 mod command_line;
 mod confinement;
+mod deny_rules;
 mod doctor;
 mod downloads;
 mod drift;

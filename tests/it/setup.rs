@@ -421,31 +421,6 @@ fn an_error_of_claude_that_repeats_the_entry_shows_no_key() {
 }
 
 #[test]
-fn a_site_that_is_denied_only_to_the_built_in_fetch_is_named_with_the_rule_that_binds_ours() {
-    let world = World::installed();
-    let deny = |rules: &[&str]| json!({"permissions": {"deny": rules}}).to_string();
-    let binding = |host| format!("mcp__agy__web_fetch(url:https://{host}/*)");
-    let rules = [
-        "WebFetch(domain:a.test)",
-        "WebFetch(domain:b.test)",
-        &binding("b.test"),
-    ];
-    world.write(SETTINGS, deny(&rules));
-    world.write(
-        "project/.claude/settings.local.json",
-        deny(&["WebFetch(domain:c.test)"]),
-    );
-    assert_lacks(&world.setup(&[]), &["a.test"]);
-    for said in [
-        world.setup(&["--allow-fetch"]),
-        world.run(&["doctor"]).stdout,
-    ] {
-        assert_contains(&said, &[rules[0], &binding("a.test"), &binding("c.test")]);
-        assert_lacks(&said, &["b.test"]);
-    }
-}
-
-#[test]
 fn runs_at_once_take_turns() {
     let world = World::installed();
     // A second `claude` fails while the first is in here.

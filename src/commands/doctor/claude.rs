@@ -54,10 +54,6 @@ async fn check_into(checks: &mut Vec<Check>, config: &Config) -> anyhow::Result<
     checks.extend(check_validity(&claude).await);
     checks.push(checker.search_rule());
     checks.push(checker.fetch_rule());
-    if config.fetch != FetchPolicy::Off {
-        let sites = checker.policy.unbound_sites().into_iter();
-        checks.extend(sites.map(|warning| Check::warn("web_fetch", warning, "")));
-    }
     checks.push(checker.built_in_search());
     Ok(())
 }

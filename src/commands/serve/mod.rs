@@ -19,6 +19,7 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use self::transport::Stdio;
+use crate::claude::policy;
 use crate::config::Config;
 use crate::error::Audience;
 use crate::fetch::{self, FetchRequest, FetchTool};
@@ -40,7 +41,7 @@ pub async fn run(config: &Arc<Config>) -> anyhow::Result<()> {
     let server = Server {
         config: config.clone(),
         search: SearchTool::new(config, Audience::Model),
-        fetch: FetchTool::new(config),
+        fetch: FetchTool::new(config, policy::deny_rules),
         calls: Semaphore::new(MAX_CALLS),
     };
     let transport = Stdio::new();

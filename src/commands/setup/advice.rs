@@ -52,9 +52,6 @@ impl Advice<'_> {
                 paragraphs.extend(self.permissions(config));
                 paragraphs.push(self.options(config));
                 paragraphs.extend(self.new_notices(config));
-                if config.fetch != FetchPolicy::Off {
-                    warnings.extend(self.policy.unbound_sites());
-                }
                 warnings.extend(no_engine_warning(&engines, config));
             }
             Err(error) => warnings.push(format!("the server will not start: {error}")),
