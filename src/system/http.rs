@@ -21,7 +21,6 @@ use reqwest::header::{
 };
 use reqwest::redirect::Policy;
 use reqwest::{Client, Method, Request, RequestBuilder, Response, StatusCode, Version};
-use scopeguard::ScopeGuard;
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 use url::{Position, Url};
@@ -35,9 +34,6 @@ use crate::text::{clip, parse_duration};
 
 /// The time to connect. It is enough for a second DNS server, which is asked after 5 s.
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(7);
-/// A connection that is silent for this long while a reply is due gets a ping. It counts as dead
-/// if it then stays silent for as long again.
-const PING_INTERVAL: Duration = Duration::from_secs(5);
 /// A reply may have 1,000 headers, or 256 kB of them. HTTP/2 counts 32 more bytes for each, and
 /// HTTP/1.1 allows 400 kB by itself.
 const MAX_HEADERS: usize = 1024;
@@ -147,11 +143,7 @@ impl Http {
     ) -> Result<reqwest::Result<Response>, Failure> {
         let client = self.client_for(request.url(), protocols)?;
         let copy = request.try_clone().expect("no body of ours is a stream");
-        // One HTTP/2 connection carries every request to its host. If this request is given up
-        // before a reply, the connection may be dead, and only a new client has a new one.
-        let discard_clients = scopeguard::guard((), |()| lock(&self.clients).clear());
         let response = client.execute(copy).await;
-        ScopeGuard::into_inner(discard_clients);
         if let Ok(response) = &response {
             tracing::debug!(version = ?response.version(), status = %response.status(), "reply");
         }
@@ -220,8 +212,8 @@ impl Http {
             .http1_ignore_invalid_headers_in_responses(true)
             .http1_max_headers(MAX_HEADERS)
             .http2_max_header_list_size(MAX_HEADER_BYTES)
-            .http2_keep_alive_interval(PING_INTERVAL)
-            .http2_keep_alive_timeout(PING_INTERVAL)
+            // An idle connection can die in silence, and servers punish the pings that would show it.
+            .pool_max_idle_per_host(0)
             .connect_timeout(CONNECT_TIMEOUT);
         if kind.protocols == Protocols::Http1Only {
             builder = builder.http1_only();

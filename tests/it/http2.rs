@@ -8,16 +8,13 @@ fn page() -> Response {
 }
 
 #[test]
-fn a_connection_that_has_gone_silent_is_not_used_again() {
+fn a_connection_that_goes_silent_after_a_call_costs_the_next_nothing() {
     let world = World::new(&[]);
     let http2 = world.web.offer_http2(Behaviour::FallSilent, page());
     let mut client = world.serve(&["--timeout=3"]);
-    client.fetch("https://docs.test/1").unwrap();
-    assert_contains(
-        &client.fetch("https://docs.test/2").unwrap_err(),
-        &["timed out"],
-    );
-    assert_contains(&client.fetch("https://docs.test/3").unwrap(), &["At nine."]);
+    for url in ["https://docs.test/1", "https://docs.test/2"] {
+        assert_contains(&client.fetch(url).unwrap(), &["At nine."]);
+    }
     assert_eq!(http2.request_count(), 2);
 }
 
@@ -27,7 +24,6 @@ fn a_page_that_http2_fails_is_read_over_http1() {
         (Behaviour::RequireHttp1, page()),
         (Behaviour::GoAway, page()),
         (Behaviour::Answer, page().with_header("upgrade", "h2c")),
-        (Behaviour::FallSilent, page()),
     ] {
         let world = World::new(&[]);
         world.web.offer_http2(behaviour, response);
