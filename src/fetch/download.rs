@@ -4,9 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use reqwest::cookie::{CookieStore, Jar};
-use reqwest::header::{
-    ACCEPT, AsHeaderName, CACHE_CONTROL, CONTENT_TYPE, COOKIE, LINK, LOCATION, SET_COOKIE,
-};
+use reqwest::header::{ACCEPT, CACHE_CONTROL, CONTENT_TYPE, COOKIE, LINK, LOCATION, SET_COOKIE};
 use reqwest::{Method, Response, StatusCode};
 use tokio::time::{Instant, timeout};
 use url::Url;
@@ -17,7 +15,7 @@ use crate::config::FetchPolicy;
 use crate::error::{Failure, Kind};
 use crate::reader::{Provenance, github, page_failure, unreadable_type};
 use crate::system::call::{run_until, time_left};
-use crate::system::http::{self, Http};
+use crate::system::http::{self, Http, header};
 use crate::text::rough_duration;
 use crate::web_url::join_web_url;
 
@@ -128,7 +126,7 @@ impl<'a> Visit<'a> {
                 let Ok((url, response)) = self.follow_redirects(url, Form::GitHubApi).await else {
                     return;
                 };
-                let is_last = !header(&response, LINK).contains(r#"rel="next""#);
+                let is_last = !header(response.headers(), LINK).contains(r#"rel="next""#);
                 let Ok(Download {
                     body,
                     refusal: None,
@@ -177,7 +175,7 @@ impl<'a> Visit<'a> {
                 ));
             }
             let response = self.send(&url, form).await?;
-            let location = header(&response, LOCATION);
+            let location = header(response.headers(), LOCATION);
             if !response.status().is_redirection() || location.is_empty() {
                 return Ok((url, response));
             }
@@ -220,14 +218,14 @@ impl<'a> Visit<'a> {
 }
 
 async fn read(url: Url, mut response: Response) -> Result<Download, Failure> {
-    let content_type = header(&response, CONTENT_TYPE).to_lowercase();
+    let content_type = header(response.headers(), CONTENT_TYPE).to_lowercase();
     let is_typed_as = |types: &[&str]| types.iter().any(|name| content_type.starts_with(name));
     let mut refusal = None;
     let body = if !matches!(response.status().as_u16(), 200 | 203) {
         refusal = Some(Refusal {
             status: response.status(),
             wait: http::retry_after(response.headers()),
-            has_spent_allowance: header(&response, "x-ratelimit-remaining") == "0",
+            has_spent_allowance: header(response.headers(), "x-ratelimit-remaining") == "0",
         });
         match timeout(
             ERROR_TIME_LIMIT,
@@ -241,8 +239,12 @@ async fn read(url: Url, mut response: Response) -> Result<Download, Failure> {
     } else if is_typed_as(&MEDIA_TYPES) && !is_typed_as(&TYPESCRIPT_TYPES) {
         return Err(unreadable_type(&content_type));
     } else {
-        let body = http::read_body(&mut response, MAX_BODY_BYTES).await?;
-        unpack_file(body.ok_or_else(too_large)?)?
+        let mut body = http::read_body(&mut response, MAX_BODY_BYTES).await?;
+        // A file can itself be in gzip, as sitemaps and changelogs often are.
+        if let Some(packed) = body.take_if(|body| body.starts_with(&http::GZIP_MAGIC)) {
+            body = http::gunzip(packed, MAX_BODY_BYTES).await?;
+        }
+        body.ok_or_else(too_large)?
     };
     Ok(Download {
         provenance: Provenance {
@@ -255,21 +257,6 @@ async fn read(url: Url, mut response: Response) -> Result<Download, Failure> {
     })
 }
 
-/// Unpacks a file that is itself in gzip, as sitemaps and changelogs often are.
-fn unpack_file(body: Vec<u8>) -> Result<Vec<u8>, Failure> {
-    if !body.starts_with(&http::GZIP_MAGIC) {
-        return Ok(body);
-    }
-    match http::gunzip(&body, MAX_BODY_BYTES + 1) {
-        Ok(file) if file.len() > MAX_BODY_BYTES => Err(too_large()),
-        Ok(file) => Ok(file),
-        Err(_) => Err(page_failure(
-            Kind::Unreadable,
-            "the gzip file is damaged or cut short.",
-        )),
-    }
-}
-
 fn forbids_reuse(response: &Response) -> bool {
     let values = response.headers().get_all(CACHE_CONTROL).iter();
     let lists = values.filter_map(|value| value.to_str().ok());
@@ -277,11 +264,6 @@ fn forbids_reuse(response: &Response) -> bool {
         let directive = directive.trim().to_lowercase();
         ["no-store", "no-cache", "max-age=0"].contains(&directive.as_str())
     })
-}
-
-fn header(response: &Response, name: impl AsHeaderName) -> String {
-    let value = response.headers().get(name).map(|value| value.as_bytes());
-    String::from_utf8_lossy(value.unwrap_or_default()).into()
 }
 
 impl Refusal {
@@ -323,7 +305,7 @@ pub fn redirect_loop() -> Failure {
     )
 }
 
-pub fn too_large() -> Failure {
+fn too_large() -> Failure {
     page_failure(
         Kind::TooLarge,
         format!("the page is over {} MB.", MAX_BODY_BYTES >> 20),

@@ -16,8 +16,8 @@ use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use reqwest::dns::Resolve;
 use reqwest::header::{
-    ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap, HeaderValue, RETRY_AFTER,
-    TRANSFER_ENCODING,
+    ACCEPT_ENCODING, AsHeaderName, CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap, HeaderValue,
+    RETRY_AFTER, TRANSFER_ENCODING,
 };
 use reqwest::redirect::Policy;
 use reqwest::{Client, Method, Request, RequestBuilder, Response, StatusCode, Version};
@@ -306,44 +306,59 @@ pub async fn read_body(
             Err(reason) => return Err(Failure::new(Kind::Network, reason, network_hint())),
         }
     }
-    let body = decompress(body, response.headers(), max_bytes + 1)?;
-    Ok((body.len() <= max_bytes).then_some(body))
+    // reqwest could unpack it, but would remove the length by which a cut body is known.
+    let compression = header(response.headers(), CONTENT_ENCODING).to_lowercase();
+    if OTHER_COMPRESSIONS
+        .iter()
+        .any(|other| compression.contains(other))
+    {
+        let name = clip(&compression, MAX_QUOTED_CHARS);
+        return Err(unreadable(&format!(
+            "{name} compression, which was not asked for"
+        )));
+    }
+    if compression.contains("gzip") && !body.is_empty() {
+        return gunzip(body, max_bytes).await;
+    }
+    Ok(Some(body))
 }
 
 pub const GZIP_MAGIC: [u8; 2] = [0x1F, 0x8B];
 
-/// Unpacks gzip. reqwest could do this, but it would remove the length by which a cut body is
-/// known.
-fn decompress(body: Vec<u8>, headers: &HeaderMap, max_bytes: usize) -> Result<Vec<u8>, Failure> {
-    let name = headers
-        .get(CONTENT_ENCODING)
-        .and_then(|name| name.to_str().ok());
-    let name = name.unwrap_or_default().to_lowercase();
-    let unreadable = |problem| {
-        let cause = format!("the site sent {} compression, {problem}.", clip(&name, 40));
-        Failure::advise(Kind::Unreadable, cause, "Try another source.")
+/// Unpacks gzip, or gives `None` if that is over `max_bytes`. As in browsers, what follows the last
+/// member is ignored.
+pub async fn gunzip(packed: Vec<u8>, max_bytes: usize) -> Result<Option<Vec<u8>>, Failure> {
+    // Very many members take seconds, in which the server must go on answering.
+    let unpacking = tokio::task::spawn_blocking(move || {
+        let mut members = packed.as_slice();
+        let mut text = Vec::new();
+        loop {
+            let room = (max_bytes + 1 - text.len()) as u64;
+            GzDecoder::new(&mut members)
+                .take(room)
+                .read_to_end(&mut text)?;
+            if text.len() > max_bytes || !members.starts_with(&GZIP_MAGIC) {
+                return io::Result::Ok(text);
+            }
+        }
+    });
+    let Ok(Ok(text)) = unpacking.await else {
+        return Err(unreadable(
+            "gzip compression, which is damaged or cut short",
+        ));
     };
-    if OTHER_COMPRESSIONS.iter().any(|other| name.contains(other)) {
-        return Err(unreadable("which was not asked for"));
-    }
-    if !name.contains("gzip") || body.is_empty() {
-        return Ok(body);
-    }
-    gunzip(&body, max_bytes).map_err(|_| unreadable("which is damaged or cut short"))
+    Ok((text.len() <= max_bytes).then_some(text))
 }
 
-/// Unpacks at most `max_bytes`. As in browsers, what follows the last member is ignored.
-pub fn gunzip(mut members: &[u8], max_bytes: usize) -> io::Result<Vec<u8>> {
-    let mut text = Vec::new();
-    loop {
-        let room = (max_bytes - text.len()) as u64;
-        GzDecoder::new(&mut members)
-            .take(room)
-            .read_to_end(&mut text)?;
-        if text.len() == max_bytes || !members.starts_with(&GZIP_MAGIC) {
-            return Ok(text);
-        }
-    }
+fn unreadable(what: &str) -> Failure {
+    let cause = format!("the site sent {what}.");
+    Failure::advise(Kind::Unreadable, cause, "Try another source.")
+}
+
+/// A header's value, which is empty if there is none.
+pub fn header(headers: &HeaderMap, name: impl AsHeaderName) -> String {
+    let value = headers.get(name).map(HeaderValue::as_bytes);
+    String::from_utf8_lossy(value.unwrap_or_default()).into()
 }
 
 pub fn network_hint() -> Hint {
