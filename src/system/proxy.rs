@@ -1,5 +1,7 @@
 //! Which proxy a request goes through, and which one agy is given.
 
+use std::net::Ipv6Addr;
+
 use hyper_util::client::proxy::matcher::Matcher;
 use url::Url;
 
@@ -35,12 +37,49 @@ pub fn for_url(settings: &ProxySettings, url: &Url) -> Result<Option<Url>, Failu
     Ok((!is_exception(&settings.exceptions, url)).then_some(proxy))
 }
 
-/// Whether `url` is reached directly, given the value of `NO_PROXY`.
+/// Whether `url` is reached directly, given the value of `NO_PROXY`. As for Go, an entry may have a
+/// port.
 fn is_exception(no_proxy: &str, url: &Url) -> bool {
+    let port = format!(":{}", url.port_or_known_default().unwrap_or_default());
+    let mut entries = vec![NEVER_PROXIED];
+    for entry in no_proxy.split(',').map(str::trim) {
+        // An entry with another port stays as it is, and so matches no host.
+        let host = entry
+            .strip_suffix(&port)
+            .filter(|_| entry.parse::<Ipv6Addr>().is_err());
+        entries.push(host.unwrap_or(entry).trim_matches(['[', ']']));
+    }
     let matcher = Matcher::builder()
         .all(ANY_HOST)
-        .no(format!("{NEVER_PROXIED},{no_proxy}"))
+        .no(entries.join(","))
         .build();
     let origin = url.origin().ascii_serialization().parse();
     origin.is_ok_and(|origin| matcher.intercept(&origin).is_none())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exceptions() {
+        for (no_proxy, url, expected) in [
+            ("", "http://localhost:8080", true),
+            ("", "http://a.test", false),
+            ("a.test", "http://x.a.test:8888", true),
+            ("b.test, a.test:8888", "http://a.test:8888", true),
+            ("a.test:8888", "http://a.test", false),
+            ("a.test:80", "http://a.test:8080", false),
+            (".a.test:443", "https://x.a.test", true),
+            ("11.0.0.1:81", "http://11.0.0.1:81", true),
+            ("11.0.0.1:81", "http://11.0.0.1", false),
+            ("[2600::1]:81", "http://[2600::1]:81", true),
+            ("2600::1:80", "http://[2600::1]", false),
+            ("11.0.0.0/8", "http://11.0.0.1", true),
+            ("*", "http://a.test", true),
+        ] {
+            let is_direct = is_exception(no_proxy, &url.parse().unwrap());
+            assert_eq!(is_direct, expected, "{no_proxy} for {url}");
+        }
+    }
 }
