@@ -230,7 +230,11 @@ fn misdirected(cause: &str) -> Failure {
 
 fn classify(reply: &Reply) -> Failure {
     // The bodies are generic pages that say no more than the status.
-    let cause = format!("SearXNG answered HTTP {}.", reply.status);
+    let cause = format!(
+        "SearXNG answered HTTP {}{}.",
+        reply.status,
+        reply.proxy_note()
+    );
     match reply.status.as_u16() {
         401 => Failure::fix(
             Kind::BadKey,
@@ -246,6 +250,11 @@ fn classify(reply: &Reply) -> Failure {
             let action = "set server.limiter to false in the instance's settings.yml, or add this machine to its pass_ip";
             Failure::fix(Kind::ApiRejected, cause, action)
         }
+        _ if reply.suspected_proxy.is_some() => Failure::new(
+            Kind::Overloaded,
+            cause,
+            Hint::retry_or_fix("add the instance to NO_PROXY, if the proxy cannot reach it"),
+        ),
         500.. => Failure::new(
             Kind::Overloaded,
             cause,

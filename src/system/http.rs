@@ -89,6 +89,8 @@ pub struct Reply {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: String,
+    /// The proxy, if the status is one with which a proxy says that it could not reach the service.
+    pub suspected_proxy: Option<String>,
 }
 
 impl Http {
@@ -168,7 +170,10 @@ impl Http {
                 let cause = format!("the reply of {host} was too large.");
                 return Err(Failure::unknown(cause));
             };
+            let is_gateway_error = matches!(response.status().as_u16(), 502..=504);
+            let proxy = self.proxy_for(request.url())?.filter(|_| is_gateway_error);
             Ok(Reply {
+                suspected_proxy: proxy.map(|proxy| host_and_port(&proxy).into()),
                 status: response.status(),
                 headers: response.headers().clone(),
                 body: scrub(body),
@@ -249,7 +254,19 @@ impl Reply {
     pub fn cause(&self, service: &str, message: &str) -> String {
         let quote = self.quote();
         let message = if message.is_empty() { &quote } else { message };
-        format!("{service}, HTTP {}: {message}", self.status.as_u16())
+        format!(
+            "{service}, HTTP {}{}: {message}",
+            self.status.as_u16(),
+            self.proxy_note()
+        )
+    }
+
+    /// Follows the status in an error. It is empty unless the proxy may have given that status.
+    pub fn proxy_note(&self) -> String {
+        let proxy = self.suspected_proxy.as_ref();
+        proxy.map_or(String::new(), |proxy| {
+            format!(", perhaps from the proxy {proxy}")
+        })
     }
 
     pub fn retry_after(&self) -> Option<Duration> {

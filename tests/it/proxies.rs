@@ -182,3 +182,26 @@ fn agy_gets_our_proxy_in_a_form_that_go_reads_or_does_not_start() {
     assert_contains(&error, &["SOCKS4 proxy, which agy cannot use"]);
     assert!(!world.path("asked").exists());
 }
+
+#[test]
+fn a_gateway_error_through_a_proxy_names_the_proxy() {
+    let world = World::new(&[]);
+    world.web.route("/", [Response::new(502, "text/html", "")]);
+    let blame = "perhaps from the proxy [web]";
+    for engine in ["searxng", "keenable", "gemini"] {
+        let output = |arguments: &[&str], base_url: &str| {
+            let mut command = world.command(arguments);
+            command
+                .args(["--engine", engine, "--timeout=2"])
+                .env("GEMINI_API_KEY", "made-up-key");
+            for name in ["SEARXNG_URL", "KEENABLE_API_URL", "GOOGLE_GEMINI_BASE_URL"] {
+                command.env(name, base_url);
+            }
+            let output = run(&mut command, "");
+            world.normalize(&(output.stdout + &output.stderr))
+        };
+        assert_contains(&output(&["search", "q"], "http://api.test"), &[blame]);
+        assert_contains(&output(&["doctor"], "http://api.test"), &[blame]);
+        assert_lacks(&output(&["search", "q"], &world.web.url), &["proxy"]);
+    }
+}

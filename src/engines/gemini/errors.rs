@@ -101,7 +101,7 @@ pub fn classify(reply: &Reply, query: &str, key: &ApiKey) -> Failure {
             (Kind::Quota, Hint::text(engines::QUOTA_SPENT))
         }
         429 if error.has_only_help() => (Kind::Billing, Hint::fix(engines::ENABLE_BILLING)),
-        429 | 500.. => return overloaded(status, &error),
+        429 | 500.. => return overloaded(reply, &error),
         _ if engines::refuses_query(status) => (
             Kind::Refused,
             Hint::text(
@@ -124,14 +124,16 @@ pub fn classify(reply: &Reply, query: &str, key: &ApiKey) -> Failure {
     )
 }
 
-fn overloaded(status: u16, error: &ApiError) -> Failure {
+fn overloaded(reply: &Reply, error: &ApiError) -> Failure {
     let wait = error
         .details
         .iter()
         .find_map(|detail| parse_duration(&detail.retry_delay));
     let retry = wait.map(|wait| format!(", retry in {}s", wait.as_secs()));
     let cause = format!(
-        "Gemini API, HTTP {status}{}: {}",
+        "Gemini API, HTTP {}{}{}: {}",
+        reply.status.as_u16(),
+        reply.proxy_note(),
         retry.unwrap_or_default(),
         error.message
     );
@@ -197,6 +199,7 @@ mod tests {
             let reply = Reply {
                 status: StatusCode::BAD_REQUEST,
                 headers: Default::default(),
+                suspected_proxy: None,
                 body: json!({"error": {"message": message}}).to_string(),
             };
             assert_eq!(
