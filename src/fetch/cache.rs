@@ -6,6 +6,8 @@ use std::time::{Duration, SystemTime};
 
 use url::Url;
 
+use super::download::Route;
+use super::urls;
 use crate::reader::{Page, Selection};
 use crate::system::cache::Cache;
 use crate::system::lock;
@@ -17,22 +19,18 @@ const LIFETIME: Duration = Duration::from_mins(10);
 
 pub struct CachedPage {
     pub page: Page,
-    /// Each URL on the way to the page, which a later deny rule may forbid.
-    pub hops: Vec<Url>,
+    pub route: Route,
     downloaded: SystemTime,
-    /// Whether the site asked that the page not be reused, as one with a status does.
-    is_volatile: bool,
     /// The selections that this copy of a volatile page has served.
     served: Mutex<HashSet<Key>>,
 }
 
 impl CachedPage {
-    pub fn new(page: Page, is_volatile: bool, hops: Vec<Url>) -> Self {
+    pub fn new(page: Page, route: Route) -> Self {
         Self {
             page,
-            hops,
+            route,
             downloaded: SystemTime::now(),
-            is_volatile,
             served: Mutex::default(),
         }
     }
@@ -50,7 +48,17 @@ impl CachedPage {
     /// Notes a call, and returns whether this copy may serve it. A repeated call waits for a
     /// change, while one for another part needs the offsets to hold.
     pub fn admit(&self, selection: &Selection) -> bool {
-        !self.is_volatile || lock(&self.served).insert(Key::of(selection))
+        !self.route.is_volatile || lock(&self.served).insert(Key::of(selection))
+    }
+
+    /// Says that the site led from `requested` to another page, such as a sign-in form.
+    pub fn redirect_note(&self, requested: &Url) -> Option<String> {
+        let requested = urls::to_request(requested.clone());
+        let is_requested = |url: &Url| urls::is_same_page(&requested, url);
+        let was_redirected =
+            !is_requested(self.route.landing.as_ref()?) && !is_requested(&self.page.url);
+        was_redirected
+            .then(|| "The request was redirected here, so this may be another page.".into())
     }
 
     /// The URL that a result shows.
@@ -90,7 +98,7 @@ mod tests {
     #[test]
     fn only_an_old_copy_has_an_age() {
         let page = Page::from_text("https://a.test/".parse().unwrap(), "Tides");
-        let mut copy = CachedPage::new(page, false, Vec::new());
+        let mut copy = CachedPage::new(page, Route::default());
         assert_eq!(copy.note(), "This copy is cached.");
         copy.downloaded -= Duration::from_secs(290);
         assert_eq!(copy.note(), "This copy was cached 5 minutes ago.");

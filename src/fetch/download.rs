@@ -62,15 +62,23 @@ enum Form {
     GitHubApi,
 }
 
+/// How a page was reached.
+#[derive(Default)]
+pub struct Route {
+    /// Each URL on the way, which a later deny rule may forbid.
+    pub hops: Vec<Url>,
+    /// The last URL that a site led to, before any rewrite of ours.
+    pub landing: Option<Url>,
+    /// Whether the site asked that the page not be reused, as one with a status does.
+    pub is_volatile: bool,
+}
+
 /// The requests for one page. Its cookies end with it.
 pub struct Visit<'a> {
     http: &'a Http,
     policy: FetchPolicy,
     rules: DenyRules,
-    /// Each URL that the rules have let through.
-    pub hops: Vec<Url>,
-    /// Whether the site asks that the page not be reused.
-    pub is_volatile: bool,
+    pub route: Route,
     /// True if we derived the current URL from a GitHub page. It may then redirect only to GitHub's
     /// hosts.
     is_rewritten: bool,
@@ -84,8 +92,7 @@ impl<'a> Visit<'a> {
             http,
             policy,
             rules,
-            hops: Vec::new(),
-            is_volatile: false,
+            route: Route::default(),
             is_rewritten: false,
             cookies: HashMap::new(),
         }
@@ -149,7 +156,7 @@ impl<'a> Visit<'a> {
 
     async fn download(&mut self, url: Url, form: Form) -> Result<Download, Failure> {
         let (url, response) = self.follow_redirects(url, form).await?;
-        self.is_volatile = forbids_reuse(&response);
+        self.route.is_volatile = forbids_reuse(&response);
         read(url, response).await
     }
 
@@ -161,6 +168,10 @@ impl<'a> Visit<'a> {
         self.is_rewritten = form == Form::GitHubApi;
         for _ in 0..=MAX_REDIRECTS {
             url = urls::to_request(url);
+            // The hosts of GitHub's raw files, diffs and API are a part of our rewrite.
+            if !self.is_rewritten || github::is_page(&url) {
+                self.route.landing = Some(url.clone());
+            }
             if form == Form::Source
                 && let Some(source) = github::source_url(&url)
             {
@@ -188,7 +199,7 @@ impl<'a> Visit<'a> {
 
     fn permit(&mut self, url: &Url) -> Result<(), Failure> {
         self.rules.check(url)?;
-        self.hops.push(url.clone());
+        self.route.hops.push(url.clone());
         Ok(())
     }
 

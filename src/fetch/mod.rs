@@ -192,7 +192,7 @@ impl FetchTool {
         let deadline = Instant::now() + self.config.timeout;
         let rules = DenyRules((self.read_rules)(&self.config));
         let is_permitted =
-            |copy: &Arc<CachedPage>| copy.hops.iter().all(|hop| rules.check(hop).is_ok());
+            |copy: &Arc<CachedPage>| copy.route.hops.iter().all(|hop| rules.check(hop).is_ok());
         let copy = match self.pages.get(&url, &selection).filter(is_permitted) {
             Some(copy) => {
                 notes.push(copy.note());
@@ -213,6 +213,7 @@ impl FetchTool {
                 copy
             }
         };
+        notes.extend(copy.redirect_note(&url));
         // A redirect's URL can have a fragment too.
         if selection.fragment.is_none() && url != copy.shown_url() {
             selection.fragment = copy.page.url.fragment().map(String::from);
@@ -263,7 +264,7 @@ impl FetchTool {
                 "set aside"
             );
         }
-        let copy = Arc::new(CachedPage::new(page, visit.is_volatile, visit.hops));
+        let copy = Arc::new(CachedPage::new(page, visit.route));
         self.pages.insert(url, &copy);
         Ok(copy)
     }

@@ -83,6 +83,18 @@ pub fn to_request(url: Url) -> Url {
     url
 }
 
+/// Whether two URLs have the same host and path, but for `www` and a final slash.
+pub fn is_same_page(a: &Url, b: &Url) -> bool {
+    let place = |url: &Url| {
+        let host = url
+            .host_str()
+            .unwrap_or_default()
+            .trim_start_matches("www.");
+        format!("{host}{}", url.path().trim_end_matches('/'))
+    };
+    place(a) == place(b)
+}
+
 /// A link from Google's result pages answers a program with a notice, and no redirect.
 fn google_target(url: &Url) -> Option<Url> {
     if !matches!(url.host_str()?, "google.com" | "www.google.com") || url.path() != "/url" {

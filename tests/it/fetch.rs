@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
+const REDIRECTED: &str = "The request was redirected here, so this may be another page.";
 const PAGE: &str = "http://docs.test/page";
 const PROSE: &str = "Boats leave the quay in all weathers, and the crew checks every ticket. ";
 
@@ -55,7 +56,7 @@ fn a_page_is_its_title_its_url_and_its_content() {
         .fetch("http://me:secret@docs.test/old");
     assert_eq!(
         text.unwrap(),
-        format!("Ferries\n{PAGE}\n\n# Times\n\nAt nine. ***")
+        format!("Ferries\n{PAGE}\n{REDIRECTED}\n\n# Times\n\nAt nine. ***")
     );
 
     let head = &world.web.requests()[1].head;
@@ -368,7 +369,33 @@ fn a_google_link_to_a_github_file_is_followed_and_read_raw() {
     let link = format!("{REDIRECT}https://github.com/o/r/blob/main/lib.rs#L2");
     let text = world.serve(&[]).fetch(link).unwrap();
     assert!(
-        text.starts_with("https://raw.githubusercontent.com/o/r/main/lib.rs\n\nfn two() {}"),
+        text.starts_with(&format!(
+            "https://raw.githubusercontent.com/o/r/main/lib.rs\n{REDIRECTED}\n\nfn two() {{}}"
+        )),
         "{text}"
     );
+}
+
+#[test]
+fn a_result_says_when_it_is_from_another_host_or_path() {
+    for (target, is_noted) in [
+        ("http://other.test/docs/", true),
+        ("http://docs.test/signin?next=docs", true),
+        ("http://www.docs.test/docs/?lang=en", false),
+    ] {
+        let refresh = format!("<meta http-equiv=refresh content='0; {target}'>");
+        for redirect in [Response::redirect(target), Response::html(refresh)] {
+            let world = World::new(&[]);
+            world
+                .web
+                .route("/", [redirect, Response::html("<p>Sign in.")]);
+            let mut client = world.serve(&[]);
+            // The second call is served from the cache.
+            for _ in 0..2 {
+                let text = client.fetch("http://docs.test/docs").unwrap();
+                assert_eq!(text.contains("redirected"), is_noted, "{text}");
+            }
+            assert_lacks(&client.fetch(target).unwrap(), &["redirected"]);
+        }
+    }
 }

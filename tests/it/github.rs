@@ -274,3 +274,14 @@ fn a_job_gives_its_errors_and_its_steps() {
         ],
     );
 }
+
+#[test]
+fn our_own_rewrite_is_no_redirect() {
+    let diff = Response::new(200, "text/plain", "diff --git a/x b/x\n+sail");
+    let world = world("/raw/8.diff", diff);
+    let moved = Response::redirect("https://raw.githubusercontent.com/raw/8.diff");
+    world.web.route("/o/r/pull/8.diff", [moved]);
+    let text = read(&world, "/o/r/pull/8/files");
+    assert_contains(&text, &["+sail"]);
+    assert_lacks(&text, &["redirected"]);
+}
