@@ -284,8 +284,12 @@ impl Refusal {
             self.has_spent_allowance || explanation.to_lowercase().contains("rate limit");
         let advice = match (self.status.as_u16(), self.wait) {
             (404 | 410, _) => match github::directory_around(url) {
-                Some(directory) => {
-                    &format!("That path is not there. For the files that are, read {directory}")
+                Some(directory) => &format!(
+                    "That path is not there, or the repository is private. For the files that are \
+                     there, read {directory}"
+                ),
+                None if github::is_own_host(url) => {
+                    "The page is not there, or it is in a private repository, which this tool cannot read."
                 }
                 None => "The page is not there. Search for its current URL.",
             },

@@ -285,3 +285,11 @@ fn our_own_rewrite_is_no_redirect() {
     assert_contains(&text, &["+sail"]);
     assert_lacks(&text, &["redirected"]);
 }
+
+#[test]
+fn a_missing_page_may_be_private() {
+    let world = world("/", Response::new(404, "text/plain", "Not Found"));
+    for path in [ISSUE, "/o/r", "/o/r/blob/main/src/a.rs"] {
+        assert_contains(&read(&world, path), &["404", "private"]);
+    }
+}
