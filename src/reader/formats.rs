@@ -165,7 +165,7 @@ mod tests {
             }
             Ok(Converted::Redirect(target)) => target.into(),
             Ok(Converted::RobotCheck(_)) => "checks for robots".into(),
-            Err(failure) => failure.cause,
+            Err(failure) => failure.to_string(),
         }
     }
 
@@ -220,6 +220,8 @@ mod tests {
             ("text/html", "\x01PNG\x1a\0\0", "binary data sent as text/html"),
             ("text/html", "<div id=root></div><script src=a.js></script>", "needs JavaScript"),
             ("text/html", "<noscript>Please enable JavaScript.</noscript><script></script>", "needs JavaScript"),
+            ("text/html", "<noscript>It requires JavaScript. <a href=/p.md>Text</a></noscript><script></script>", "Markdown at https://a.test/p.md"),
+            ("text/html", "<link rel=alternate type=text/markdown href=?raw><script></script>", "Markdown at https://a.test/docs/page?raw"),
             ("text/html", "<p>Loading…</p><script></script>", "needs JavaScript"),
             ("text/html", "<meta name=description content='On tides.'><a href=/>Home</a>", "It describes itself as “On tides.”"),
             ("text/html", "<meta property=og:description content='On tides.'><script></script>", "content. It describes itself as “On tides.”"),

@@ -43,6 +43,7 @@ pub fn judge(web_page: WebPage) -> Result<Converted, Failure> {
         mut page,
         refresh,
         description,
+        markdown_href,
         script_bytes,
     } = web_page;
     let description = description.as_deref().and_then(quoted);
@@ -60,6 +61,9 @@ pub fn judge(web_page: WebPage) -> Result<Converted, Failure> {
         return Ok(Converted::Redirect(target));
     }
 
+    let markdown_url = markdown_href.and_then(|href| page.url_of(&href));
+    let markdown_url = markdown_url.filter(|url| url.as_str().len() <= MAX_QUOTED_CHARS);
+    let offer = markdown_url.map(|url| format!("It links to Markdown at {url}"));
     let is_quotable = length_of(&page.text) <= MAX_QUOTED_CHARS && !has_structure;
     if is_robot_check(&page) {
         if is_quotable {
@@ -73,7 +77,11 @@ pub fn judge(web_page: WebPage) -> Result<Converted, Failure> {
             site_says(&page.text)
         );
         let advice = "Try another source, or a plain version such as the site's API or repository.";
-        return Err(Failure::advise(Kind::Unreadable, cause, advice));
+        return Err(Failure::advise(
+            Kind::Unreadable,
+            cause,
+            offer.as_deref().unwrap_or(advice),
+        ));
     } else if page.text.is_empty() {
         return Err(page_failure(
             Kind::Unreadable,
@@ -87,6 +95,7 @@ pub fn judge(web_page: WebPage) -> Result<Converted, Failure> {
             0,
             "There is little text, so the page may need JavaScript to show more.".into(),
         );
+        page.notes.extend(offer);
     }
     Ok(Converted::Page(Box::new(page)))
 }

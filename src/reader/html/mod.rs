@@ -46,6 +46,8 @@ pub struct WebPage {
     pub refresh: Option<String>,
     /// Its `<meta>` description, if the content has less text than that outside its links.
     pub description: Option<String>,
+    /// The page's first link to Markdown, as it is written.
+    pub markdown_href: Option<String>,
     /// `None` if it has no scripts.
     pub script_bytes: Option<usize>,
 }
@@ -56,6 +58,7 @@ pub fn convert(url: Url, document: &Document) -> WebPage {
     let mut base = None;
     let mut refresh = None;
     let mut description = None;
+    let mut markdown_href = None;
     let mut script_bytes = None;
     for element in document.root().descendants_it().filter_map(Element::of) {
         let is_refresh = |name: &str| name.eq_ignore_ascii_case("refresh");
@@ -73,6 +76,9 @@ pub fn convert(url: Url, document: &Document) -> WebPage {
             }
             "meta" if description.is_none() && is_description(&element) => {
                 description = element.any_attribute(&["content"]).map(one_line);
+            }
+            "a" | "link" if markdown_href.is_none() && links_to_markdown(&element) => {
+                markdown_href = element.attribute("href").map(String::from);
             }
             "script" => {
                 let linked = element.attribute("src").map_or(0, |_| LINKED_SCRIPT_BYTES);
@@ -101,8 +107,15 @@ pub fn convert(url: Url, document: &Document) -> WebPage {
         description: description.filter(says_more),
         page,
         refresh,
+        markdown_href,
         script_bytes,
     }
+}
+
+fn links_to_markdown(link: &Element) -> bool {
+    let href = link.attribute("href").unwrap_or_default();
+    let path = href.split(['?', '#']).next().unwrap_or_default();
+    path.ends_with(".md") || link.attribute("type") == Some("text/markdown")
 }
 
 fn is_description(meta: &Element) -> bool {
