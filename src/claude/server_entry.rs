@@ -162,13 +162,10 @@ fn expand(text: &str, variables: &Variables) -> String {
     expanded + rest
 }
 
-/// Paths in these name one version, and go away with it.
-const VERSIONED_STORES: [&str; 2] = ["/Cellar/", "/nix/store/"];
-
 pub struct OwnPath {
     /// An absolute path to this program.
     pub path: String,
-    /// Whether the path is a link on PATH. An upgrade may move any other.
+    /// Whether the path is on PATH, and has no version in it. An upgrade may move any other.
     pub is_on_path: bool,
 }
 
@@ -202,11 +199,11 @@ fn is_this_program(path: &Path) -> bool {
     path.is_absolute() && path.canonicalize().is_ok_and(|target| target == own)
 }
 
+/// Whether a path leads to this program, and not through the directory of one version.
 fn survives_upgrades(path: &Path) -> bool {
-    let is_versioned = VERSIONED_STORES
-        .iter()
-        .any(|store| path.to_string_lossy().contains(store));
-    is_this_program(path) && !is_versioned
+    let mut triples = path.as_os_str().as_encoded_bytes().windows(3);
+    let has_version = triples.any(|bytes| matches!(bytes, [b'0'..=b'9', b'.', b'0'..=b'9']));
+    is_this_program(path) && !has_version
 }
 
 #[cfg(test)]

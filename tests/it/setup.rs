@@ -252,7 +252,11 @@ fn the_link_on_path_is_registered_not_the_cellar_behind_it() {
     assert_eq!(server(&world)["command"], "[root]/bin/agy-search");
 
     fs::remove_file(world.path("bin/agy-search")).unwrap();
-    assert_contains(&world.setup(&[]), &["Warning: no link on PATH"]);
+    fs::create_dir_all(world.path("installs/0.6.0/bin")).unwrap();
+    symlink(BINARY, world.path("installs/0.6.0/bin/agy-search")).unwrap();
+    let path = std::env::join_paths([world.path("installs/0.6.0/bin"), world.path("bin")]).unwrap();
+    let output = run(world.command(&["setup"]).env("PATH", path), "");
+    assert_contains(&output.stdout, &["Warning: no link on PATH", "upgrade"]);
     assert_eq!(
         server(&world)["command"],
         json!(fs::canonicalize(BINARY).unwrap())

@@ -127,7 +127,7 @@ impl Advice<'_> {
         if !self.own_path.is_on_path {
             let path = &self.own_path.path;
             warnings.push(format!(
-                "no link on PATH leads to {path}.\nRun `agy-search setup` again if an upgrade moves it."
+                "no link on PATH that would outlast an upgrade leads to {path}.\nRun `agy-search setup` again if an upgrade moves it."
             ));
         }
         if self.choices.builtin == Builtin::Reroute && self.policy.disable_all_hooks {
