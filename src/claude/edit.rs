@@ -36,8 +36,11 @@ impl Edit {
         if edit.changes.is_empty() {
             return Ok(edit);
         }
-        let Err(read_only) = edit.file.check_writable() else {
-            JsonFile::read(&claude.record_path)?.check_writable()?;
+        let Err(read_only) = edit
+            .file
+            .check_writable()
+            .and(Record::check_writable(claude))
+        else {
             return Ok(edit);
         };
         // Read-only settings, as home-manager leaves them, need only do what ours would.

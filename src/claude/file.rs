@@ -64,23 +64,28 @@ impl JsonFile {
 
     pub fn check_writable(&self) -> anyhow::Result<()> {
         let name = self.path.display();
-        let target = self.target();
         // Replacing a file needs only its directory's permission, so its own is checked by hand.
-        if let Ok(metadata) = target.metadata() {
-            let can_open = OpenOptions::new().write(true).open(&target).is_ok();
-            ensure!(
-                can_open && !metadata.permissions().readonly(),
-                "{name} is read-only"
-            );
-        }
+        ensure!(
+            self.text.is_none() || self.can_overwrite(),
+            "{name} is read-only"
+        );
+        ensure!(self.can_replace(), "{name} is in a read-only directory");
+        Ok(())
+    }
+
+    pub fn can_overwrite(&self) -> bool {
+        let file = OpenOptions::new().write(true).open(&self.path);
+        let metadata = file.and_then(|file| file.metadata());
+        metadata.is_ok_and(|metadata| !metadata.permissions().readonly())
+    }
+
+    pub fn can_replace(&self) -> bool {
+        let target = self.target();
         let directory = target
             .ancestors()
             .skip(1)
-            .find(|directory| directory.exists())
-            .unwrap_or(&target);
-        tempfile::tempfile_in(directory)
-            .with_context(|| format!("{name} is in a read-only directory"))?;
-        Ok(())
+            .find(|directory| directory.exists());
+        directory.is_some_and(|directory| tempfile::tempfile_in(directory).is_ok())
     }
 
     /// Copies the file beside its link, so that no copy lands in a dotfiles repository.

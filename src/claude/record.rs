@@ -86,9 +86,19 @@ impl Record {
         Ok(stored.record)
     }
 
+    pub fn check_writable(claude: &Claude) -> anyhow::Result<()> {
+        JsonFile::read(&claude.record_path)?.check_writable()
+    }
+
     /// Writes only if something has changed. An empty record deletes the file.
+    ///
+    /// In a read-only directory it does nothing. `Edit::plan` allows no change of the settings
+    /// there, and the registration must not fail for lack of a record.
     pub fn save(&self, claude: &Claude) -> anyhow::Result<()> {
         let file = JsonFile::read(&claude.record_path)?;
+        if file.check_writable().is_err() {
+            return Ok(());
+        }
         if *self == Self::default() {
             return file.delete();
         }

@@ -8,7 +8,7 @@ use anyhow::{Context, ensure};
 
 use super::record::Record;
 use super::server_entry::ServerEntry;
-use super::{Claude, SERVER_NAME};
+use super::{Claude, JsonFile, SERVER_NAME};
 use crate::config::{Secrets, Variables, scrub, without_login};
 use crate::text::{one_line, shell_line};
 
@@ -46,6 +46,12 @@ impl Registration {
             let earlier = plan.earlier().cloned().unwrap_or_default();
             plan.target = Some(earlier.with_command_line(command_line));
             claude.program()?;
+            let servers = JsonFile::read(&claude.servers_path)?;
+            ensure!(
+                servers.can_replace() || servers.can_overwrite(),
+                "{} is read-only, so `claude mcp add` cannot register the server",
+                servers.path.display()
+            );
         }
         Ok(plan)
     }

@@ -131,3 +131,23 @@ fn a_repeated_key_and_bytes_that_are_not_utf8_are_read_as_claude_code_reads_them
     world.setup(&["--undo"]);
     assert_eq!(read(SETTINGS), before);
 }
+
+#[test]
+fn right_settings_block_nothing_although_the_record_cannot_be_written() {
+    let world = World::installed();
+    let record = "home/.claude/agy-search-setup.json";
+    world.write(
+        SETTINGS,
+        r#"{"permissions": {"allow": ["mcp__agy__web_search"]}}"#,
+    );
+    // Root can write in any directory, so the file itself is made read-only.
+    world.write(record, "{}");
+    fs::set_permissions(world.path(record), Permissions::from_mode(0o444)).unwrap();
+    for dry_run in [&["--dry-run"][..], &[]] {
+        assert_eq!(world.run(&[&["setup"], dry_run].concat()).code, 1);
+        let said = world.setup(&[&["--builtin=keep"], dry_run].concat());
+        assert_contains(&said, &["add the MCP server", "--undo will not know"]);
+    }
+    assert_contains(&world.read(SERVERS), &["agy-search"]);
+    assert_eq!(world.read(record), "{}");
+}

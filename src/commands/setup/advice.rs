@@ -21,6 +21,8 @@ pub struct Advice<'a> {
     /// `None` if `setup` has not run before.
     pub last_run: Option<LastRun>,
     pub is_dry_run: bool,
+    /// Whether the server's entry changes, while the record cannot be written.
+    pub is_unrecorded: bool,
     pub own_path: &'a OwnPath,
     /// What the settings allow after this run.
     pub policy: Policy,
@@ -129,6 +131,11 @@ impl Advice<'_> {
             warnings.push(format!(
                 "no link on PATH that would outlast an upgrade leads to {path}.\nRun `agy-search setup` again if an upgrade moves it."
             ));
+        }
+        if self.is_unrecorded {
+            warnings.push(
+                "Claude Code's directory is read-only, so --undo will not know of this run.".into(),
+            );
         }
         if self.choices.builtin == Builtin::Reroute && self.policy.disable_all_hooks {
             warnings.push(format!(

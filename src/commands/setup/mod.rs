@@ -140,6 +140,7 @@ async fn set_up(arguments: &Arguments, claude: &Claude, config: &Config) -> anyh
         choices,
         last_run,
         is_dry_run: arguments.dry_run,
+        is_unrecorded: registration.change().is_some() && Record::check_writable(claude).is_err(),
         own_path: &own_path,
         policy: edit.policy().with_project(),
         server_config,
