@@ -12,6 +12,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::time::Duration;
 
+use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde::Serialize;
 
@@ -105,7 +106,7 @@ pub fn parse() -> Result<Invocation, clap::Error> {
     let Parsed {
         matches,
         mut config,
-    } = options::parse(definition(), arguments, &variables)?;
+    } = options::parse(definition(), arguments, &variables).map_err(with_quoting_tip)?;
     let mut command = Cli::from_arg_matches(&matches)?.command;
     if let Some(Command::Setup(setup)) = &mut command {
         setup.blank_options = blank_options;
@@ -115,6 +116,18 @@ pub fn parse() -> Result<Invocation, clap::Error> {
         config.agy.keep_warm = Duration::ZERO;
     }
     Ok(Invocation { command, config })
+}
+
+/// A query about another program's flag is read as a flag of ours, unless it is quoted.
+fn with_quoting_tip(mut error: clap::Error) -> clap::Error {
+    if is_named("search") && error.get(ContextKind::InvalidArg).is_some() {
+        let tip = "to search for a flag, quote the query after --: agy-search search -- 'ls -l'";
+        error.insert(
+            ContextKind::Suggested,
+            ContextValue::StyledStrs(vec![tip.into()]),
+        );
+    }
+    error
 }
 
 /// Whether the arguments name this command, even if they cannot be parsed.

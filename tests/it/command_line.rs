@@ -105,3 +105,20 @@ fn every_option_is_a_variable_that_counts_unless_it_is_blank_or_has_a_flag() {
     run(both.env("AGY_SEARCH_MODEL", "variable"), "");
     assert_contains(&world.read("starts/2/args"), &["--model=flag"]);
 }
+
+#[test]
+fn a_flag_among_the_words_of_a_search_is_explained() {
+    let world = World::new(&[REPLY]);
+    for words in [
+        "git push --force-with-lease",
+        "ls -l",
+        "pip --timeout meaning",
+        "curl --proxy",
+    ] {
+        let words = Vec::from_iter(words.split(' '));
+        let output = world.run(&[&["search"], &words[..]].concat());
+        assert_eq!(output.code, 2);
+        assert_contains(&output.stderr, &["quote the query after --"]);
+        assert_eq!(world.run(&["search", "--", &words.join(" ")]).code, 0);
+    }
+}
