@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use unicode_normalization::char::decompose_compatible;
+
 pub fn char_count(text: &str) -> usize {
     text.chars().count()
 }
@@ -63,8 +65,22 @@ pub fn push_without_controls(target: &mut String, text: &str) {
     }
 }
 
-pub fn letters_and_digits(text: &str) -> String {
-    text.replace(|c: char| !c.is_alphanumeric(), "")
+/// The letters and digits of a text, without case, accents or compatibility forms. Each character is
+/// reduced by itself, so a stretch of a text reduces to a stretch of the reduced text.
+pub fn reduce(text: &str) -> String {
+    let mut reduced = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_ascii_alphanumeric() {
+            reduced.push(c.to_ascii_lowercase());
+        } else if !c.is_ascii() {
+            decompose_compatible(c, |part| {
+                // Going through upper case makes `ß` equal to `ss`, and `ς` to `σ`.
+                let folded = part.to_uppercase().flat_map(char::to_lowercase);
+                reduced.extend(folded.filter(|c| c.is_alphanumeric()));
+            });
+        }
+    }
+    reduced
 }
 
 /// Chinese, Japanese and Korean, which say much in few characters.

@@ -8,7 +8,7 @@ use url::Url;
 use super::{find, has};
 use crate::reader::page::Page;
 use crate::reader::{html, text};
-use crate::text::letters_and_digits;
+use crate::text::reduce;
 
 /// The page's own copies of the first lines.
 const SHOWN_LINES: &str = ".react-code-lines, #read-only-cursor-text-area";
@@ -41,9 +41,9 @@ pub fn read(url: &Url, data: &Value, document: &Document) -> Option<Page> {
     if source.trim().is_empty() {
         return None;
     }
-    let letters = letters_and_digits(&source);
+    let letters = reduce(&source);
     for copy in document.select(SHOWN_LINES).iter() {
-        if letters.starts_with(&letters_and_digits(&copy.text())) {
+        if letters.starts_with(&reduce(&copy.text())) {
             copy.remove();
         }
     }

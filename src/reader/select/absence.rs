@@ -5,13 +5,11 @@
 
 use std::cell::LazyCell;
 
-use unicode_normalization::char::decompose_compatible;
-
 use super::prompt::Prompt;
 use super::terms;
 use crate::reader::page::Page;
 use crate::reader::releases::version_of;
-use crate::text::char_count;
+use crate::text::{char_count, reduce};
 
 // The page is searched once for each pair, so a long text without spaces gets no claim.
 const MAX_RUNS: usize = 4;
@@ -78,24 +76,6 @@ fn telling_part(word: &str) -> &str {
     let name = word.split('(').next().unwrap_or_default();
     let mut parts = name.rsplit(['.', ':', '/', '#']);
     terms::stem(parts.find(|part| !part.is_empty()).unwrap_or(word))
-}
-
-/// The letters and digits of a text, without case, accents or compatibility forms. Each character is
-/// reduced by itself, so a stretch of a text reduces to a stretch of the reduced text.
-pub fn reduce(text: &str) -> String {
-    let mut reduced = String::with_capacity(text.len());
-    for c in text.chars() {
-        if c.is_ascii_alphanumeric() {
-            reduced.push(c.to_ascii_lowercase());
-        } else if !c.is_ascii() {
-            decompose_compatible(c, |part| {
-                // Going through upper case makes `ß` equal to `ss`, and `ς` to `σ`.
-                let folded = part.to_uppercase().flat_map(char::to_lowercase);
-                reduced.extend(folded.filter(|c| c.is_alphanumeric()));
-            });
-        }
-    }
-    reduced
 }
 
 /// Whether only one of the words and the page is in the Latin script.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use percent_encoding::percent_decode_str;
 
 use crate::reader::page::{Anchor, Page};
-use crate::text::letters_and_digits;
+use crate::text::reduce;
 
 impl Page {
     /// The text from the line that `fragment` names by an id or a heading's words, to the end of
@@ -39,11 +39,11 @@ impl Page {
     }
 
     fn find_heading(&self, slug: &str) -> Option<usize> {
-        let wanted = letters(slug);
+        let wanted = reduce(slug);
         let heading = self
             .headings
             .iter()
-            .find(|heading| letters(&heading.title) == wanted)?;
+            .find(|heading| reduce(&heading.title) == wanted)?;
         Some(heading.range.start)
     }
 
@@ -79,11 +79,6 @@ impl Page {
                 .map(str::len)
                 .sum::<usize>()
     }
-}
-
-/// What a heading and its slug have in common.
-fn letters(text: &str) -> String {
-    letters_and_digits(&text.to_lowercase())
 }
 
 #[cfg(test)]

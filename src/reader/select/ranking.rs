@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::prompt::Prompt;
-use super::{absence, terms};
+use super::terms;
 use crate::reader::page::Page;
+use crate::text::reduce;
 
 /// How many of the headings above a passage count for it.
 const MAX_HEADING_DEPTH: usize = 6;
@@ -159,10 +160,10 @@ impl<'a> Ranker<'a> {
             return;
         }
         let query = self.prompt.text.to_lowercase();
-        let reduced = absence::reduce(&query);
+        let reduced = reduce(&query);
         for passage in passages {
             let text = &self.page.text[passage.range.clone()];
-            if reduced.is_empty() || absence::reduce(text).contains(&reduced) {
+            if reduced.is_empty() || reduce(text).contains(&reduced) {
                 let is_exact = text.to_lowercase().contains(&query);
                 passage.is_match = is_exact || !reduced.is_empty();
                 passage.score = f32::from(passage.is_match) + f32::from(is_exact);

@@ -2,10 +2,8 @@
 
 use std::borrow::Cow;
 
-use unicode_normalization::UnicodeNormalization;
-
 use crate::reader::releases::version_of;
-use crate::text::is_cjk;
+use crate::text::{is_cjk, reduce};
 
 const MIN_STEM_LEN: usize = 3;
 /// The most terms that count. A query with more is a pasted text, and the rest adds nothing.
@@ -30,7 +28,7 @@ fn is_invisible(c: char) -> bool {
 }
 
 /// The text as a reader sees it: without invisible characters, and with Markdown's `\_` as `_`.
-pub fn as_seen(text: &str) -> Cow<'_, str> {
+fn as_seen(text: &str) -> Cow<'_, str> {
     let mut text = Cow::Borrowed(text);
     if !text.is_ascii() && text.contains(is_invisible) {
         text = text.replace(is_invisible, "").into();
@@ -41,25 +39,6 @@ pub fn as_seen(text: &str) -> Cow<'_, str> {
         }
     }
     text
-}
-
-/// The text with its words spelled as `for_each_word` visits them, but for the case of ASCII letters.
-pub fn fold(text: &str) -> Cow<'_, str> {
-    let text = as_seen(text);
-    if text.is_ascii() {
-        return text;
-    }
-    let mut folded = String::with_capacity(text.len());
-    for c in text.chars() {
-        if c.is_ascii() || is_unspaced(c) {
-            folded.push(c);
-            continue;
-        }
-        for part in c.nfd().filter(|part| !is_accent(*part)) {
-            folded.extend(part.to_lowercase());
-        }
-    }
-    folded.into()
 }
 
 /// Visits each word in lower case and without accents: each compound such as `--a-b`, `a.b` or `aB`
@@ -142,7 +121,7 @@ fn visit_token(token: &str, visit: &mut dyn FnMut(&str)) {
 
 fn visit_word(word: &str, visit: &mut dyn FnMut(&str)) {
     if !word.is_ascii() {
-        visit(&fold(word).to_ascii_lowercase());
+        visit(&reduce(word));
     } else if word.bytes().any(|byte| byte.is_ascii_uppercase()) {
         visit(&word.to_ascii_lowercase());
     } else if !word.is_empty() {
