@@ -298,13 +298,8 @@ fn is_spoken(element: &Element) -> bool {
 
 /// True for an `aria-hidden` element whose text an adjacent screen-reader element repeats.
 fn is_repeated_in_speech(element: &Element) -> bool {
-    let has_own_words = |spoken: Element| {
-        let speech = spoken.text();
-        let own = element.text();
-        let mut words = own.split(|c: char| !c.is_alphanumeric());
-        is_spoken(&spoken) && words.all(|word| speech.contains(word))
-    };
-    element.attribute("aria-hidden") == Some("true") && element.neighbours().any(has_own_words)
+    let repeats = |other: Element| is_spoken(&other) && element.is_repeated_by(&other.text());
+    element.attribute("aria-hidden") == Some("true") && element.neighbours().any(repeats)
 }
 
 /// A frame without a size, or in `<noscript>`, only counts visits.

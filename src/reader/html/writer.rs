@@ -278,7 +278,7 @@ impl Writer {
         for _ in filled..width {
             self.cell_border();
         }
-        let start = self.page.text.rfind('\n').map_or(0, |newline| newline + 1);
+        let start = self.page.line_start(self.len());
         self.gap(Gap::Line);
         self.word(&format!("|{}", "---|".repeat(width)));
         self.page.tables.push(Table {

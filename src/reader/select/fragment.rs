@@ -21,21 +21,15 @@ impl Page {
         let Some(offset) = anchor.or_else(|| self.find_heading(&name)) else {
             return self.find_lines(&name);
         };
-        let start = self.line_at(offset)?;
+        let word = self.next_word(offset);
+        if word == self.text.len() {
+            return None;
+        }
+        let start = self.line_start(word);
         let section = self
             .section_at(start)
             .map(|heading| &self.headings[heading]);
         Some(start..section.map_or(self.end_of_part(start), |heading| heading.section_end))
-    }
-
-    /// The start of the line that has the next word.
-    fn line_at(&self, offset: usize) -> Option<usize> {
-        let rest = self.text[offset..].trim_start_matches('\n');
-        if rest.is_empty() {
-            return None;
-        }
-        let before = &self.text[..self.text.len() - rest.len()];
-        Some(before.rfind('\n').map_or(0, |newline| newline + 1))
     }
 
     fn find_heading(&self, slug: &str) -> Option<usize> {

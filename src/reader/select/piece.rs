@@ -310,9 +310,9 @@ fn miss_note(finder: &Finder, query: &str, page: &Page) -> Option<String> {
 
 /// Names what a piece belongs to, such as its release, its file or its class.
 fn ancestors_line(page: &Page, start: usize) -> Option<String> {
-    let first_word = page.text.len() - page.text[start..].trim_start_matches('\n').len();
+    let first_line = page.line_start(page.next_word(start)).max(start);
     let above = page
-        .headings_above(first_word)
+        .headings_above(first_line)
         .map(|heading| &page.headings[heading]);
     let mut titles: Vec<_> = above
         .filter(|heading| heading.level > 1 || !page.title.contains(&heading.title))
