@@ -84,7 +84,7 @@ impl PageCache {
     /// share the page's weight, so neither evicts the other.
     pub fn insert(&self, requested: Url, copy: &Arc<CachedPage>) {
         let keys = BTreeSet::from([requested, copy.shown_url()]);
-        let weight = copy.page.size_in_bytes().min(MAX_BYTES) / keys.len();
+        let weight = copy.page.size_in_bytes.min(MAX_BYTES) / keys.len();
         for key in keys {
             self.0.insert(key, copy.clone(), weight, LIFETIME);
         }

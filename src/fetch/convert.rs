@@ -83,11 +83,17 @@ pub async fn to_page(
                 "The machine may be short of memory. Try again.",
             ))
         }
-        _ => {
-            let crashed = |_| Failure::internal("the page's conversion crashed.");
-            serde_json::from_slice(&output.stdout).map_err(crashed)?
-        }
+        _ => read_outcome(&output.stdout),
     }
+}
+
+fn read_outcome(json: &[u8]) -> Result<Converted, Failure> {
+    let crashed = |_| Failure::internal("the page's conversion crashed.");
+    let mut outcome = serde_json::from_slice(json).map_err(crashed)?;
+    if let Ok(Converted::Page(page) | Converted::PartOfThread(page)) = &mut outcome {
+        page.size_in_bytes = json.len();
+    }
+    outcome
 }
 
 fn too_complex(resource: &str) -> Failure {

@@ -62,6 +62,9 @@ pub struct Page {
     pub moved_lines: Vec<Line>,
     /// The stretches of the rest with their rules, for the debug log.
     pub set_aside: Vec<SetAside>,
+    /// The length of its JSON, which is about the memory that it takes.
+    #[serde(skip)]
+    pub size_in_bytes: usize,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -148,6 +151,7 @@ impl Page {
             anchors: Vec::new(),
             moved_lines: Vec::new(),
             set_aside: Vec::new(),
+            size_in_bytes: 0,
         }
     }
 
@@ -265,36 +269,6 @@ impl Page {
         if let Some(heading) = self.headings.iter().find(is_headline) {
             self.title = heading.title.clone();
         }
-    }
-
-    pub fn size_in_bytes(&self) -> usize {
-        let links: usize = self
-            .links
-            .iter()
-            .map(|link| size_of_val(link) + link.href.len())
-            .sum();
-        let anchors: usize = self
-            .anchors
-            .iter()
-            .map(|anchor| size_of_val(anchor) + anchor.id.len())
-            .sum();
-        let titles: usize = self
-            .headings
-            .iter()
-            .map(|heading| heading.title.len())
-            .sum();
-        let outline = titles
-            + size_of_val(self.headings.as_slice())
-            + size_of_val(self.code_blocks.as_slice())
-            + size_of_val(self.tables.as_slice())
-            + size_of_val(self.struck.as_slice());
-        size_of_val(self)
-            + self.url.as_str().len()
-            + self.title.len()
-            + self.text.len()
-            + links
-            + anchors
-            + outline
     }
 
     /// The start of the line that holds `offset`.
