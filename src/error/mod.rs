@@ -195,7 +195,9 @@ impl fmt::Display for Failure {
 
 impl std::error::Error for Failure {}
 
+#[derive(Clone, Debug)]
 pub struct EngineFailure {
+    /// The engine's name. It is shown only if several have failed.
     pub engine: &'static str,
     pub failure: Failure,
 }
@@ -205,42 +207,24 @@ pub struct CallError {
     /// `Search` or `Fetch`.
     action: &'static str,
     /// A search has one for each engine, in the order in which they were asked. Never empty.
-    failures: Vec<ListedFailure>,
+    failures: Vec<EngineFailure>,
     /// Engines that the user could choose instead.
     pub alternatives: Option<String>,
 }
 
-#[derive(Clone, Debug)]
-struct ListedFailure {
-    /// The engine's name, if it is needed to tell several failures apart.
-    label: Option<&'static str>,
-    failure: Failure,
-}
-
 impl CallError {
     pub fn of_engines(failures: Vec<EngineFailure>) -> Self {
-        let has_several = failures.len() > 1;
-        let listed = |EngineFailure { engine, failure }| ListedFailure {
-            label: has_several.then_some(engine),
-            failure,
-        };
         Self {
             action: "Search",
-            failures: failures.into_iter().map(listed).collect(),
+            failures,
             alternatives: None,
         }
     }
 
     /// The error of a search that failed before any engine was asked.
     pub fn of_search(failure: Failure) -> Self {
-        Self {
-            action: "Search",
-            failures: vec![ListedFailure {
-                label: None,
-                failure,
-            }],
-            alternatives: None,
-        }
+        let engine = "";
+        Self::of_engines(vec![EngineFailure { engine, failure }])
     }
 
     pub fn of_fetch(failure: Failure) -> Self {
@@ -276,9 +260,9 @@ impl CallError {
 
     /// Where there are several engines, each text follows its engine's name.
     fn for_each_engine(&self, text_of: impl Fn(&Failure) -> String) -> Vec<String> {
-        let describe = |listed: &ListedFailure| match listed.label {
-            Some(engine) => format!("{engine}: {}", text_of(&listed.failure)),
-            None => text_of(&listed.failure),
+        let describe = |EngineFailure { engine, failure }: &_| match self.failures.len() {
+            1 => text_of(failure),
+            _ => format!("{engine}: {}", text_of(failure)),
         };
         self.failures.iter().map(describe).collect()
     }
