@@ -28,7 +28,6 @@ const EXCERPT_CHARS: usize = 800;
 /// How many results are asked for when part of the domain filter cannot be sent, and so is applied
 /// to the results.
 const RESULTS_TO_FILTER: usize = 30;
-const MAX_INCLUDED_DOMAINS: usize = 50;
 
 #[derive(Default, Serialize)]
 struct SearchRequest<'a> {
@@ -160,14 +159,11 @@ impl Keenable {
 
 fn search_request<'a>(request: &Request<'a>) -> SearchRequest<'a> {
     let domains = &request.query.domains;
-    let mut include_domains = Vec::new();
-    if domains.allowed.len() <= MAX_INCLUDED_DOMAINS {
-        include_domains.extend(domains.allowed.iter().map(|domain| with_suffix_dot(domain)));
-    }
+    let include_domains =
+        Vec::from_iter(domains.allowed.iter().map(|domain| with_suffix_dot(domain)));
     let blocked_hosts = domains.blocked.iter().filter(|scope| is_host(scope));
     let exclude_domains: Vec<_> = blocked_hosts.map(|scope| scope.domain.as_str()).collect();
-    let is_all_sent = include_domains.len() == domains.allowed.len()
-        && exclude_domains.len() == domains.blocked.len();
+    let is_all_sent = exclude_domains.len() == domains.blocked.len();
     let recency = request.query.recency;
     SearchRequest {
         query: one_line(&request.query.text),
