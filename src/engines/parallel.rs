@@ -16,7 +16,7 @@ use crate::answer::{Answer, Hit};
 use crate::config::ApiKey;
 use crate::error::{ErrorText, Failure, Kind};
 use crate::json::{self, List, lenient};
-use crate::query::Query;
+
 use crate::system::http::{self, Http, Reply};
 use crate::text::{clip, one_line};
 
@@ -71,7 +71,7 @@ impl Parallel {
     pub async fn search(&self, request: &Request<'_>) -> Result<Answer, Failure> {
         let query = request.query;
         let arguments = json!({
-            "objective": objective(query),
+            "objective": one_line(&query.text) + &query.filters_in_words(),
             "search_queries": [clip(&one_line(&query.text), MAX_SEARCH_QUERY_CHARS)],
             "session_id": *SESSION_ID,
         });
@@ -145,21 +145,6 @@ impl Parallel {
         let action = "wait a few minutes, or set PARALLEL_API_KEY and list parallel after any other engines in `agy-search setup --engine`";
         Failure::fix(Kind::Quota, cause, action).with_wait(reply.retry_after())
     }
-}
-
-/// Parallel takes no filters, so they can only be asked for in words.
-fn objective(query: &Query) -> String {
-    let mut objective = one_line(&query.text);
-    if !query.domains.allowed.is_empty() {
-        objective += &format!("\nUse only {}", query.domains.allow_operators());
-    }
-    if !query.domains.blocked.is_empty() {
-        objective += &format!("\nLeave out {}", query.domains.block_operators());
-    }
-    if let Some(recency) = query.recency {
-        objective += &format!("\nPrefer pages from the past {recency}.");
-    }
-    objective
 }
 
 /// MCP lets a server send its reply as one of several events of a stream.

@@ -94,6 +94,21 @@ impl Query {
         Ok(query)
     }
 
+    /// A line for each filter, for the engines that can only be asked in words.
+    pub fn filters_in_words(&self) -> String {
+        let mut lines = String::new();
+        if !self.domains.allowed.is_empty() {
+            lines += &format!("\nSearch only: {}", self.domains.allow_operators());
+        }
+        if !self.domains.blocked.is_empty() {
+            lines += &format!("\nLeave out: {}", self.domains.block_operators());
+        }
+        if let Some(recency) = self.recency {
+            lines += &format!("\nPrefer pages from the past {recency}.");
+        }
+        lines
+    }
+
     /// Small models add filters that nobody asked for, so an empty result says which to leave out.
     pub fn advice_to_drop_filters(&self) -> Option<String> {
         let filters = [
