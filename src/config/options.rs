@@ -108,8 +108,7 @@ pub fn parse(
             .map_err(blame_variable)?;
     }
     let explicit_options = explicit_options(&command, &matches);
-    let config =
-        Options::from_arg_matches(&matches)?.resolve(&variables.declared(), explicit_options);
+    let config = Options::from_arg_matches(&matches)?.resolve(variables, explicit_options);
     Ok(Parsed { matches, config })
 }
 

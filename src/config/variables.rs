@@ -15,8 +15,6 @@ pub const OTHER_VARIABLES: &[&str] = &[
     "HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "all_proxy",
     "no_proxy",
 ];
-/// The variables that every client passes on, which the help need not list.
-const BASIC_VARIABLES: &[&str] = &["HOME", "PATH", "USER", NESTED_MARKER];
 // Where agy and pdftotext are installed. A desktop app starts us with a PATH that has none of
 // these.
 #[rustfmt::skip]
@@ -35,17 +33,6 @@ pub struct Variables(pub BTreeMap<OsString, OsString>);
 impl Variables {
     pub fn of_this_process() -> Self {
         Self(env::vars_os().collect())
-    }
-
-    /// Keeps only the variables that are declared above, so that the list in the help cannot fall
-    /// behind.
-    pub fn declared(&self) -> Self {
-        let names = OTHER_VARIABLES.iter().chain(BASIC_VARIABLES);
-        Self(
-            names
-                .filter_map(|name| Some((name.into(), self.raw(name)?.into())))
-                .collect(),
-        )
     }
 
     /// Drops the variable of every option.
