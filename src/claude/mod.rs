@@ -26,7 +26,7 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 use self::server_entry::{ServerEntry, variable_text};
-use crate::config::{Config, Variables};
+use crate::config::{Config, Variables, options};
 use crate::json::{List, lenient};
 use crate::system::process;
 
@@ -170,7 +170,10 @@ impl Claude {
 
     /// The configuration of the server that `entry` starts, or why it does not start.
     pub fn server_config(&self, entry: &ServerEntry) -> anyhow::Result<Config> {
-        entry.launch(self.inherited_variables()).config()
+        let mut variables = self.inherited_variables();
+        let arguments = entry.arguments(&variables);
+        variables.extend(entry.variables(&variables));
+        options::server_config(&arguments, &variables)
     }
 
     /// Waits until no other `setup` runs, and keeps others waiting until the result is dropped. It

@@ -10,7 +10,7 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::config::{Config, ExplicitOption, PROGRAM_NAME, Variables, options, without_login};
+use crate::config::{ExplicitOption, PROGRAM_NAME, Variables, without_login};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -99,29 +99,10 @@ impl ServerEntry {
         self.env.iter().map(expanded).collect()
     }
 
-    /// What Claude Code starts the server with.
-    pub fn launch(&self, inherited: Variables) -> Launch {
-        let arguments = self.own_arguments().iter();
-        let arguments = arguments.map(|word| expand(word, &inherited)).collect();
-        let mut variables = inherited;
-        variables.extend(self.variables(&variables));
-        Launch {
-            arguments,
-            variables,
-        }
-    }
-}
-
-/// A server's arguments and its whole environment, with `${NAME}` expanded.
-pub struct Launch {
-    arguments: Vec<String>,
-    pub variables: Variables,
-}
-
-impl Launch {
-    /// The server's configuration, or why it does not start.
-    pub fn config(&self) -> anyhow::Result<Config> {
-        options::server_config(&self.arguments, &self.variables)
+    /// Its own arguments, as Claude Code expands them from the `inherited` variables.
+    pub fn arguments(&self, inherited: &Variables) -> Vec<String> {
+        let words = self.own_arguments().iter();
+        words.map(|word| expand(word, inherited)).collect()
     }
 }
 
@@ -220,14 +201,14 @@ mod tests {
     fn references_are_expanded() {
         let mut inherited = Variables::default();
         inherited.extend([("KEY".into(), "k".into()), ("BLANK".into(), "".into())]);
-        let launch = entry(json!({
+        let server = entry(json!({
             "args": ["run", "--offline", "flake", "--", "--model", "${KEY}"],
             "env": {"A": "${KEY}/${NONE:-d}/${NONE}/${BLANK:-d}/${open", "B": 0},
-        }))
-        .launch(inherited);
-        assert_eq!(launch.arguments, ["--model", "k"]);
-        assert_eq!(launch.variables.text("A").unwrap(), "k/d/${NONE}//${open");
-        assert_eq!(launch.variables.text("B").unwrap(), "0");
+        }));
+        let variables = server.variables(&inherited);
+        assert_eq!(server.arguments(&inherited), ["--model", "k"]);
+        assert_eq!(variables["A"], "k/d/${NONE}//${open");
+        assert_eq!(variables["B"], "0");
     }
 
     #[test]

@@ -15,7 +15,7 @@ use anyhow::{Context, ensure};
 
 use super::{Command, is_named};
 use crate::claude::Claude;
-use crate::config::{Config, ExplicitOption, FetchPolicy, Variables, variable_of};
+use crate::config::{Config, ExplicitOption, FetchPolicy, Variables, options, variable_of};
 use crate::error::{Failure, Kind};
 
 /// The variable that is set in the restarted process, so that it restarts only once. Its value is
@@ -72,27 +72,29 @@ fn server_variables(command: &Command, config: &Config) -> anyhow::Result<Variab
         entry.is_some() || !is_hook,
         "agy-search is not registered for this user"
     );
-    let inherited = if is_hook {
+    let is_registered = entry.is_some();
+    let entry = entry.unwrap_or_default();
+    let mut variables = if is_hook {
         // Claude Code has added the `env` of its settings, a project's included.
         Variables::of_this_process()
     } else {
         claude.inherited_variables()
     };
-    let mut launch = entry.clone().unwrap_or_default().launch(inherited);
+    let arguments = entry.arguments(&variables);
+    variables.extend(entry.variables(&variables));
     let given = config.explicit_options.iter().map(ExplicitOption::variable);
     // A wrong variable does no harm if an option of this command replaces it.
-    launch.variables.extend(given.clone());
-    let server = launch
-        .config()
+    variables.extend(given.clone());
+    let server = options::server_config(&arguments, &variables)
         .context("the registered server cannot start")?;
-    let mut variables = launch.variables;
+
     variables.extend(server.explicit_options.iter().map(ExplicitOption::variable));
     if matches!(command, Command::Fetch(_)) && server.fetch == FetchPolicy::Off {
         // `--fetch off` removes the model's tool, but the user's `fetch` command must still work.
         variables.remove(&variable_of("fetch"));
     }
     variables.extend(given);
-    if matches!(command, Command::Search(_)) && entry.is_some() && !config.was_given("engine") {
+    if matches!(command, Command::Search(_)) && is_registered && !config.was_given("engine") {
         let engines = variables.text(&variable_of("engine"));
         eprintln!(
             "Searching as the server that is registered with Claude Code does: --engine {}",
