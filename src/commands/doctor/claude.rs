@@ -146,46 +146,30 @@ fn our_hook(settings: &Value) -> Option<Hook> {
 }
 
 impl Checker<'_> {
+    /// Says which rule decides a call of `tool`, or else gives `if_none`.
+    fn check_rule(&self, tool: &str, if_none: Check) -> Check {
+        let Permissions { allow, deny } = &self.policy.permissions;
+        if let Some(rule) = rule_covering(deny, tool) {
+            let advice = "It beats any allow rule, so remove it from the settings to use the tool.";
+            return Check::warn(if_none.name, format!("denied by the rule {rule}"), advice);
+        }
+        match rule_covering(allow, tool) {
+            Some(rule) => Check::ok(if_none.name, format!("allowed by the rule {rule}")),
+            None => if_none,
+        }
+    }
+
     fn search_rule(&self) -> Check {
-        let name = "web_search";
-        if let Some(denied) = self.denied(name, SEARCH_TOOL) {
-            return denied;
-        }
-        match rule_covering(&self.policy.permissions.allow, SEARCH_TOOL) {
-            Some(rule) => Check::ok(name, format!("allowed by the rule {rule}")),
-            None => Check::warn(
-                name,
-                "no allow rule, so every search asks first and `claude -p` refuses",
-                RUN_SETUP,
-            ),
-        }
+        let detail = "no allow rule, so every search asks first and `claude -p` refuses";
+        self.check_rule(SEARCH_TOOL, Check::warn("web_search", detail, RUN_SETUP))
     }
 
     fn fetch_rule(&self) -> Check {
-        let name = "web_fetch";
         if self.config.fetch == FetchPolicy::Off {
-            return Check::ok(name, "turned off");
+            return Check::ok("web_fetch", "turned off");
         }
-        if let Some(denied) = self.denied(name, FETCH_TOOL) {
-            return denied;
-        }
-        match rule_covering(&self.policy.permissions.allow, FETCH_TOOL) {
-            Some(rule) => Check::ok(name, format!("allowed by the rule {rule}")),
-            None => Check::ok(
-                name,
-                "asks before each page; `agy-search setup --allow-fetch` lifts that",
-            ),
-        }
-    }
-
-    fn denied(&self, name: &'static str, tool: &str) -> Option<Check> {
-        let rule = rule_covering(&self.policy.permissions.deny, tool)?;
-        let advice = "It beats any allow rule, so remove it from the settings to use the tool.";
-        Some(Check::warn(
-            name,
-            format!("denied by the rule {rule}"),
-            advice,
-        ))
+        let detail = "asks before each page; `agy-search setup --allow-fetch` lifts that";
+        self.check_rule(FETCH_TOOL, Check::ok("web_fetch", detail))
     }
 
     fn built_in_search(&self) -> Check {
