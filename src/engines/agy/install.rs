@@ -8,7 +8,6 @@ use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
-use std::time::SystemTime;
 
 use Feature::*;
 
@@ -21,19 +20,12 @@ use crate::system::store::Key;
 #[derive(Clone, PartialEq)]
 pub struct Install {
     pub path: PathBuf,
-    fingerprint: Fingerprint,
+    /// What tells this build from any other. It changes when agy updates itself.
+    pub build: Key,
     /// What its help lists, or `None` if that could not be read.
     pub offered: Option<Features>,
     /// Whether this is the launcher of the Antigravity editor, which can have the same name.
     pub is_editor: bool,
-}
-
-/// What identifies one build of agy. It changes when agy updates itself.
-#[derive(Clone, PartialEq, Hash)]
-struct Fingerprint {
-    inode: u64,
-    size: u64,
-    modified: Option<SystemTime>,
 }
 
 impl Install {
@@ -42,20 +34,11 @@ impl Install {
             .metadata()
             .map_err(|error| missing(&format!("could not start {}: {error}", path.display())))?;
         Ok(Self {
+            build: Key::of((&path, file.ino(), file.size(), file.modified().ok())),
             path,
-            fingerprint: Fingerprint {
-                inode: file.ino(),
-                size: file.size(),
-                modified: file.modified().ok(),
-            },
             offered: None,
             is_editor: false,
         })
-    }
-
-    /// What tells this build from any other.
-    pub fn build(&self) -> Key {
-        Key::of((&self.path, &self.fingerprint))
     }
 }
 

@@ -230,7 +230,7 @@ impl Agy {
 
     fn fallback(&self, install: &Install) -> Fallback<'_> {
         let AgySettings { mode, model, .. } = &self.settings;
-        let key = Key::of((install.build(), mode, model));
+        let key = Key::of((install.build, mode, model));
         let offered = match mode {
             AgyMode::Confined => install.offered.clone().unwrap_or_else(Feature::all),
             AgyMode::Baseline => Features::from([Feature::Model]),
@@ -263,10 +263,7 @@ impl Agy {
     /// Reads the help of a binary that is new to us.
     async fn probe(&self, mut install: Install) -> Result<Install, Failure> {
         let mut installs = self.installs.lock().await;
-        if let Some(known) = installs
-            .iter()
-            .find(|known| known.build() == install.build())
-        {
+        if let Some(known) = installs.iter().find(|known| known.build == install.build) {
             return Ok(known.clone());
         }
         if let Some(help) = self.read_help(&install.path).await? {
@@ -339,7 +336,7 @@ impl Agy {
     /// The spare, if it is still waiting and was started as a new process would be now.
     fn take_spare(&self, install: &Install, features: &Features) -> Option<Spare> {
         let spare = self.spare.take(&())?;
-        let is_same_command = spare.build == install.build() && spare.features == *features;
+        let is_same_command = spare.build == install.build && spare.features == *features;
         let is_usable = is_same_command && !spare.run.stream().is_over();
         is_usable.then_some(spare)
     }
@@ -364,7 +361,7 @@ impl Agy {
         let run = self.start(install, &features, "").ok()?;
         Some(Spare {
             run,
-            build: install.build(),
+            build: install.build,
             features,
             _slot: slot,
         })
