@@ -40,15 +40,7 @@ impl Run {
         let slot = run.slot.clone();
         let delay_exit = shutdown::delay_exit();
         tokio::spawn(async move {
-            supervise(
-                process,
-                OutputReader {
-                    stream: sender,
-                    cleaner,
-                },
-                finish,
-            )
-            .await;
+            supervise(process, sender, cleaner, finish).await;
             drop(slot);
             drop(delay_exit);
         });
@@ -76,42 +68,37 @@ impl Run {
     }
 }
 
-struct OutputReader {
+async fn supervise(
+    mut process: Process,
     stream: watch::Sender<Stream>,
-    cleaner: Option<Cleaner>,
-}
-
-impl OutputReader {
-    fn read(&mut self, line: Line) {
-        self.stream.send_modify(|stream| match line {
+    mut cleaner: Option<Cleaner>,
+    finish: CancellationToken,
+) {
+    let mut read = |line| {
+        stream.send_modify(|stream| match line {
             Line::Stdout(bytes) => stream.read_stdout(&scrub(bytes)),
             Line::Stderr(bytes) => stream.read_stderr(&scrub(bytes)),
         });
-        if let Some(cleaner) = &mut self.cleaner {
-            cleaner.claim(&self.stream.borrow().conversation_id);
+        if let Some(cleaner) = &mut cleaner {
+            cleaner.claim(&stream.borrow().conversation_id);
         }
-    }
-}
-
-async fn supervise(mut process: Process, mut reader: OutputReader, finish: CancellationToken) {
+    };
     let read_to_end = async {
         while let Some(line) = process.next_line().await {
-            reader.read(line);
-            if reader.stream.borrow().abort.is_some() {
+            read(line);
+            if stream.borrow().abort.is_some() {
                 break;
             }
         }
     };
     finish.run_until_cancelled(read_to_end).await;
-    reader
-        .stream
-        .send_modify(|stream| stream.close(process.status()));
+    stream.send_modify(|stream| stream.close(process.status()));
     // An agy that is stopped while it starts may name its conversation only now.
-    process.stop(|line| reader.read(line)).await;
+    process.stop(read).await;
 
     // The search may still want to read its stored result.
     finish.cancelled().await;
-    if let Some(cleaner) = reader.cleaner {
+    if let Some(cleaner) = cleaner {
         cleaner.remove();
     }
 }
