@@ -51,7 +51,7 @@ impl ToolCall {
         let outcome = tokio::select! {
             biased;
             outcome = AssertUnwindSafe(work).catch_unwind() => outcome,
-            never = self.progress.relay(HEARTBEAT, show) => match never {},
+            never = self.progress.relay(show) => match never {},
         };
         outcome.unwrap_or_else(|_| Err(wrap(Failure::internal("agy-search panicked."))))
     }
@@ -120,46 +120,25 @@ impl Progress {
         timings
     }
 
-    /// Keeps this equal to `leader`, for a call that waits on another call's work.
-    pub async fn follow(&self, leader: &Self) -> Infallible {
-        let mut updates = leader.state.subscribe();
-        loop {
-            self.state.send_replace(updates.borrow_and_update().clone());
-            // `leader` holds a sender, so this cannot fail.
-            _ = updates.changed().await;
-        }
-    }
-
-    /// Passes on each new message, and repeats it after `heartbeat` of silence.
-    pub async fn relay<F: Future>(
-        &self,
-        heartbeat: Duration,
-        mut show: impl FnMut(String) -> F,
-    ) -> Infallible {
+    /// Passes on each new message, and repeats it after a `HEARTBEAT` of silence.
+    async fn relay<F: Future>(&self, mut show: impl FnMut(String) -> F) -> Infallible {
         let mut updates = self.state.subscribe();
         loop {
             let message = updates.borrow_and_update().message.clone();
             if !message.is_empty() {
                 show(message).await;
             }
-            _ = tokio::time::timeout(heartbeat, updates.changed()).await;
+            _ = timeout(HEARTBEAT, updates.changed()).await;
         }
     }
 }
 
 type Work<V> = BoxFuture<'static, V>;
 
-struct SharedRun<K, V> {
-    key: K,
-    /// The progress of the call which started the work.
-    progress: Progress,
-    work: WeakShared<Work<V>>,
-}
-
 /// Lets equal calls share a run. Only the callers own a run, so it stops when the last of them is
 /// cancelled.
 pub struct SingleFlight<K, V> {
-    runs: Mutex<Vec<SharedRun<K, V>>>,
+    runs: Mutex<Vec<(K, WeakShared<Work<V>>)>>,
 }
 
 impl<K: PartialEq, V: Clone> SingleFlight<K, V> {
@@ -169,35 +148,18 @@ impl<K: PartialEq, V: Clone> SingleFlight<K, V> {
         }
     }
 
-    /// Runs `work`, which reports to `progress`. If work with this key is already running, its
-    /// result and progress are used instead.
-    pub async fn run(&self, key: K, progress: &Progress, work: Work<V>) -> V {
-        let Some((running, leader)) = self.find(&key) else {
-            return self.start(key, progress, work).await;
-        };
-        tokio::select! {
-            value = running => value,
-            never = progress.follow(&leader) => match never {},
-        }
-    }
-
-    fn find(&self, key: &K) -> Option<(Shared<Work<V>>, Progress)> {
+    /// Starts `work`, unless work with this key is already running. Its result is then shared.
+    pub fn run(&self, key: K, progress: &Progress, work: Work<V>) -> Shared<Work<V>> {
         let mut runs = lock(&self.runs);
-        runs.retain(|run| run.work.upgrade().is_some_and(|work| work.peek().is_none()));
-        let run = runs.iter().find(|run| run.key == *key)?;
-        Some((run.work.upgrade()?, run.progress.clone()))
-    }
-
-    fn start(&self, key: K, progress: &Progress, work: Work<V>) -> Shared<Work<V>> {
-        let shared = work.shared();
-        if let Some(work) = shared.downgrade() {
-            let progress = progress.clone();
-            lock(&self.runs).push(SharedRun {
-                key,
-                progress,
-                work,
-            });
+        runs.retain(|(_, work)| work.upgrade().is_some_and(|work| work.peek().is_none()));
+        if let Some((_, running)) = runs.iter().find(|(known, _)| *known == key)
+            && let Some(running) = running.upgrade()
+        {
+            progress.report("Waiting for an equal call");
+            return running;
         }
+        let shared = work.shared();
+        runs.extend(shared.downgrade().map(|work| (key, work)));
         shared
     }
 }

@@ -76,7 +76,7 @@ fn a_shared_run_lasts_until_its_last_caller_cancels() {
     let world = World::new(&[&format!("await go; {REPLY}"), "hang"]);
     let mut client = world.serve(&[]);
     let ids = ["one", "one"].map(|query| client.start(query));
-    client.await_progress(ids[1], "agy is preparing");
+    client.await_progress(ids[1], "Waiting for an equal call");
     client.cancel(ids[0]);
     wait_until("the cancel", || {
         world.path("home/.local/state/agy-search/logs").exists()
