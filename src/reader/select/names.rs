@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::reader::page::{ENTRY_LEVEL, Heading, Page};
+use crate::reader::page::{ENTRY_LEVEL, Page};
 use crate::reader::releases::version_of;
 
 /// The most entries of one name: enough for a method's overloads. A name that more entries share is
@@ -38,13 +38,8 @@ pub fn entries_named(page: &Page, query: &str) -> Vec<usize> {
     if without_arguments.contains(' ') {
         return Vec::new();
     }
-    if query.starts_with(|c: char| c.is_ascii_digit()) || version_of(query).is_some() {
-        let keys = keys_named(page, query);
-        if !keys.is_empty() || version_of(query).is_some() {
-            return keys;
-        }
-    }
-    let query_names = names_in(query);
+
+    let query_names = names_in(version_of(query).unwrap_or(query));
     let [query] = query_names.as_slice() else {
         return Vec::new();
     };
@@ -79,22 +74,6 @@ pub fn entries_named(page: &Page, query: &str) -> Vec<usize> {
         }
     }
     Vec::new()
-}
-
-/// The keys that are this version or number. In a heading, such a word only numbers a section.
-fn keys_named(page: &Page, number: &str) -> Vec<usize> {
-    let number = number.trim_start_matches('v');
-    let is_its_key = |heading: &Heading| {
-        let key = heading.title.trim_start_matches(['"', '\'', 'v']);
-        let rest = key.strip_prefix(number).unwrap_or_default();
-        heading.level == ENTRY_LEVEL && rest.trim_start_matches(['"', '\'', ' ']).starts_with(':')
-    };
-    let mut keys = Vec::from_iter(0..page.headings.len());
-    keys.retain(|&index| is_its_key(&page.headings[index]));
-    if keys.len() > MAX_ENTRIES {
-        keys.clear();
-    }
-    keys
 }
 
 /// Where a text has the name that is the query, in the query's spelling.
@@ -147,10 +126,10 @@ fn narrow_to_owner(page: &Page, entries: &mut Vec<usize>, query: &str) {
     }
 }
 
+/// Whether `part` is the end of a qualified name. A version or a number has no such parts.
 fn ends_with_part(whole: &str, part: &str) -> bool {
-    whole
-        .strip_suffix(part)
-        .is_some_and(|rest| rest.ends_with('.'))
+    let owner = whole.strip_suffix(part).unwrap_or_default();
+    owner.ends_with('.') && !part.starts_with(|c: char| c.is_ascii_digit())
 }
 
 /// Each option in a list of them, the word before a signature's bracket, or the only word.
@@ -171,6 +150,8 @@ fn names_in(heading: &str) -> Vec<String> {
         Some((before, _)) => (before, true),
         None => (text, false),
     };
+    let is_filler =
+        |word: &&str| KEYWORDS.contains(word) || (is_section_number(word) && *word != text);
     let words: Vec<_> = before.split_whitespace().skip_while(is_filler).collect();
     let is_signature = has_bracket && (!before.ends_with(' ') || before.contains('_'));
     let names = match words.as_slice() {
@@ -226,9 +207,8 @@ fn without_generics(signature: &str) -> String {
     kept
 }
 
-/// Skips a keyword such as `class`, or a section's number.
-fn is_filler(word: &&str) -> bool {
-    KEYWORDS.contains(word) || word.chars().all(|c| c.is_ascii_digit() || c == '.')
+fn is_section_number(word: &str) -> bool {
+    word.chars().all(|c| c.is_ascii_digit() || c == '.')
 }
 
 /// A name without the punctuation around it. A name of only punctuation, such as `$?`, stays whole.
