@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::packing::BLANK_LINE;
 use super::ranking::Passage;
 use crate::reader::page::Page;
 use crate::reader::text::indentation;
@@ -79,15 +78,9 @@ impl Page {
                 next_heading.map(|next| next.range.start),
             ];
             let limit = ends.into_iter().flatten().fold(range.end, usize::min);
-            let mut end = self.cut_point(body..limit.max(body), max_chars);
-            // A paragraph that must be cut begins a passage, where it may fit whole.
-            if !self.ends_line(end)
-                && let Some(gap) = self.text[body..end].rfind(BLANK_LINE)
-                && gap >= MIN_PASSAGE_CHARS
-            {
-                end = body + gap + BLANK_LINE.len();
-            }
-            end = self.after_closing_lines(end).min(range.end);
+            let cut = self.cut_point(body..limit.max(body), max_chars);
+
+            let end = self.after_closing_lines(cut).min(range.end);
             passages.push(Passage {
                 range: start..end,
                 heading,
