@@ -67,10 +67,10 @@ struct Written {
 
 /// Fills an empty page.
 pub fn write(tree: &Tree, sorted: &Sorted, page: Page) -> Page {
-    let rules = outermost(tree, &sorted.rules);
+    let rules = &sorted.rules;
     let mut walker = Walker {
         tree,
-        rules: &rules,
+        rules,
         root: ROOT,
         writer: Writer::new(page, sorted.is_mostly_links),
         next_target: 0,
@@ -93,26 +93,6 @@ pub fn write(tree: &Tree, sorted: &Sorted, page: Page) -> Page {
         walker.writer.note_set_aside(*rule, start);
     }
     walker.writer.finish()
-}
-
-/// Within the rest, text keeps the page's order. Only what would change the meaning of code or of a
-/// table there is still set apart.
-fn outermost(tree: &Tree, rules: &[Option<Rule>]) -> Vec<Option<Rule>> {
-    let mut outermost = rules.to_vec();
-    let mut rest_end = ROOT;
-    for (id, node) in tree
-        .nodes
-        .iter()
-        .enumerate()
-        .filter(|(id, _)| rules[*id].is_some())
-    {
-        let is_in_code = tree.nodes[node.parent].context.is_in_code_block;
-        if id < rest_end && !is_in_code && !matches!(node.kind, Markup::Cell(_)) {
-            outermost[id] = None;
-        }
-        rest_end = rest_end.max(node.end);
-    }
-    outermost
 }
 
 impl<'a> Walker<'a> {
