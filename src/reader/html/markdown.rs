@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::meaning::{Markup, Numbering, Numerals, Rule, WhiteSpace};
+use super::meaning::{Markup, Numbering, Numerals, Rule};
 use super::sort::Sorted;
 use super::table::{Grid, Row};
 use super::tree::{NodeId, ROOT, Tree};
@@ -57,8 +57,8 @@ struct OpenEntry {
     end: NodeId,
 }
 
-/// What one table has written so far.
-struct Written {
+/// The cells of one table that are repeated in each row and column that they span.
+struct SpannedCells {
     /// The text of each cell that covers several places.
     texts: HashMap<NodeId, String>,
     /// The bytes that repeated cells may still take.
@@ -119,12 +119,14 @@ impl<'a> Walker<'a> {
             self.next_target = self.next_target.max(self.first_target_from(node.end));
         }
         if node.kind.is_block() && self.rules[id] != Some(Rule::Hidden) {
-            self.writer.gap(if self.flow == Flow::Free {
-                Gap::Line
-            } else {
-                Gap::Space
-            });
+            self.break_line(Gap::Line);
         }
+    }
+
+    /// Asks for a line break, or for a space where the text must stay on one line.
+    fn break_line(&mut self, gap: Gap) {
+        let is_free = self.flow == Flow::Free;
+        self.writer.gap(if is_free { gap } else { Gap::Space });
     }
 
     /// The recursion is bounded: only a table, and a line within it, call this again.
@@ -175,22 +177,15 @@ impl<'a> Walker<'a> {
         self.place_targets(id);
         self.writer.is_struck = node.context.is_struck;
         match &node.kind {
-            Markup::Text
-                if node.context.white_space != WhiteSpace::Collapsed && self.flow == Flow::Free =>
-            {
-                self.writer
-                    .lines(self.tree.text_of(id), node.context.white_space)
+            Markup::Text if node.context.keeps_lines && self.flow == Flow::Free => {
+                self.writer.lines(self.tree.text_of(id))
             }
             Markup::Text => self.prose(self.tree.text_of(id)),
             Markup::Inline => {}
             Markup::Link { href } if href.starts_with('#') => {}
             Markup::Link { href } => self.writer.open_link(href),
             Markup::Frame { src } => {
-                self.writer.gap(if self.flow == Flow::Free {
-                    Gap::Paragraph
-                } else {
-                    Gap::Space
-                });
+                self.break_line(Gap::Paragraph);
                 self.writer.frame(src);
             }
             Markup::Code if node.has_code_block => {}
@@ -336,7 +331,7 @@ impl<'a> Walker<'a> {
         }
         self.write_loose_text(from..self.tree.nodes[table].end);
 
-        let mut written = Written {
+        let mut spanned = SpannedCells {
             texts: HashMap::new(),
             allowance: grid.cell_count * MAX_REPEATED_BYTES,
         };
@@ -344,7 +339,7 @@ impl<'a> Walker<'a> {
         self.writer.gap(Gap::Paragraph);
         let rows = grid.rows.iter().filter(|row| !self.tree.is_blank(row.node));
         for (index, row) in rows.enumerate() {
-            self.write_row(row, grid.width, &mut written);
+            self.write_row(row, grid.width, &mut spanned);
             if index == 0 {
                 self.writer.begin_table(
                     grid.width,
@@ -374,7 +369,7 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn write_row(&mut self, row: &Row, width: usize, written: &mut Written) {
+    fn write_row(&mut self, row: &Row, width: usize, spanned: &mut SpannedCells) {
         self.writer.gap(Gap::Line);
         self.place_targets(row.node);
         self.writer.cell_border();
@@ -390,12 +385,12 @@ impl<'a> Walker<'a> {
                     let text = self.writer.cell_since(start);
                     let is_short = text.len() <= MAX_REPEATED_BYTES;
                     let repeated = if is_short { text } else { SAME };
-                    written.texts.insert(cell.node, repeated.into());
+                    spanned.texts.insert(cell.node, repeated.into());
                 } else if cell.columns.len() < width {
                     // An empty cell would read as a missing value.
-                    let text = written.texts.get(&cell.node).map_or("", String::as_str);
-                    let fits = text.len() <= written.allowance.max(SAME.len());
-                    written.allowance = written.allowance.saturating_sub(text.len());
+                    let text = spanned.texts.get(&cell.node).map_or("", String::as_str);
+                    let fits = text.len() <= spanned.allowance.max(SAME.len());
+                    spanned.allowance = spanned.allowance.saturating_sub(text.len());
                     self.writer.prose(if fits { text } else { SAME });
                 }
                 self.writer.cell_border();

@@ -4,7 +4,7 @@
 //! programs that generate pages. `code`, `formula` and `panels` have those of their subjects.
 
 use super::element::Element;
-use super::meaning::{Context, Markup, Meaning, Numbering, Numerals, Rule, Span, WhiteSpace};
+use super::meaning::{Context, Markup, Meaning, Numbering, Numerals, Rule, Span};
 use super::panels::opens_panel;
 use super::{code, formula};
 
@@ -56,7 +56,7 @@ pub fn context_within(mut context: Context, element: &Element, kind: &Markup) ->
         _ => {}
     }
     context.is_in_button |= element.tag() == "button";
-    context.white_space = white_space(element).unwrap_or(context.white_space);
+    context.keeps_lines |= keeps_lines(element);
     context.is_struck |= matches!(element.tag(), "del" | "s" | "strike")
         || element.has_style("text-decoration", "line-through")
         || element.has_style("text-decoration-line", "line-through")
@@ -65,20 +65,15 @@ pub fn context_within(mut context: Context, element: &Element, kind: &Markup) ->
     context
 }
 
-/// What an inline style or a utility class says.
-fn white_space(element: &Element) -> Option<WhiteSpace> {
+/// Whether an inline style or a utility class preserves line breaks.
+fn keeps_lines(element: &Element) -> bool {
     let is_set_to = |value: &str| {
         let mut classes = element.classes();
         element.has_style("white-space", value)
             || classes.any(|class| class.strip_prefix("whitespace-") == Some(value))
     };
-    if ["pre", "pre-wrap", "break-spaces"]
-        .into_iter()
-        .any(is_set_to)
-    {
-        return Some(WhiteSpace::LinesAndIndentation);
-    }
-    is_set_to("pre-line").then_some(WhiteSpace::Lines)
+    let values = ["pre", "pre-wrap", "pre-line", "break-spaces"];
+    values.into_iter().any(is_set_to)
 }
 
 pub fn read(element: &Element, context: Context) -> Meaning {

@@ -71,16 +71,8 @@ pub struct Context {
     /// It is part of an original that was replaced, and is read without any rule.
     pub is_replaced: bool,
     pub is_struck: bool,
-    pub white_space: WhiteSpace,
-}
-
-/// What a style keeps of the source's white space.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub enum WhiteSpace {
-    #[default]
-    Collapsed,
-    Lines,
-    LinesAndIndentation,
+    /// A style keeps the source's line breaks and indentation.
+    pub keeps_lines: bool,
 }
 
 /// Why an element is in the rest, and not in the content. The debug log names it.

@@ -3,7 +3,7 @@
 //! White space and markers are written only when a word follows, so that an empty element leaves no
 //! trace. Prose is not escaped, because its reader is a model and not a renderer.
 
-use super::meaning::{Rule, WhiteSpace};
+use super::meaning::Rule;
 use crate::reader::page::{
     Anchor, ENTRY_LEVEL, Heading, Link, Page, SetAside, Table, fenced, longest_backtick_run,
 };
@@ -130,7 +130,7 @@ impl Writer {
     }
 
     /// Writes prose whose newlines are line breaks.
-    pub fn lines(&mut self, text: &str, white_space: WhiteSpace) {
+    pub fn lines(&mut self, text: &str) {
         for (index, line) in text.split('\n').enumerate() {
             if index > 0 {
                 self.gap(if self.gap >= Gap::Line {
@@ -139,7 +139,7 @@ impl Writer {
                     Gap::Line
                 });
             }
-            if white_space == WhiteSpace::LinesAndIndentation && self.gap >= Gap::Line {
+            if self.gap >= Gap::Line {
                 self.indentation +=
                     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()];
             }
