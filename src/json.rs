@@ -3,8 +3,7 @@
 //! serde fails a whole object over one field of the wrong type. Wire types are therefore declared
 //! with `lenient!`, so that a strange field costs only itself.
 
-use std::ops::Deref;
-
+use derive_more::Deref;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
@@ -29,7 +28,7 @@ macro_rules! lenient {
 pub(crate) use lenient;
 
 /// A list in which a strange item becomes the default, so that the others keep their index.
-#[derive(Default)]
+#[derive(Default, Deref)]
 pub struct List<T>(pub Vec<T>);
 
 impl<'de, T: DeserializeOwned + Default> Deserialize<'de> for List<T> {
@@ -37,14 +36,6 @@ impl<'de, T: DeserializeOwned + Default> Deserialize<'de> for List<T> {
         let items: Vec<Box<RawValue>> = or_default(deserializer)?;
         let read = |item: Box<RawValue>| serde_json::from_str(item.get()).unwrap_or_default();
         Ok(Self(items.into_iter().map(read).collect()))
-    }
-}
-
-impl<T> Deref for List<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        &self.0
     }
 }
 

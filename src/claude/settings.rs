@@ -1,5 +1,6 @@
 //! Our rules and hooks, and how to find them in Claude Code's settings.
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -13,7 +14,8 @@ pub const DENY: &str = "/permissions/deny";
 pub const HOOKS: [&str; 2] = ["/hooks/PostToolUse", "/hooks/PostToolUseFailure"];
 
 /// What to do about Claude Code's built-in WebSearch.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Display, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[display(rename_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum Builtin {
     Reroute,

@@ -6,10 +6,10 @@ mod secrets;
 pub mod values;
 mod variables;
 
-use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use derive_more::Display;
 pub use proxy::{Proxy, ProxySettings};
 pub use secrets::{ApiKey, Secrets, login_in, scrub, without_login};
 pub use variables::{OTHER_VARIABLES, Variables};
@@ -20,7 +20,8 @@ pub const PROGRAM_NAME: &str = "agy-search";
 pub const NESTED_MARKER: &str = "AGY_SEARCH_NESTED";
 
 /// A value of `--engine`.
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Display, PartialEq, clap::ValueEnum)]
+#[display(rename_all = "lowercase")]
 pub enum EngineName {
     Agy,
     Gemini,
@@ -29,12 +30,6 @@ pub enum EngineName {
     Searxng,
     /// Keenable, then Parallel, both without a key.
     Free,
-}
-
-impl fmt::Display for EngineName {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
-    }
 }
 
 /// All settings of one process. It has no `Debug`, since it holds keys.

@@ -111,7 +111,7 @@ impl Searxng {
         parameters.extend(
             query
                 .recency
-                .map(|recency| ("time_range", recency.name().into())),
+                .map(|recency| ("time_range", recency.to_string())),
         );
         // The parameters in the user's URL, such as `language`, are kept.
         let mut own: Vec<_> = url.query_pairs().into_owned().collect();

@@ -7,9 +7,9 @@
 
 mod policy;
 
-use std::fmt;
 use std::time::Duration;
 
+use derive_more::{Display, Error};
 pub use policy::{Cooldown, MAX_COOLDOWN};
 use serde::{Deserialize, Serialize};
 
@@ -113,7 +113,8 @@ impl Hint {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Display, Error, Serialize, Deserialize)]
+#[display("{}", self.describe(Audience::Person))]
 pub struct Failure {
     pub kind: Kind,
     /// What went wrong, in the service's own words where it gave any.
@@ -187,14 +188,6 @@ impl Failure {
     }
 }
 
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.describe(Audience::Person))
-    }
-}
-
-impl std::error::Error for Failure {}
-
 #[derive(Clone, Debug)]
 pub struct EngineFailure {
     /// The engine's name. It is shown only if several have failed.
@@ -202,7 +195,8 @@ pub struct EngineFailure {
     pub failure: Failure,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Display, Error)]
+#[display("{}", self.describe(Audience::Person))]
 pub struct CallError {
     /// `Search` or `Fetch`.
     action: &'static str,
@@ -267,14 +261,6 @@ impl CallError {
         self.failures.iter().map(describe).collect()
     }
 }
-
-impl fmt::Display for CallError {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.describe(Audience::Person))
-    }
-}
-
-impl std::error::Error for CallError {}
 
 /// A service's error, prepared for recognising by its wording.
 ///

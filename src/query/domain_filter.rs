@@ -3,8 +3,7 @@
 //! `DomainFilter::parse` reads the allowed and blocked lists. The filter then judges either a
 //! page's URL, or just the site that Google names for a link that was not resolved.
 
-use std::fmt;
-
+use derive_more::Display;
 use url::{Position, Url};
 
 use super::{MAX_QUOTED_CHARS, ignored_note, is_placeholder};
@@ -34,7 +33,8 @@ pub struct DomainFilter {
 }
 
 /// A domain with its subdomains, or one path on them.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display)]
+#[display("{domain}{path}")]
 pub struct Scope {
     pub domain: String,
     /// The path in lower case, with any query string. It is empty for the whole site.
@@ -192,12 +192,6 @@ impl Scope {
         };
         let ends_at_segment = below.is_empty() || below.starts_with(['/', '?', '&']);
         ends_at_segment && is_within(host, &self.domain)
-    }
-}
-
-impl fmt::Display for Scope {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}{}", self.domain, self.path)
     }
 }
 

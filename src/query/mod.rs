@@ -5,9 +5,9 @@
 
 mod domain_filter;
 
-use std::fmt;
 use std::str::FromStr;
 
+use derive_more::Display;
 use domain_filter::SiteOperators;
 pub use domain_filter::{DomainFilter, Scope, Verdict, parse_domain};
 use jiff::ToSpan;
@@ -173,7 +173,8 @@ const FILLERS: [&str; 9] = [
     "in", "within", "the", "past", "last", "this", "a", "one", "1",
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display)]
+#[display(rename_all = "lowercase")]
 pub enum Recency {
     Day,
     Week,
@@ -184,15 +185,6 @@ pub enum Recency {
 impl Recency {
     pub const ALL: [Self; 4] = [Self::Day, Self::Week, Self::Month, Self::Year];
 
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Day => "day",
-            Self::Week => "week",
-            Self::Month => "month",
-            Self::Year => "year",
-        }
-    }
-
     /// The day on which the period began.
     pub fn start(self, today: Date) -> Date {
         let period = match self {
@@ -202,12 +194,6 @@ impl Recency {
             Self::Year => 1.year(),
         };
         today.saturating_sub(period)
-    }
-}
-
-impl fmt::Display for Recency {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.name())
     }
 }
 

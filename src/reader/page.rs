@@ -4,9 +4,9 @@
 //!
 //! A place that is a `usize` counts bytes. Only a `CharOffset` is shown to a caller.
 
-use std::fmt;
 use std::ops::Range;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -22,17 +22,11 @@ pub const MAX_TITLE_CHARS: usize = 200;
 const MAX_INTRODUCTION_BYTES: usize = 200;
 
 /// A place in a page as the tool's `offset` counts it, in characters. It cannot index the text.
-#[derive(Clone, Copy, Debug, Default, Hash, PartialEq, PartialOrd, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Display, Hash, PartialEq, PartialOrd, Serialize)]
 pub struct CharOffset(pub usize);
 
 impl CharOffset {
     pub const START: Self = Self(0);
-}
-
-impl fmt::Display for CharOffset {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.0.fmt(f)
-    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -58,7 +58,7 @@ pub fn input_schema() -> Value {
             "blocked_domains": domains("Not these sites"),
             "recency": {
                 "type": "string",
-                "enum": Recency::ALL.map(Recency::name),
+                "enum": Recency::ALL.map(|period| period.to_string()),
                 "description": "Prefer pages this recent",
             },
         },

@@ -88,12 +88,7 @@ impl Advice<'_> {
             .iter()
             .flat_map(ExplicitOption::words);
         words.extend(given.map(|word| without_login(&word)));
-        let builtin = match self.choices.builtin {
-            Builtin::Reroute => "reroute",
-            Builtin::Deny => "deny",
-            Builtin::Keep => "keep",
-        };
-        words.extend(["--builtin", builtin].map(String::from));
+        words.extend(["--builtin".into(), self.choices.builtin.to_string()]);
         if self.choices.allow_fetch {
             words.push("--allow-fetch".into());
         }

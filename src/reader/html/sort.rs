@@ -6,8 +6,9 @@
 //! page that has no main element, one sign is enough. A list of links to other pages stays wherever a
 //! heading announces it.
 
-use std::ops::{AddAssign, Range};
+use std::ops::Range;
 
+use derive_more::AddAssign;
 use url::{Position, Url};
 
 use super::meaning::{Markup, Numbering, Rule};
@@ -30,7 +31,7 @@ pub struct Sorted {
 }
 
 /// The sums over one subtree. Lengths are in characters, without white space.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, AddAssign)]
 struct Measure {
     length: usize,
     link_length: usize,
@@ -298,19 +299,6 @@ fn span(nodes: impl Iterator<Item = NodeId>, tree: &Tree) -> Option<Range<NodeId
 impl Measure {
     fn is_mostly_links(self) -> bool {
         self.link_length * 2 > self.length
-    }
-}
-
-impl AddAssign for Measure {
-    fn add_assign(&mut self, other: Self) {
-        self.length += other.length;
-        self.link_length += other.link_length;
-        self.outward_length += other.outward_length;
-        self.prose += other.prose;
-        self.headings_and_tables += other.headings_and_tables;
-        self.fields += other.fields;
-        self.items += other.items;
-        self.signs_of_posts += other.signs_of_posts;
     }
 }
 
