@@ -1,6 +1,7 @@
 //! The sites that the user has denied to Claude Code's own WebFetch, and so to us.
 
 use url::{Host, Url};
+use wildmatch::WildMatch;
 
 use crate::error::{Failure, Kind};
 
@@ -42,21 +43,7 @@ fn denies(rule: &str, host: &str) -> bool {
         && patterns
             .iter()
             .zip(labels)
-            .all(|(pattern, label)| matches_label(pattern, label))
-}
-
-fn matches_label(pattern: &str, label: &str) -> bool {
-    let Some((prefix, later)) = pattern.split_once('*') else {
-        return pattern == label;
-    };
-    let (middle, suffix) = later.rsplit_once('*').unwrap_or(("", later));
-    let mut rest = label
-        .strip_prefix(prefix)
-        .and_then(|rest| rest.strip_suffix(suffix));
-    for part in middle.split('*') {
-        rest = rest.and_then(|rest| Some(rest.split_once(part)?.1));
-    }
-    rest.is_some()
+            .all(|(pattern, label)| WildMatch::new(pattern).matches(label))
 }
 
 #[cfg(test)]
