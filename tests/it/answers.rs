@@ -29,7 +29,7 @@ fn narration_is_left_out() {
 #[test]
 fn corrupt_deltas_give_way_to_the_response() {
     let turn = r"say 1 DONE '我\ufffd\n'; search 2; say 3 DONE '九\ufffd'; result '我查\n九点'";
-    assert_eq!(answer(turn), "九点\n\nSearched [today].");
+    assert_eq!(answer(turn), "我查\n九点\n\nSearched [today].");
 }
 
 #[test]

@@ -245,10 +245,10 @@ impl ReplyText {
                 is_whole: answer.is_some(),
             };
         }
-        // Before 1.1.15, deltas could corrupt non-ASCII text.
+        // Before 1.1.15, deltas could corrupt non-ASCII text. The response is intact, narration included.
         let is_corrupt = self.last.text.contains(char::REPLACEMENT_CHARACTER);
         let text = if is_corrupt && !response.is_empty() {
-            self.last_step_in_response()
+            response
         } else {
             &self.last.text
         };
@@ -258,24 +258,10 @@ impl ReplyText {
         }
     }
 
-    fn response_after_earlier_steps(&self) -> Option<&str> {
-        self.response.trim().strip_prefix(self.earlier.trim())
-    }
-
     fn response_after_narration(&self) -> Option<&str> {
-        let rest = self.response_after_earlier_steps()?.trim();
-        let rest = rest.strip_prefix(self.last.text.trim())?;
+        let rest = self.response.trim().strip_prefix(self.earlier.trim())?;
+        let rest = rest.trim().strip_prefix(self.last.text.trim())?;
         (!rest.is_empty()).then_some(rest)
-    }
-
-    fn last_step_in_response(&self) -> &str {
-        if let Some(rest) = self.response_after_earlier_steps() {
-            return rest;
-        }
-        // The earlier steps are corrupt too, but their line breaks are not.
-        let earlier_lines = self.earlier.matches('\n').count();
-        let rest = self.response.trim().splitn(earlier_lines + 1, '\n').last();
-        rest.unwrap_or_default()
     }
 }
 
