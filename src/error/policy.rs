@@ -1,10 +1,10 @@
-//! What each kind of failure means for retries, cooldowns, a spare agy and `doctor`. No other file
-//! decides these by a failure's kind.
+//! What each kind of failure means for retries, cooldowns and `doctor`. No other file decides these
+//! by a failure's kind.
 
 use std::time::Duration;
 
+use super::Failure;
 use super::Kind::{self, *};
-use super::{Failure, Hint};
 
 /// The longest cooldown. An upgraded plan or another account must work soon, without a restart.
 pub const MAX_COOLDOWN: Duration = Duration::from_mins(5);
@@ -51,14 +51,6 @@ impl Kind {
         )
     }
 
-    /// Whether a spare agy may have failed only because it was started a while ago.
-    pub fn may_come_from_stale_spare(self) -> bool {
-        matches!(
-            self,
-            SignedOut | WantsBrowser | Eligibility | Overloaded | Network | Unknown
-        )
-    }
-
     /// Whether it may be only a symptom, so that any other error of the same run says more.
     pub fn is_vague(self) -> bool {
         matches!(self, Unknown | Timeout | Denied)
@@ -92,10 +84,5 @@ impl Failure {
             _ if self.is_outage() => Cooldown::IfRepeated,
             _ => Cooldown::None,
         }
-    }
-
-    /// Whether an agy that is already running would fail in the same way.
-    pub fn also_affects_spare(&self) -> bool {
-        matches!(self.hint, Hint::Fix(_)) || self.kind == Quota
     }
 }

@@ -71,10 +71,6 @@ where
         });
     }
 
-    pub fn clear(&self) {
-        lock(&self.entries).clear();
-    }
-
     fn remove_later(&self, key: K, delay: Duration) -> AbortOnDropHandle<()> {
         let entries = Arc::downgrade(&self.entries);
         AbortOnDropHandle::new(tokio::spawn(async move {

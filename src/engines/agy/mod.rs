@@ -154,19 +154,12 @@ impl Agy {
             Subject::UserQuery => self.run(&install, variant, request),
             Subject::TestQuery => self.run(&install, variant, &test_request),
         };
-        match self.fallback(&install).search(run).await {
-            Ok(mut answer) => {
-                answer.notes.extend(request.query.unenforced_recency_note());
-                self.keep_spare(&install);
-                Ok(answer)
-            }
-            Err(failure) => {
-                if failure.also_affects_spare() {
-                    self.spare.clear();
-                }
-                Err(failure)
-            }
-        }
+        let outcome = self.fallback(&install).search(run).await;
+        // A spare would most likely fail in the same way.
+        let mut answer = outcome.inspect_err(|_| drop(self.spare.take(&())))?;
+        answer.notes.extend(request.query.unenforced_recency_note());
+        self.keep_spare(&install);
+        Ok(answer)
     }
 
     async fn run(&self, install: &Install, variant: Variant, request: &Request<'_>) -> Trial {
@@ -213,7 +206,8 @@ impl Agy {
                 }
                 Err(failure) => {
                     tracing::debug!(failure.cause);
-                    if is_spare && !stream.has_stepped && failure.kind.may_come_from_stale_spare() {
+                    // While the spare waited, its sign-in or its connection may have lapsed.
+                    if is_spare && !stream.has_stepped && failure.kind != Kind::Timeout {
                         continue;
                     }
                 }
