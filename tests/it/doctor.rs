@@ -79,7 +79,7 @@ fn it_fails_only_when_a_search_cannot_work() {
             "on.help",
             BASELINE_HELP,
             0,
-            "none; missing: --disable-slash-commands, --agent",
+            "--settings. Results will say: agy ran unconfined",
         ),
         (SETTINGS, "{", 0, "settings.json is not valid JSON"),
         (

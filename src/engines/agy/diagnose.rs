@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::errors::Classifier;
-use super::fallback::{Ending, Fallback, Trial, Variant};
+use super::fallback::{self, Ending, Fallback, Trial, Variant};
 use super::install::{self, EFFORT_SUFFIXES, Feature, Features, update_action};
 use super::{Agy, BASELINE_RISK, CommandOutput};
 use crate::answer::{Answer, Origin};
@@ -46,7 +46,7 @@ impl Agy {
             return checks;
         }
 
-        checks.extend(check_help(install.offered.as_ref(), &update));
+        checks.push(check_help(install.offered.as_ref(), &update));
 
         checks.extend(check_command(&self.fallback(&install), self.settings.mode));
 
@@ -183,35 +183,20 @@ fn check_version(version: Option<Version>, program: &Path, update: &str) -> Chec
     Check::ok("agy", found)
 }
 
-fn check_help(offered: Option<&Features>, update: &str) -> Vec<Check> {
-    use Feature::*;
+fn check_help(offered: Option<&Features>, update: &str) -> Check {
     let Some(offered) = offered else {
         let detail = "agy's help could not be read, so every option is tried";
-        return vec![Check::warn(
-            "features",
-            detail,
-            "Run `agy --help`, to see why.",
-        )];
+        return Check::warn("features", detail, "Run `agy --help`, to see why.");
     };
-    let confinement = [Agent, AddDir, Settings, NoSlashCommands];
-    vec![
-        check_offers("features", &[Stream, Stdin, Effort, Model], offered, update),
-        check_offers("confinement", &confinement, offered, update),
-    ]
-}
-
-fn check_offers(name: &'static str, wanted: &[Feature], offered: &Features, update: &str) -> Check {
-    let wanted: Features = wanted.iter().copied().collect();
-    let present = install::feature_names(&(&wanted & offered));
-    let missing = &wanted - offered;
+    let missing = &Feature::all() - offered;
     if missing.is_empty() {
-        return Check::ok(name, present);
+        return Check::ok("features", "all that we use, with those for confinement");
     }
-    Check::warn(
-        name,
-        format!("{present}; missing: {}", install::feature_names(&missing)),
-        update,
-    )
+    let mut detail = format!("missing: {}.", install::feature_names(&missing));
+    if let Some(note) = fallback::confinement_note(offered) {
+        detail += &format!(" Results will say: {note}");
+    }
+    Check::warn("features", detail, update)
 }
 
 /// Warns if searches do not use the whole command.

@@ -185,7 +185,9 @@ pub fn refuses_model(errors: &ErrorLog, query: &str, used: &Features) -> bool {
 /// Whether agy lacks a flag of the baseline command, so that no command can work.
 pub fn lacks_baseline(errors: &ErrorLog) -> bool {
     let is_baseline = |word| matches!(word, "-prompt" | "-output-format" | "-print-timeout");
-    errors.undefined_flags().any(is_baseline)
+    let lines = errors.lines().into_iter();
+    let mut lists = lines.filter_map(|line| line.split_once("provided but not defined:"));
+    lists.any(|(_, flags)| flags.split_whitespace().any(is_baseline))
 }
 
 pub fn feature_names(features: &Features) -> String {

@@ -329,13 +329,6 @@ impl ErrorLog {
         lines.retain(|line| !line.is_empty());
         lines
     }
-
-    /// The flags that agy says it does not have, each with one dash.
-    pub fn undefined_flags(&self) -> impl Iterator<Item = &str> {
-        let lines = self.stderr.iter();
-        let lists = lines.filter_map(|line| line.split_once("provided but not defined:"));
-        lists.flat_map(|(_, flags)| flags.split_whitespace())
-    }
 }
 
 #[cfg(test)]
