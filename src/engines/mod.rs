@@ -217,7 +217,7 @@ impl Engine {
                 let notice = Check::note("terms", agy::PROFILE.notice);
                 return [vec![notice], agy.diagnose(limit).await].concat();
             }
-            Self::Gemini(gemini) => return vec![gemini.diagnose(deadline).await],
+            Self::Gemini(gemini) => with_retry(|| gemini.probe(deadline)).await,
             Self::Keenable(keenable) => with_retry(|| keenable.probe(deadline)).await,
             Self::Parallel(parallel) => with_retry(|| parallel.probe(deadline)).await,
             Self::Searxng(searxng) => with_retry(|| searxng.probe(deadline)).await,

@@ -128,7 +128,7 @@ fn it_checks_the_key_for_free_and_shows_no_secret() {
     );
     assert_contains(
         &doctor(&world, &["--engine=gemini,agy"], 0),
-        &["FAIL  API key", "signed in"],
+        &["FAIL  gemini", "signed in"],
     );
 
     world
@@ -141,7 +141,7 @@ fn it_checks_the_key_for_free_and_shows_no_secret() {
     let output = run(&mut command, "");
     assert_contains(
         &output.stdout,
-        &["API key      accepted", "HTTPS_PROXY=***@127.0.0.1:1"],
+        &["API key is accepted", "HTTPS_PROXY=***@127.0.0.1:1"],
     );
     assert_lacks(&output.stdout, &["made-up-key", "word", "\u{1b}", "/home/"]);
     assert_contains(

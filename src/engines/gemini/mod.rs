@@ -16,7 +16,7 @@ use url::Url;
 use super::{Profile, Request};
 use crate::answer::{Answer, Phase};
 use crate::config::{ApiKey, GeminiSettings};
-use crate::engines::diagnosis::Check;
+
 use crate::error::{Failure, Kind};
 use crate::system::http::{self, Http};
 use crate::system::lock;
@@ -94,27 +94,15 @@ impl Gemini {
     }
 
     /// Lists one model. That is free, but says nothing of the key's search quota.
-    pub async fn diagnose(&self, deadline: Instant) -> Check {
-        let list_models = async {
-            let request = self
-                .request(Method::GET, self.models_url()?)?
-                .query(&[("pageSize", 1)]);
-            let reply = self.http.exchange(request, deadline).await?;
-            if reply.status != StatusCode::OK {
-                return Err(errors::classify(&reply, "", self.key()?));
-            }
-            Ok(())
-        };
-        match list_models.await {
-            Ok(()) => Check::ok(
-                "API key",
-                "accepted; only --live shows whether it has search quota",
-            ),
-            Err(failure) if failure.kind == Kind::BadKey => {
-                Check::from_failure("API key", &failure)
-            }
-            Err(failure) => Check::from_failure("gemini", &failure),
+    pub async fn probe(&self, deadline: Instant) -> Result<String, Failure> {
+        let request = self
+            .request(Method::GET, self.models_url()?)?
+            .query(&[("pageSize", 1)]);
+        let reply = self.http.exchange(request, deadline).await?;
+        if reply.status != StatusCode::OK {
+            return Err(errors::classify(&reply, "", self.key()?));
         }
+        Ok("the API key is accepted; only --live shows whether it has search quota".into())
     }
 
     pub fn key(&self) -> Result<&ApiKey, Failure> {
