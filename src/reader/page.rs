@@ -69,8 +69,8 @@ pub struct Heading {
     pub range: Range<usize>,
     /// Its words, without markers or the targets of links.
     pub title: String,
-    /// Whether it begins the notes of one version, on a page of releases.
-    pub is_release: bool,
+    /// The parts of its version if it begins a release, and otherwise empty.
+    pub version: Vec<String>,
     /// Where its section ends, subsections included.
     pub section_end: usize,
     /// The index of the heading whose section it is in.
@@ -113,13 +113,17 @@ pub struct SetAside {
 }
 
 impl Heading {
+    pub fn is_release(&self) -> bool {
+        !self.version.is_empty()
+    }
+
     /// `Page::finish_outline` fills in what is left open.
     pub fn new(level: usize, range: Range<usize>) -> Self {
         Self {
             level,
             range,
             title: String::new(),
-            is_release: false,
+            version: Vec::new(),
             section_end: usize::MAX,
             parent: None,
         }
@@ -246,12 +250,12 @@ impl Page {
     }
 
     pub fn has_releases(&self) -> bool {
-        self.headings.iter().any(|heading| heading.is_release)
+        self.headings.iter().any(|heading| heading.is_release())
     }
 
     pub fn is_in_release(&self, offset: usize) -> bool {
         let mut above = self.headings_above(offset);
-        above.any(|heading| self.headings[heading].is_release)
+        above.any(|heading| self.headings[heading].is_release())
     }
 
     pub fn url_of(&self, href: &str) -> Option<Url> {
@@ -259,7 +263,7 @@ impl Page {
     }
 
     pub fn use_first_heading_as_title(&mut self) {
-        let is_headline = |heading: &&Heading| heading.level == 1 && !heading.is_release;
+        let is_headline = |heading: &&Heading| heading.level == 1 && !heading.is_release();
         if let Some(heading) = self.headings.iter().find(is_headline) {
             self.title = heading.title.clone();
         }

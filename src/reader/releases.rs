@@ -89,26 +89,24 @@ fn label_of(title: &str, version: &str) -> String {
 /// The headings of the releases that `version` stands for. `2.7.0` also stands for `2.7`.
 pub fn named_by<'a>(headings: &'a [Heading], version: &str) -> impl Iterator<Item = &'a Heading> {
     let wanted = parts_of(version);
+    let zero = "0".repeat(PART_WIDTH);
     headings.iter().filter(move |heading| {
-        let own = heading.is_release.then(|| version_in_title(&heading.title));
-        own.flatten().is_some_and(|own| {
-            let mut parts = parts_of(own);
-            parts.resize(wanted.len(), "0".repeat(PART_WIDTH));
-            parts == wanted
-        })
+        let parts = heading.version.iter().chain(std::iter::repeat(&zero));
+        heading.is_release() && parts.take(wanted.len()).eq(&wanted)
     })
 }
 
 /// Marks the headings that are releases, and gives them one level.
 pub fn mark(headings: &mut [Heading]) {
     let releases = find_releases(headings);
-    let (Some(&first), Some(&last)) = (releases.first(), releases.last()) else {
+    let (Some(first), Some(last)) = (releases.first(), releases.last()) else {
         return;
     };
-    let levels = releases.iter().map(|&index| headings[index].level);
+    let (first, last) = (first.index, last.index);
+    let levels = releases.iter().map(|release| release.level);
     let release_level = levels.fold(ENTRY_LEVEL - 2, usize::min);
-    for index in releases {
-        headings[index].is_release = true;
+    for release in releases {
+        headings[release.index].version = release.parts;
     }
     let mut title_counts = HashMap::new();
     for heading in &headings[first..] {
@@ -119,7 +117,7 @@ pub fn mark(headings: &mut [Heading]) {
     // heading outside the releases' parent keeps its level.
     let mut is_in_release = true;
     for (index, heading) in headings.iter_mut().enumerate().skip(first) {
-        if heading.is_release {
+        if heading.is_release() {
             heading.level = release_level;
             is_in_release = true;
             continue;
@@ -143,8 +141,7 @@ struct Candidate {
     parts: Vec<String>,
 }
 
-/// The indexes of the headings that are releases.
-fn find_releases(headings: &[Heading]) -> Vec<usize> {
+fn find_releases(headings: &[Heading]) -> Vec<Candidate> {
     let mut candidates = Vec::new();
     for (index, heading) in headings.iter().enumerate() {
         if heading.level < ENTRY_LEVEL
@@ -174,7 +171,7 @@ fn find_releases(headings: &[Heading]) -> Vec<usize> {
     if falls < 2 || falls * 2 < candidates.len() {
         return Vec::new();
     }
-    candidates.iter().map(|release| release.index).collect()
+    candidates
 }
 
 #[cfg(test)]
@@ -248,7 +245,7 @@ mod tests {
             let page = page(headings);
             let lines = page.headings.iter().map(|heading| {
                 let dots = ".".repeat(page.headings_above(heading.range.start).count());
-                format!("{dots}{}{}", heading.title, if heading.is_release { "*" } else { "" })
+                format!("{dots}{}{}", heading.title, if heading.is_release() { "*" } else { "" })
             });
             assert_eq!(Vec::from_iter(lines).join("|"), expected);
         }

@@ -81,7 +81,7 @@ impl Lead {
 
     /// The text from the first release that the query names to the end of the last.
     fn of_releases(page: &Page, prompt: &Prompt) -> Option<Self> {
-        let mut releases = page.headings.iter().filter(|heading| heading.is_release);
+        let mut releases = page.headings.iter().filter(|heading| heading.is_release());
         let newest = releases.next()?;
         let mut named = Vec::new();
         let mut used = Vec::new();
