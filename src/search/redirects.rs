@@ -21,11 +21,6 @@ const MIN_TIME: Duration = Duration::from_millis(500);
 /// The most lookups at once. Each takes a socket, and macOS allows a process 256 files.
 const MAX_AT_ONCE: usize = 32;
 
-struct Resolved {
-    link: Url,
-    target: Url,
-}
-
 /// Resolves the answer's links. One that fails stays as it is.
 pub async fn resolve(answer: &mut Answer, http: &Http, deadline: Instant) {
     let deadline = Instant::now() + time_left(deadline).clamp(MIN_TIME, MAX_TIME);
@@ -36,9 +31,7 @@ pub async fn resolve(answer: &mut Answer, http: &Http, deadline: Instant) {
         .buffer_unordered(MAX_AT_ONCE);
     let mut targets = HashMap::new();
     while let Ok(Some(lookup)) = timeout_at(deadline, lookups.next()).await {
-        if let Some(Resolved { link, target }) = lookup {
-            targets.insert(link, target);
-        }
+        targets.extend(lookup);
     }
 
     for source in answer.sources_mut() {
@@ -49,7 +42,8 @@ pub async fn resolve(answer: &mut Answer, http: &Http, deadline: Instant) {
     }
 }
 
-async fn look_up(link: Url, http: &Http) -> Option<Resolved> {
+/// The link, and where it leads.
+async fn look_up(link: Url, http: &Http) -> Option<(Url, Url)> {
     // Only the path is the link's own: a reply could name another port, or plain http.
     let mut url = Url::parse(&format!("https://{}", link.host_str()?)).ok()?;
     url.set_path(link.path());
@@ -64,5 +58,5 @@ async fn look_up(link: Url, http: &Http) -> Option<Resolved> {
     };
     let location = response.headers().get(LOCATION)?;
     let target = web_url(str::from_utf8(location.as_bytes()).ok()?)?;
-    (target.host() != link.host()).then_some(Resolved { link, target })
+    (target.host() != link.host()).then_some((link, target))
 }

@@ -153,7 +153,43 @@ impl Http {
     }
 
     fn send_failure(&self, error: reqwest::Error, url: &Url) -> Failure {
-        send_failure(error, url, self.proxy_for(url).unwrap_or_default().as_ref())
+        if let Some(refusal) = cause_of_type::<Failure>(&error) {
+            return refusal.clone(); // The resolver gave its own reason.
+        }
+        let has_timed_out = error.is_connect() && error.is_timeout();
+        let host = host_and_port(url);
+        let reason = describe(error);
+        if reason.contains("peer certificate") {
+            let advice = format!(
+                "Trying again will not help. The site's certificate is at fault, unless the user's \
+             network has an authority of its own, which belongs in {TRUST_STORE}."
+            );
+            let cause = format!("the certificate of {host} is not trusted: {reason}");
+            return Failure::advise(Kind::Network, cause, &advice).without_retry();
+        }
+        let proxy = self.proxy_for(url).unwrap_or_default();
+        let failure = match proxy.as_ref().map(host_and_port) {
+            Some(proxy) => Failure::new(
+                Kind::Network,
+                format!("could not reach {host} through the proxy {proxy}: {reason}"),
+                Hint::retry_or_fix(
+                    "check that the proxy runs, or correct it in HTTPS_PROXY or with `agy-search setup --proxy URL`",
+                ),
+            ),
+            None => Failure::new(
+                Kind::Network,
+                format!("could not reach {host}: {reason}"),
+                Hint::retry_or_fix(
+                    "check the URL and the network, and run `agy-search setup --proxy URL` if it needs a proxy",
+                ),
+            ),
+        };
+        // A second wait for the same connection would double the time to the error.
+        if has_timed_out {
+            failure.without_retry()
+        } else {
+            failure
+        }
     }
 
     /// Sends a request to a search service, and reads its reply as text without secrets.
@@ -411,45 +447,6 @@ fn was_not_taken(error: &reqwest::Error) -> bool {
 fn cause_of_type<T: Error + 'static>(error: &reqwest::Error) -> Option<&T> {
     let mut causes = std::iter::successors(error.source(), |&cause| cause.source());
     causes.find_map(|cause| cause.downcast_ref())
-}
-
-fn send_failure(error: reqwest::Error, url: &Url, proxy: Option<&Url>) -> Failure {
-    if let Some(refusal) = cause_of_type::<Failure>(&error) {
-        return refusal.clone(); // The resolver gave its own reason.
-    }
-    let has_timed_out = error.is_connect() && error.is_timeout();
-    let host = host_and_port(url);
-    let reason = describe(error);
-    if reason.contains("peer certificate") {
-        let advice = format!(
-            "Trying again will not help. The site's certificate is at fault, unless the user's \
-             network has an authority of its own, which belongs in {TRUST_STORE}."
-        );
-        let cause = format!("the certificate of {host} is not trusted: {reason}");
-        return Failure::advise(Kind::Network, cause, &advice).without_retry();
-    }
-    let failure = match proxy.map(host_and_port) {
-        Some(proxy) => Failure::new(
-            Kind::Network,
-            format!("could not reach {host} through the proxy {proxy}: {reason}"),
-            Hint::retry_or_fix(
-                "check that the proxy runs, or correct it in HTTPS_PROXY or with `agy-search setup --proxy URL`",
-            ),
-        ),
-        None => Failure::new(
-            Kind::Network,
-            format!("could not reach {host}: {reason}"),
-            Hint::retry_or_fix(
-                "check the URL and the network, and run `agy-search setup --proxy URL` if it needs a proxy",
-            ),
-        ),
-    };
-    // A second wait for the same connection would double the time to the error.
-    if has_timed_out {
-        failure.without_retry()
-    } else {
-        failure
-    }
 }
 
 fn unbuildable(error: reqwest::Error) -> Failure {

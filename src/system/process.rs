@@ -172,12 +172,12 @@ impl Process {
 
     /// Gives `None` once the child has exited and its pipes have closed, or `drain` after its exit.
     async fn read(&mut self, drain: Duration) -> Option<Line> {
-        while self.stdout.is_open() || self.stderr.is_open() || self.exit.is_none() {
+        while self.stdout.is_open || self.stderr.is_open || self.exit.is_none() {
             let drained = self.exit.map_or_else(Instant::now, |exit| exit.time) + drain;
             let line = tokio::select! {
                 biased;
-                line = self.stdout.next(), if self.stdout.is_open() => line.map(Line::Stdout),
-                line = self.stderr.next(), if self.stderr.is_open() => line.map(Line::Stderr),
+                line = self.stdout.next(), if self.stdout.is_open => line.map(Line::Stdout),
+                line = self.stderr.next(), if self.stderr.is_open => line.map(Line::Stderr),
                 status = self.child.wait(), if self.exit.is_none() => {
                     self.exit = Some(Exit { status: status.ok()?, time: Instant::now() });
                     None
@@ -209,10 +209,6 @@ impl<R: AsyncRead + Unpin> LineReader<R> {
             partial: Vec::new(),
             is_open: true,
         }
-    }
-
-    pub fn is_open(&self) -> bool {
-        self.is_open
     }
 
     /// The next line with its newline, or `None` at the end. A line over the limit comes in pieces.

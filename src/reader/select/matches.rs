@@ -122,7 +122,7 @@ impl<'a> Finder<'a> {
             !absent.is_empty() && prompt.without(&absent, &[GENERAL_WORDS]).is_empty();
         self.is_miss = is_only_absent || !(is_general || self.has_matches());
         let has_only_general_matches =
-            self.ranker.weighed_terms() > 0 && !self.ranker.has_seen(&subject);
+            self.ranker.weighed_terms() > 0 && self.ranker.coverage(&subject) == 0.0;
         if self.lead.kind == LeadKind::None && (has_only_general_matches || !self.has_matches()) {
             self.lead = Lead::of_start(LeadKind::Opening, page, prompt);
         }

@@ -241,11 +241,6 @@ impl<'a> Ranker<'a> {
         self.weight_in(&self.count(text)) / total.max(f32::MIN_POSITIVE)
     }
 
-    /// Whether the passages that were scored so far have a term of these words.
-    pub fn has_seen(&self, words: &str) -> bool {
-        self.weight_in(&self.count(words)) > 0.0
-    }
-
     /// How many terms the passages that were scored so far have.
     pub fn weighed_terms(&self) -> usize {
         self.weights.iter().filter(|weight| **weight > 0.0).count()
