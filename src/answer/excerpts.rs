@@ -4,17 +4,14 @@ use std::collections::HashSet;
 
 use jiff::civil::Date;
 
-use super::fit::longest_fitting;
 use super::source::Excerpt;
 use super::{Answer, Label, Origin, Part, Placement, Source};
 use crate::json::{List, lenient};
 use crate::query::{DomainFilter, Verdict};
-use crate::text::{clip, plural, quote, strip_controls};
+use crate::text::{plural, quote, strip_controls};
 
 /// The most results: enough to choose from, and few enough for each excerpt to say something.
 pub const MAX_RESULTS: usize = 6;
-/// Rather than cut the excerpts shorter than this, the last result is left out.
-const MIN_EXCERPT_CHARS: usize = 100;
 /// The longest URL of a result. A longer one would crowd out the other results.
 const MAX_RESULT_URL_BYTES: usize = 2000;
 const DATE_LEN: usize = "2026-12-25".len();
@@ -83,33 +80,6 @@ impl Answer {
             self.labels.remove(&Label::NoResults);
             self.parts[0].text = text;
         }
-    }
-
-    /// Cuts the excerpts to the longest common length that fits, so that they share the cap fairly.
-    pub(super) fn truncate_excerpts(&mut self, max_chars: usize) {
-        self.labels.insert(Label::Truncated);
-        let cut = |answer: &Self, limit| {
-            let mut answer = answer.clone();
-            answer.parts[0].text = clip(&answer.parts[0].text, limit);
-            for source in answer.sources_mut() {
-                if let Placement::Excerpt(excerpt) = &mut source.placement {
-                    excerpt.text = clip(&excerpt.text, limit);
-                }
-            }
-            answer
-        };
-        while self.sources().count() > 1 && cut(self, MIN_EXCERPT_CHARS).rendered_len() > max_chars
-        {
-            self.parts[0].sources.pop();
-        }
-        if cut(self, 0).rendered_len() > max_chars {
-            self.notes.clear();
-            self.sources_mut().for_each(|source| source.title = None);
-        }
-        let limit = longest_fitting(max_chars, |limit| {
-            cut(self, limit).rendered_len() <= max_chars
-        });
-        *self = cut(self, limit);
     }
 }
 

@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use super::{Answer, Label, Origin, Part, Placement, Source, Visibility};
+use super::{Answer, Label, Origin, Part, Placement, Visibility};
 use crate::text::{byte_offset, char_count, clip};
 
 // The shares of the cap, as divisors, that things other than the text may take.
@@ -11,6 +11,8 @@ const NOTES_SHARE: usize = 4;
 const SEARCHES_SHARE: usize = 8;
 /// The share of redirect links, beside a text that is too long even without them.
 const LINKS_SHARE: usize = 4;
+/// Rather than cut excerpts shorter than this, the last result is left out.
+const MIN_EXCERPT_CHARS: usize = 100;
 
 impl Answer {
     /// Shortens the answer until `render` gives at most `max_chars` characters, unless one URL
@@ -21,9 +23,7 @@ impl Answer {
         }
         clip_list(&mut self.notes, max_chars / NOTES_SHARE);
         clip_list(&mut self.searches, max_chars / SEARCHES_SHARE);
-        if self.origin == Origin::Excerpts {
-            return self.truncate_excerpts(max_chars);
-        }
+
         self.hide_redirect_links();
         if self.rendered_len() > max_chars {
             self.parts.iter_mut().for_each(Part::drop_uncited_sources);
@@ -34,7 +34,7 @@ impl Answer {
         self.restore_redirect_links(max_chars.saturating_sub(self.rendered_len()));
     }
 
-    pub(super) fn rendered_len(&self) -> usize {
+    fn rendered_len(&self) -> usize {
         char_count(&self.render())
     }
 
@@ -65,7 +65,7 @@ impl Answer {
         }
     }
 
-    /// Cuts every part to the longest common length that fits, so that they share the cap fairly.
+    /// Cuts all texts and excerpts to the longest common length that fits, so that they share the cap.
     fn truncate(&mut self, max_chars: usize) {
         self.labels.insert(Label::Truncated);
         let cut = |answer: &Self, limit| {
@@ -74,29 +74,29 @@ impl Answer {
             answer.restore_redirect_links(max_chars / LINKS_SHARE);
             answer
         };
-        while cut(self, 0).rendered_len() > max_chars && self.parts.len() > 1 {
+        let fits = |answer: &Self, limit| cut(answer, limit).rendered_len() <= max_chars;
+        let has_excerpts = self.origin == Origin::Excerpts;
+        while has_excerpts && self.sources().count() > 1 && !fits(self, MIN_EXCERPT_CHARS) {
+            self.parts[0].sources.pop();
+        }
+        while self.parts.len() > 1 && !fits(self, 0) {
             self.parts.pop();
         }
-        if cut(self, 0).rendered_len() > max_chars {
+        if !fits(self, 0) {
             self.notes.clear();
             self.searches.clear();
+            self.sources_mut().for_each(|source| source.title = None);
         }
-
-        let longest_text = self
-            .parts
-            .iter()
-            .map(|part| part.text.len())
-            .max()
-            .unwrap_or(0);
-        let limit = longest_fitting(longest_text, |limit| {
-            cut(self, limit).rendered_len() <= max_chars
+        let lengths = self.parts.iter().map(|part| part.text.len());
+        let limit = longest_fitting(lengths.fold(max_chars, usize::max), |limit| {
+            fits(self, limit)
         });
         *self = cut(self, limit);
     }
 }
 
 /// The greatest length up to `max` that `fits`, or 0 if none does.
-pub(super) fn longest_fitting(max: usize, fits: impl Fn(usize) -> bool) -> usize {
+fn longest_fitting(max: usize, fits: impl Fn(usize) -> bool) -> usize {
     let mut fitting = 0;
     let mut too_long = max + 1;
     while too_long - fitting > 1 {
@@ -111,8 +111,13 @@ pub(super) fn longest_fitting(max: usize, fits: impl Fn(usize) -> bool) -> usize
 }
 
 impl Part {
-    /// Keeps at most `limit` characters of the text, and the sources of what remains.
+    /// Keeps at most `limit` characters of the text and of each excerpt, and the sources of what remains.
     fn cut_to(&mut self, limit: usize) {
+        for source in &mut self.sources {
+            if let Placement::Excerpt(excerpt) = &mut source.placement {
+                excerpt.text = clip(&excerpt.text, limit);
+            }
+        }
         let mut end = byte_offset(&self.text, limit);
         if end == self.text.len() {
             return;
@@ -140,8 +145,9 @@ impl Part {
     /// An index that looks like a mark keeps a source too, which does no harm.
     fn drop_uncited_sources(&mut self) {
         let cited = bracketed_numbers(&self.text);
-        let is_used = |source: &Source| source.span().is_some() || cited.contains(&source.number);
-        self.sources.retain(is_used);
+        self.sources.retain(|source| {
+            !matches!(source.placement, Placement::Listed) || cited.contains(&source.number)
+        });
     }
 }
 
