@@ -50,15 +50,6 @@ const LOG_MISSING: &str = "The job's log is missing: its page has only the error
 const LISTING_UNKNOWN: &str =
     "The directory's listing may be missing: its page has a form that is not known.";
 
-/// What the rewriting of a page has found.
-#[derive(Default)]
-struct Findings {
-    /// What every result must say, such as what the page lacks.
-    notes: Vec<String>,
-    /// Only the API has the thread's later comments.
-    needs_api: bool,
-}
-
 pub fn read(
     url: Url,
     document: &Document,
@@ -77,7 +68,8 @@ pub fn read(
         return Ok(Converted::Page(Box::new(page)));
     }
 
-    let Findings { notes, needs_api } = rewrite(&url, &data, document, later_comments);
+    let notes = rewrite(&url, &data, document, later_comments.as_ref());
+    let needs_api = later_comments.is_none() && notes.iter().any(|note| note == COMMENTS_MISSING);
     let mut web_page = html::convert(url, document);
     let is_recognised = !notes.is_empty() || has(document, "#subject");
     web_page.page.notes.extend(notes);
@@ -93,27 +85,22 @@ pub fn read(
     })
 }
 
-/// Makes the page's subject its content, for the ordinary reader.
-fn rewrite(
-    url: &Url,
-    data: &Value,
-    document: &Document,
-    later_comments: Option<Comments>,
-) -> Findings {
-    let mut findings = Findings::default();
+/// Makes the page's subject its content, for the ordinary reader. Returns what every result must say,
+/// such as what the page lacks.
+fn rewrite(url: &Url, data: &Value, document: &Document, later: Option<&Comments>) -> Vec<String> {
+    let mut notes = Vec::new();
     let mut gap = has(document, LOAD_MORE).then_some(CONVERSATION_HIDDEN);
     if urls::is_issue(url) {
         match find::<issue::Issue>(data, "frontTimelineItems") {
             Some(issue) => {
-                let thread = issue.to_thread(later_comments.as_ref());
+                let thread = issue.to_thread(later);
                 replace_content(document, &thread.html);
                 issue::demote_headings(document);
                 gap = thread.lacks_events.then_some(EVENTS_MISSING);
                 if thread.is_cut_short {
                     gap = Some(COMMENTS_MISSING);
                 }
-                findings.notes.extend(thread.status);
-                findings.needs_api = thread.is_cut_short && later_comments.is_none();
+                notes.extend(thread.status);
             }
             // GitHub's older issue page has the comments in its HTML.
             None if has(document, ".js-discussion") => {}
@@ -131,23 +118,21 @@ fn rewrite(
     } else if urls::is_file(url) && file::shows_lines(document) {
         gap = Some(file::LINES_UNKNOWN);
     }
-    findings.notes.extend(gap.map(String::from));
+    notes.extend(gap.map(String::from));
     if has(document, "check-step") {
         show_job(document);
-        findings.notes.push(LOG_MISSING.into());
+        notes.push(LOG_MISSING.into());
     }
     let folded = document.select(FOLDED_THREADS).length();
     if folded > 0 {
         let threads = plural(folded, "resolved or outdated review thread");
-        findings
-            .notes
-            .push(format!("The comments of {threads} are missing."));
+        notes.push(format!("The comments of {threads} are missing."));
     }
     document.select(BOILERPLATE).set_attr("hidden", "");
     // This element holds a release's downloads, but its class would sort it as boilerplate.
     document.select(".Box-footer").remove_attr("class");
     diff::rewrite_tables(document);
-    findings
+    notes
 }
 
 /// A job of GitHub Actions folds its errors away, and has its steps only as attributes.
