@@ -63,7 +63,7 @@ fn it_fails_only_when_a_search_cannot_work() {
             "on.models",
             "echo 'Error: Please sign in' >&2; exit 1",
             1,
-            "Run `agy` in a terminal and sign in",
+            "run `agy` in a terminal and sign in",
         ),
         (
             "on.models",

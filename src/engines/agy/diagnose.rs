@@ -245,13 +245,6 @@ fn is_no_fault_of_ours(trial: &Trial) -> bool {
 }
 
 fn failed_sign_in(failure: &Failure, version_failure: Option<Failure>) -> Check {
-    if failure.kind == Kind::SignedOut {
-        return Check::fail(
-            "sign-in",
-            "signed out",
-            "Run `agy` in a terminal and sign in.",
-        );
-    }
     if version_failure.is_some() && failure.kind == Kind::Unknown {
         return Check::fail(
             "sign-in",
