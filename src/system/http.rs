@@ -42,14 +42,6 @@ const MAX_HEADER_BYTES: u32 = 320 << 10;
 const MAX_REPLY_BYTES: usize = 4 << 20;
 /// How much of a strange body an error repeats.
 const MAX_QUOTED_CHARS: usize = 200;
-/// Our name with the repository's URL, since some sites ask programs for a contact.
-const USER_AGENT: &str = concat!(
-    "agy-search/",
-    env!("CARGO_PKG_VERSION"),
-    " (+",
-    env!("CARGO_PKG_REPOSITORY"),
-    ")"
-);
 /// Where a user adds a certificate authority. macOS ignores `SSL_CERT_FILE`.
 const TRUST_STORE: &str = if cfg!(target_os = "macos") {
     "the keychain"
@@ -247,7 +239,7 @@ impl Http {
     fn build_client(&self, kind: &ClientKind) -> reqwest::Result<Client> {
         let mut builder = Client::builder()
             .redirect(Policy::none())
-            .user_agent(USER_AGENT)
+            .user_agent(user_agent(env!("CARGO_PKG_REPOSITORY")))
             .http1_allow_obsolete_multiline_headers_in_responses(true)
             .http1_allow_spaces_after_header_name_in_responses(true)
             .http1_ignore_invalid_headers_in_responses(true)
@@ -308,6 +300,16 @@ impl Reply {
     pub fn retry_after(&self) -> Option<Duration> {
         retry_after(&self.headers)
     }
+}
+
+/// Our name and version, with the repository's URL for sites that ask programs for a contact.
+fn user_agent(repository: &str) -> String {
+    let name = concat!("agy-search/", env!("CARGO_PKG_VERSION"));
+    // `packaging/set-owner` replaces this placeholder wherever it is written whole.
+    if repository.contains(concat!("OW", "NER")) {
+        return name.into();
+    }
+    format!("{name} (+{repository})")
 }
 
 /// Reads `Retry-After`, which is a number of seconds or a date.
@@ -460,4 +462,18 @@ fn describe(error: reqwest::Error) -> String {
             .root_cause()
             .to_string(),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_user_agent_has_only_a_real_repository() {
+        let name = format!("agy-search/{}", env!("CARGO_PKG_VERSION"));
+        let real = "https://code.test/auk/agy-search";
+        assert_eq!(user_agent(real), format!("{name} (+{real})"));
+        let placeholder = real.replace("auk", &"owner".to_uppercase());
+        assert_eq!(user_agent(&placeholder), name);
+    }
 }

@@ -60,14 +60,7 @@ fn a_page_is_its_title_its_url_and_its_content() {
     );
 
     let head = &world.web.requests()[1].head;
-    assert_contains(
-        head,
-        &[
-            "accept: text/markdown,",
-            "user-agent: agy-search/",
-            " (+https://github.com/",
-        ],
-    );
+    assert_contains(head, &["accept: text/markdown,", "user-agent: agy-search/"]);
     assert_lacks(head, &["authorization", "made-up-key", "referer"]);
     assert_contains(&world.logs(), &["fetch answered"]);
     assert_lacks(&world.logs(), &["docs.test"]);
