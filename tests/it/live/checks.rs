@@ -126,9 +126,12 @@ impl Page {
         Ok(())
     }
 
+    fn has_note(&self, part: &str) -> bool {
+        self.notes.iter().any(|note| note.contains(part))
+    }
+
     fn ensure_no_note(&self, part: &str) -> Result<()> {
-        let is_noted = self.notes.iter().any(|note| note.contains(part));
-        ensure!(!is_noted, "{:#?}", self.notes);
+        ensure!(!self.has_note(part), "{:#?}", self.notes);
         Ok(())
     }
 }
@@ -177,8 +180,19 @@ pub fn http2(program: &Program) -> Result<()> {
 pub fn issue(program: &Program) -> Result<()> {
     let page = program.github(ISSUE)?;
     page.ensure_begins_with("type ascription")?;
-    page.ensure_no_note("comments are missing")?;
     page.ensure_no_note("not known")?;
+    // Shared runners often have no anonymous API requests left.
+    let log = program.log()?;
+    if log.contains("status=403") || log.contains("status=429") {
+        let is_noted = page.has_note("comments are missing");
+        ensure!(
+            is_noted,
+            "the API refused, and no note says so: {:#?}",
+            page.notes
+        );
+        return Ok(());
+    }
+    page.ensure_no_note("comments are missing")?;
     let comments = page.text.matches("\n## Comment by ").count();
     ensure!(comments > EVENTS_ON_A_PAGE, "only {comments} comments");
     Ok(())

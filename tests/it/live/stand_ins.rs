@@ -143,6 +143,11 @@ mod https {
             json!({"title": "Type ascription", "state": "CLOSED", "frontTimelineItems": timeline});
         let world = serving(ISSUE, [page_with_data(data)]);
         assert_fails(issue, &world, "comments are missing");
+        for status in [403, 429] {
+            let spent = Response::json(status, json!({"message": "API rate limit exceeded"}));
+            world.web.route("/repos/", [spent]);
+            assert_passes(issue, &world);
+        }
 
         let comments = (0..=EVENTS_ON_A_PAGE)
             .map(|id| json!({"id": id, "user": {"login": "auk"}, "body_html": "Yes."}));
