@@ -10,7 +10,8 @@ use tempfile::TempDir;
 
 use crate::support::run;
 
-const QUERY: &str = "Which RFC specifies HTTP/2?";
+/// A model that can answer from memory may skip its search.
+const QUERY: &str = "What is the weather in Lisbon today?";
 pub const HTTP2_PAGE: &str = "https://www.rfc-editor.org/rfc/rfc9113.txt";
 pub const ISSUE: &str = "/rust-lang/rust/issues/23416";
 pub const PULL_REQUEST: &str = "/rust-lang/rfcs/pull/2394";
@@ -76,7 +77,7 @@ impl<'a> Program<'a> {
         let answer: Answer = self.run(&["search", "--engine", engine, QUERY])?;
         ensure!(!answer.sources.is_empty(), "no source: {answer:#?}");
         ensure!(answer.labels.is_empty(), "a label: {answer:#?}");
-        ensure!(answer.answer.contains("HTTP"), "no text: {answer:#?}");
+        ensure!(answer.answer.contains("Lisbon"), "no text: {answer:#?}");
         Ok(answer)
     }
 

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::checks::{self, Check, Program};
 use crate::support::*;
 
-const TEXT: &str = "RFC 9113 specifies HTTP/2.";
+const TEXT: &str = "Lisbon has rain today.";
 
 fn outcome(check: Check, world: &World) -> anyhow::Result<()> {
     let command = || {
@@ -39,7 +39,7 @@ fn agy() {
         world.summary(&format!("{TEXT}[1]"), &[url]);
         world
     };
-    let url = "https://docs.test/9113";
+    let url = "https://docs.test/weather";
     assert_passes(checks::agy, &playing(CITED, url));
 
     let reply = format!("reply '{TEXT} {url}'");
@@ -56,7 +56,7 @@ fn agy() {
 #[test]
 fn gemini() {
     let with_supports = |supports| {
-        let chunks = json!([{"web": {"uri": "https://docs.test/9113"}}]);
+        let chunks = json!([{"web": {"uri": "https://docs.test/weather"}}]);
         let grounding = json!({"groundingChunks": chunks, "groundingSupports": supports});
         let candidate =
             json!({"content": {"parts": [{"text": TEXT}]}, "groundingMetadata": grounding});
@@ -77,7 +77,7 @@ fn gemini() {
 #[test]
 fn keenable() {
     let with_field = |field: &str| {
-        let result = json!({"url": "https://docs.test/9113", "title": "HTTP/2", field: TEXT});
+        let result = json!({"url": "https://docs.test/weather", "title": "Lisbon", field: TEXT});
         serving(
             KEENABLE,
             [Response::json(200, json!({"results": [result]}))],
@@ -118,7 +118,8 @@ mod https {
     #[test]
     fn a_search_on_parallel() {
         let with_field = |field: &str| {
-            let result = json!({"url": "https://docs.test/9113", "title": "HTTP/2", field: [TEXT]});
+            let result =
+                json!({"url": "https://docs.test/weather", "title": "Lisbon", field: [TEXT]});
             let result = json!({"structuredContent": {"results": [result]}});
             let reply = json!({"jsonrpc": "2.0", "id": 1, "result": result});
             serving("/mcp", [Response::json(200, reply)])
