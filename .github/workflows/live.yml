@@ -34,7 +34,7 @@ jobs:
         if: ${{ !cancelled() && steps.build.outcome == 'success' && env.HAS_KEY == 'true' }}
         shell: bash
         run: |
-          curl --proto '=https' --tlsv1.2 -fsSL https://antigravity.google/cli/install.sh | bash
+          curl --proto '=https' --tlsv1.2 --compressed -fsSL https://antigravity.google/cli/install.sh | bash
           mkdir -p ~/.gemini/antigravity-cli
           echo '{"modelProvider": "gemini"}' >~/.gemini/antigravity-cli/settings.json
       - name: Check agy and the Gemini API
