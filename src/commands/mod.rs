@@ -24,7 +24,7 @@ fn after_help() -> String {
     format!(
         "Each option is also a variable: --agy-path is AGY_SEARCH_AGY_PATH. A TIME is 90s, 2m or 90.\n\n\
          Other variables: {}\n\n\
-         New here? Run `agy-search setup`, then `agy-search doctor`.",
+         New here? Choose an engine with `agy-search setup --engine NAME`, then run `agy-search doctor`.",
         crate::config::OTHER_VARIABLES.join(" ")
     )
 }
