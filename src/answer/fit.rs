@@ -65,7 +65,7 @@ impl Answer {
         }
     }
 
-    /// Cuts all texts and excerpts to the longest common length that fits, so that they share the cap.
+    /// Cuts all texts and excerpts to the longest common length that fits the cap.
     fn truncate(&mut self, max_chars: usize) {
         self.labels.insert(Label::Truncated);
         let cut = |answer: &Self, limit| {
@@ -111,7 +111,7 @@ fn longest_fitting(max: usize, fits: impl Fn(usize) -> bool) -> usize {
 }
 
 impl Part {
-    /// Keeps at most `limit` characters of the text and of each excerpt, and the sources of what remains.
+    /// Cuts the text and each excerpt to `limit` characters, and drops sources that are then uncited.
     fn cut_to(&mut self, limit: usize) {
         for source in &mut self.sources {
             if let Placement::Excerpt(excerpt) = &mut source.placement {
@@ -142,7 +142,7 @@ impl Part {
         self.drop_uncited_sources();
     }
 
-    /// An index that looks like a mark keeps a source too, which does no harm.
+    /// Drops the listed sources that no mark cites. An index such as `argv[2]` passes for a mark.
     fn drop_uncited_sources(&mut self) {
         let cited = bracketed_numbers(&self.text);
         self.sources.retain(|source| {

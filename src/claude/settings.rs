@@ -104,7 +104,7 @@ impl Setting {
         })
     }
 
-    /// This setting as `settings` write it, if they have a hook that does as well as this one.
+    /// This setting, with the user's own hook as its value if that does the same job.
     pub(super) fn as_met_in(&self, settings: &Value) -> Self {
         let mut met = self.clone();
         if let Some(place) = self.find_in(settings)

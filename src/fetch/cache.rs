@@ -45,8 +45,8 @@ impl CachedPage {
         format!("This copy was cached {} ago.", rough_duration(age))
     }
 
-    /// Notes a call, and returns whether this copy may serve it. A repeated call waits for a
-    /// change, while one for another part needs the offsets to hold.
+    /// Whether this copy may serve a call. On a volatile page, a repeated call is polling for a
+    /// change and needs a new download. Any other call needs the offsets to stay valid.
     pub fn admit(&self, selection: &Selection) -> bool {
         !self.route.is_volatile || lock(&self.served).insert(Key::of(selection))
     }

@@ -69,7 +69,7 @@ pub struct Route {
     pub hops: Vec<Url>,
     /// The last URL that a site led to, before any rewrite of ours.
     pub landing: Option<Url>,
-    /// Whether the site asked that the page not be reused, as one with a status does.
+    /// Whether the site sent `no-store`, `no-cache` or `max-age=0`, as a status page does.
     pub is_volatile: bool,
 }
 

@@ -52,7 +52,7 @@ pub struct Page {
     /// The links whose URL is not in the text.
     pub links: Vec<Link>,
     pub anchors: Vec<Anchor>,
-    /// The lines of a file that are not where counting from its start would find them.
+    /// The offsets of a file's lines, where converting a block of HTML has shifted them.
     pub moved_lines: Vec<Line>,
     /// The stretches of the rest with their rules, for the debug log.
     pub set_aside: Vec<SetAside>,
@@ -153,7 +153,7 @@ impl Page {
         }
     }
 
-    /// Keeps what a file's new form lacks.
+    /// Adds text to the rest, such as what a conversion left out of the content.
     pub fn append_to_rest(&mut self, text: &str) {
         if !text.trim().is_empty() {
             self.text += "\n\n";

@@ -142,8 +142,7 @@ impl Process {
     /// what they still print.
     pub async fn stop(mut self, mut on_line: impl FnMut(Line)) {
         self.signal(SIGTERM);
-        // A wrapper script exits at once, but the program behind it holds the pipes until it is
-        // done.
+        // Wait for the pipes to close, since a wrapper script exits before the program behind it.
         let stopped = async {
             while let Some(line) = self.read(GRACE).await {
                 on_line(line);

@@ -212,7 +212,7 @@ fn reply(
         return Err(failure);
     }
     let mut answer = Answer::from_reply(reply.text);
-    // After a failed search the model apologises or guesses. Before any, it only announces one.
+    // The reply is no answer if every search failed, or if agy stopped before any search ended.
     let is_worthless =
         !results.has_any_succeeded() && (!results.failures.is_empty() || !stream.has_result);
     if is_worthless || answer.text().is_empty() {

@@ -245,7 +245,7 @@ impl ReplyText {
                 is_whole: answer.is_some(),
             };
         }
-        // Before 1.1.15, deltas could corrupt non-ASCII text. The response is intact, narration included.
+        // Before 1.1.15, deltas could corrupt non-ASCII text, but the response is intact.
         let is_corrupt = self.last.text.contains(char::REPLACEMENT_CHARACTER);
         let text = if is_corrupt && !response.is_empty() {
             response

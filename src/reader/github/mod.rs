@@ -85,8 +85,7 @@ pub fn read(
     })
 }
 
-/// Makes the page's subject its content, for the ordinary reader. Returns what every result must say,
-/// such as what the page lacks.
+/// Makes the page's subject its content, and returns the notes that every result must have.
 fn rewrite(url: &Url, data: &Value, document: &Document, later: Option<&Comments>) -> Vec<String> {
     let mut notes = Vec::new();
     let mut gap = has(document, LOAD_MORE).then_some(CONVERSATION_HIDDEN);

@@ -15,7 +15,7 @@ use crate::text::one_line;
 const LANGUAGE_DEPTH: usize = 3;
 /// How many nodes after a term its definition is looked for. It keeps the work linear.
 const MAX_TERM_DISTANCE: usize = 64;
-/// A cell that covers several places is repeated in each, or else `SAME` is.
+/// A spanning cell is repeated in each row and column, or as `SAME` if it is longer than this.
 const MAX_REPEATED_BYTES: usize = 80;
 const SAME: &str = "(same)";
 
@@ -30,10 +30,10 @@ struct Walker<'a> {
     tree: &'a Tree,
     /// Each node that has a rule is written in a walk of its own, and skipped in the others.
     rules: &'a [Option<Rule>],
-    /// Where the present walk began.
+    /// The node at which the current walk began.
     root: NodeId,
     writer: Writer,
-    /// The first of the tree's targets that has no place in the text yet.
+    /// The index of the next fragment target to record.
     next_target: usize,
     lists: Vec<Numbering>,
     /// The open entries, the innermost last.
@@ -59,7 +59,7 @@ struct OpenEntry {
 
 /// The cells of one table that are repeated in each row and column that they span.
 struct SpannedCells {
-    /// The text of each cell that covers several places.
+    /// The text to repeat for each cell.
     texts: HashMap<NodeId, String>,
     /// The bytes that repeated cells may still take.
     allowance: usize,
@@ -110,8 +110,8 @@ impl<'a> Walker<'a> {
         self.rules[id].is_some() && id != self.root
     }
 
-    /// A fragment that names a skipped block leads to the rest. One that names a permalink or an
-    /// empty anchor leads here.
+    /// Skips a node that is written in the rest. A block takes its fragment targets along. Those of
+    /// an inline node, such as a permalink, stay here.
     fn skip(&mut self, id: NodeId) {
         let node = &self.tree.nodes[id];
         if node.kind.is_block() && !self.tree.is_blank(id) {
@@ -308,7 +308,7 @@ impl<'a> Walker<'a> {
         Descent::Done
     }
 
-    /// Terms in a row share the definitions that follow. `None` if there are none.
+    /// Where a term's entry ends, or `None` if it has no definition. Consecutive terms share one.
     fn end_of_entry(&self, term: NodeId) -> Option<NodeId> {
         let nodes = &self.tree.nodes;
         let mut near = self.tree.siblings_from(term).take(MAX_TERM_DISTANCE);

@@ -32,12 +32,12 @@ const BLOCK_TAGS: &[&str] = &[
 const CELL_ROLES: &[&str] = &["cell", "gridcell", "columnheader", "rowheader"];
 /// The classes of words that only a screen reader speaks. They have no space around them.
 const SPOKEN_CLASSES: &[&str] = &["visually-hidden", "visuallyhidden", "screen-reader-text"];
-/// A style sheet sets these apart from the word before them, as in "Deprecated".
+/// The class words of badges such as "Deprecated", which only CSS separates from the word before.
 const BADGE_NAMES: &[&str] = &["badge", "pill", "stab"];
-/// The usual names in utility style sheets for what begins a line, or lays its children out apart.
+/// The utility classes that make an element a block, and those that space its children out.
 const BOX_CLASSES: &[&str] = &["block", "d-block", "flex", "d-flex", "grid", "d-grid"];
 const ROW_CLASSES: &[&str] = &["flex", "d-flex", "inline-flex", "grid", "d-grid"];
-/// A picture in one of these, beside other elements, is a part of its line.
+/// An image is inline if it has siblings inside one of these tags.
 const LINE_TAGS: &[&str] = &["p", "li", "dt"];
 /// The text of a link that only points at its own heading.
 const PERMALINKS: &[&str] = &["#", "§", "¶", "🔗", "◆", "⚓", "\u{200B}"];
@@ -139,7 +139,7 @@ fn decode_protected_email(hex: &str) -> Option<String> {
     String::from_utf8(bytes.collect::<Option<_>>()?).ok()
 }
 
-/// A few plain words, such as "Copy link", that are no part of a sentence, a cell or a title.
+/// True for a button with a short label, such as "Copy link", outside any sentence, cell or title.
 fn is_bare_command(button: &Element, context: Context) -> bool {
     let label = button.text();
     let is_plain = label
@@ -154,8 +154,8 @@ fn is_bare_command(button: &Element, context: Context) -> bool {
         && !button.descendants().any(holds_text)
 }
 
-/// Links side by side and the items of a flex or grid box need no space between them in the source,
-/// and "4" and "128" are not 4128.
+/// True if a space must go before this link or flex item. The source needs none between such items,
+/// but "4" and "128" are not 4128.
 fn would_join_last_item(item: &Element) -> bool {
     let is_row = |row: Element| {
         let has_style = row.has_style("display", "flex") || row.has_style("display", "grid");
@@ -337,7 +337,7 @@ fn link(element: &Element) -> Meaning {
     Meaning::Element(kind)
 }
 
-/// An icon beside a heading, whose only words are for a screen reader.
+/// True for a link to a fragment whose only text is for screen readers.
 fn is_spoken_permalink(link: &Element, href: &str) -> bool {
     let mut spoken = link.children();
     href.starts_with('#') && spoken.any(|child| is_spoken(&child) && child.text() == link.text())
@@ -381,7 +381,7 @@ fn script(sign: &'static str, opening: &'static str, element: &Element) -> Meani
     }
 }
 
-/// A picture is read where it stands for words: in a cell, in a line, as a heading, or as a label.
+/// Reads an image as its label where it replaces words: in a cell, a line or a heading.
 fn icon(element: &Element, context: Context) -> Meaning {
     let label = icon_label(element, context).unwrap_or_default();
     if label.is_empty() || label.len() > MAX_ICON_BYTES {
@@ -460,8 +460,7 @@ fn icon_name<'a>(element: &'a Element) -> Option<&'a str> {
     names.next()
 }
 
-/// A field can state something, such as a finished task or a command. A checkbox with no words
-/// beside it only works a menu.
+/// Reads a checkbox's state or a read-only field's value. An unlabelled checkbox only toggles a menu.
 fn input(element: &Element, context: Context) -> Meaning {
     let has = |attribute| element.attribute(attribute).is_some();
     let is_labelled = || {

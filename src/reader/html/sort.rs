@@ -175,7 +175,7 @@ impl Sorter<'_> {
     fn set_aside_boilerplate(&mut self, layout: &Layout) {
         let tree = self.tree;
         let mut has_heading = false;
-        // The last text that stays is that of a subheading or a summary.
+        // True if the last text that was kept is a subheading or a `<summary>`.
         let mut is_announced = false;
         let mut id = ROOT + 1;
         while let Some(node) = tree.nodes.get(id) {
@@ -252,7 +252,7 @@ impl Layout {
             .unwrap_or(self.prose.start)
             .min(self.prose.start);
         let is_before_text = node.end <= text_start;
-        // Without a main element, the prose's container stands in for it against a mere name.
+        // A class name is weak evidence, so inside the prose's container it counts as inside `<main>`.
         let is_named_in_container =
             node.role == Role::Named && !is_before_text && id < self.container_end;
         let is_in_main = self.main != ROOT || is_named_in_container;
@@ -277,7 +277,7 @@ impl Layout {
     }
 }
 
-/// Whether the text around it would change its meaning without it.
+/// True for a heading, a row or a numbered item, whose removal would change the text around it.
 fn is_structural(tree: &Tree, id: NodeId) -> bool {
     let node = &tree.nodes[id];
     match node.kind {

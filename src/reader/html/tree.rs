@@ -25,7 +25,7 @@ pub struct Node {
     /// The context of its children.
     pub context: Context,
     pub role: Role,
-    /// Why its markup alone shows that it is not content.
+    /// The rule that moves it to the rest, if its markup alone decides that.
     pub aside: Option<Rule>,
     pub parent: NodeId,
     /// The first node after its subtree.
@@ -210,7 +210,8 @@ impl<'a> Builder<'a> {
                 kind
             }
         };
-        // A sample's other files are often hidden, and code in a named language claims nothing.
+        // A hidden `<pre>` that names its language is usually another file of a code sample, so it
+        // stays.
         let is_sample = kind == Markup::Preformatted && code::language(element).is_some();
         if tab_name.is_none() && !is_sample {
             aside = aside.or_else(|| self.hiding_of(element));

@@ -17,7 +17,7 @@ pub const STRUCK: &str = "~~";
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Gap {
     None,
-    /// A space at the edge of inline code, which does not part it from more code.
+    /// A space at the edge of inline code. Adjacent code still joins the same span.
     SpaceInCode,
     Space,
     Line,
@@ -41,7 +41,7 @@ pub struct Writer {
     page: Page,
     gap: Gap,
     indents: Vec<Indent>,
-    /// The white space of a preformatted line, which is owed before its first word.
+    /// The indentation to write before the first word of a preformatted line.
     indentation: String,
     /// Where the last inline code ends, while more can be joined to it.
     code_end: Option<usize>,
@@ -191,7 +191,7 @@ impl Writer {
     pub fn inline_code(&mut self, code: &str) {
         let is_plain = !code.contains('`') && !self.is_struck;
         let is_adjacent = self.code_end == Some(self.len()) && self.gap < Gap::Space;
-        // No token ends within a word, so these are two things that a style sheet parts.
+        // A highlighter never splits a word, so these are two words that only CSS separates.
         let would_join_words = self.gap == Gap::None
             && self
                 .page

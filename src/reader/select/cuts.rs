@@ -36,7 +36,7 @@ impl Page {
         if let Some(heading) = headings.take_while(|heading| *heading <= limit).last() {
             return heading;
         }
-        // A record that is cut would lend its last fields to the next one.
+        // Cut between records, or the last fields of one would seem to belong to the next.
         if self.is_outlined_by_indentation
             && !self.text[earliest..limit].contains("\n\n")
             && let Some(line) = indentation::outermost_line(&self.text[earliest..limit])
@@ -109,8 +109,8 @@ impl Page {
         end
     }
 
-    /// For text without spaces, such as minified code. Only a word that nearly fills the range is
-    /// cut.
+    /// The end of the last word in text without spaces, such as minified code. `None` if one word
+    /// nearly fills the range.
     fn last_word_end(&self, range: Range<usize>) -> Option<usize> {
         let is_in_word = |c: char| (c.is_alphanumeric() && !is_cjk(c)) || c == '_';
         let kept = self.text[range.clone()].trim_end_matches(is_in_word);

@@ -20,7 +20,7 @@ const MAX_PASSAGE_CHARS: usize = 1000;
 const MIN_PASSAGES_IN_RESULT: usize = 5;
 /// The rest is mostly menus, of which a few lines are enough.
 const REST_PASSAGE_CHARS: usize = 200;
-/// Beside matches in the content, one in the rest must cover this share of what the best does.
+/// If the content has matches, one in the rest needs this share of the best one's coverage.
 const MIN_REST_SHARE: f32 = 0.8;
 /// After this many passages have not fitted, the result counts as full.
 const MAX_MISFITS: usize = 20;
@@ -58,7 +58,7 @@ pub struct Finder<'a> {
     ranker: Ranker<'a>,
     content: Ranking,
     rest: Ranking,
-    /// The matches in the rest that are worth their room beside those in the content.
+    /// The matches in the rest that are good enough to show.
     worthy_rest: Vec<Range<usize>>,
     /// The query's words that the page lacks.
     pub absent: Vec<String>,

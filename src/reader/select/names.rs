@@ -10,7 +10,7 @@ use crate::reader::releases::version_of;
 const MAX_ENTRIES: usize = 10;
 /// A heading longer than this is not taken for an entry's name.
 const MAX_HEADING_BYTES: usize = 2000;
-/// The words that stand before a name which has no brackets after it.
+/// The keywords that may precede a name in a declaration.
 #[rustfmt::skip]
 const KEYWORDS: &[&str] = &[
     "pub", "const", "static", "type", "struct", "enum", "class", "interface", "exception",
@@ -103,7 +103,7 @@ fn has_identifier(text: &str, wanted: &str) -> bool {
     text.contains(wanted) && identifier_offsets(text, wanted).next().is_some()
 }
 
-/// Of the methods called `sail`, `Boat.sail` names those under `Boat`, if there are any.
+/// Keeps only the entries under `Boat` for the query `Boat.sail`, if there are any.
 fn narrow_to_owner(page: &Page, entries: &mut Vec<usize>, query: &str) {
     let Some(owner) = query.rsplit('.').nth(1) else {
         return;
@@ -132,7 +132,7 @@ fn ends_with_part(whole: &str, part: &str) -> bool {
     owner.ends_with('.') && !part.starts_with(|c: char| c.is_ascii_digit())
 }
 
-/// Each option in a list of them, the word before a signature's bracket, or the only word.
+/// The names that a heading defines: its options, its function's name, or its only word.
 fn names_in(heading: &str) -> Vec<String> {
     let text = heading.replace('`', "").replace("::", ".");
     let text = text.trim_start_matches(['#', ' ']);

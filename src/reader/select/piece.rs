@@ -52,7 +52,8 @@ pub struct Piece {
     /// The title and the URL.
     #[serde(skip)]
     header: String,
-    /// What stands around the text where it begins or ends inside a table, code or struck words.
+    /// The header, fence or mark to add where the text begins or ends inside a table, code or
+    /// struck words.
     #[serde(skip)]
     opening: String,
     #[serde(skip)]
@@ -152,7 +153,7 @@ impl Piece {
         blocks.join(BLANK_LINE)
     }
 
-    /// A piece without text. It pays for the header, and for the longest footer of a stretch.
+    /// A piece without text. Its header and the longest footer are taken from the budget.
     fn empty(page: &Page, budget: &mut Budget) -> Self {
         let mut url = page.url.clone();
         url.set_fragment(None);
