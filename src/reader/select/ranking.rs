@@ -188,7 +188,13 @@ impl<'a> Ranker<'a> {
             } else {
                 MIN_SCORE_SHARE
             };
-            best.retain(|&index| passages[index].score > passages[top].score * share);
+            // A passage with a short query's name is on its subject, whatever it scores.
+            let names = &self.prompt.names;
+            best.retain(|&index| {
+                let Passage { range, score, .. } = &passages[index];
+                let has_name = |name: &String| self.page.text[range.clone()].contains(name);
+                *score > passages[top].score * share || (is_short && names.iter().any(has_name))
+            });
             with_neighbours = if is_short { 1 } else { best.len() };
         }
         let neighbours = best[..with_neighbours].iter();
@@ -394,5 +400,17 @@ mod tests {
         ] {
             assert_eq!(ranked(text, query, is_short), expected, "{query}");
         }
+    }
+
+    #[test]
+    fn a_short_query_keeps_each_passage_with_its_name() {
+        let text = "# Night fare\nA night_fare is a night fare.\n# Bikes\nThey ride free.\n\
+                    # Dogs\nThey ride free too.\n\
+                    # Options\nSet `night_fare` to one of those many values.\n\
+                    # Cabins\nThey are cheap at night, and have a sea view.\n";
+        assert_eq!(
+            ranked(text, "night_fare", true),
+            "Night Options|Bikes Night"
+        );
     }
 }
