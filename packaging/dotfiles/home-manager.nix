@@ -1,5 +1,5 @@
 # In your flake, whose lock then pins the version:
-#   inputs.agy-search.url = "github:<OWNER>/agy-search/v0.5.0";
+#   inputs.agy-search.url = "github:<OWNER>/agy-search/v0.6.0";
 # Pass `inputs` through extraSpecialArgs, import this module, switch, and run once:
 #   claude mcp add agy -s user -- agy-search
 { inputs, pkgs, ... }:

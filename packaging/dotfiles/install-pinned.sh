@@ -1,7 +1,7 @@
 #!/bin/sh
 # For a dotfiles bootstrap: installs one version into ~/.local/bin and sets it up. Safe to repeat.
 set -eu
-version=0.5.0
+version=0.6.0
 program=$HOME/.local/bin/agy-search
 
 if [ "$("$program" --version 2>/dev/null)" != "agy-search $version" ]; then
