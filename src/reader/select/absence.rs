@@ -30,20 +30,12 @@ pub fn absent_words(prompt: &Prompt, page: &Page) -> Vec<String> {
     let has = |text: &str, stretch: &str| {
         memchr::memmem::find(text.as_bytes(), stretch.as_bytes()).is_some()
     };
+    let is_in_text = |stretch: &String| has(&page.text, stretch);
+    let is_in_reduced = |stretch: &String| has(&whole, &reduce(stretch));
     let mut claims = claims(prompt);
     // Most words are there just as they are typed, which saves reducing the page.
-    claims.retain(|claim| {
-        !claim
-            .stretches
-            .iter()
-            .any(|stretch| has(&page.text, stretch))
-    });
-    claims.retain(|claim| {
-        !claim
-            .stretches
-            .iter()
-            .any(|stretch| has(&whole, &reduce(stretch)))
-    });
+    claims.retain(|claim| !claim.stretches.iter().any(is_in_text));
+    claims.retain(|claim| !claim.stretches.iter().any(is_in_reduced));
     claims.iter().map(|claim| claim.word.into()).collect()
 }
 

@@ -111,8 +111,7 @@ impl<'a> Finder<'a> {
         let subject = prompt.without(&[], &[GENERAL_WORDS, RELEASE_WORDS]);
         let is_general = subject.is_empty() && !prompt.terms.is_empty();
         if !is_general {
-            let unused = Prompt::new(&self.lead.subject);
-            self.absent = absence::absent_words(&unused, page);
+            self.absent = absence::absent_words(&self.ranker.prompt, page);
         }
         if !matches!(self.lead.kind, LeadKind::None | LeadKind::Content) {
             return;

@@ -54,7 +54,7 @@ struct Counts(Vec<(u16, f32)>);
 
 pub struct Ranker<'a> {
     page: &'a Page,
-    prompt: Prompt,
+    pub prompt: Prompt,
     /// The weight of each term: high if few passages have it, and 0 if none does. After those come
     /// the same terms as whole keys, so that `version` outranks `python_version`.
     weights: Vec<f32>,
