@@ -64,10 +64,15 @@ pub fn entries(text: &str) -> Vec<Heading> {
 /// The `[sections]` of TOML or INI, each of which reaches to the next.
 pub fn sections(text: &str) -> Vec<Heading> {
     let mut sections: Vec<Heading> = Vec::new();
+    let mut is_in_array = false;
     for (start, line) in lines_with_offsets(text) {
         let words = line.split(['#', ';']).next().unwrap_or_default().trim();
-        // A row of an array has commas.
-        if words.starts_with('[') && words.ends_with(']') && !words.contains(',') {
+        // The last row of an array is in brackets too.
+        let is_row = is_in_array && line.starts_with([' ', '\t']);
+        if !words.is_empty() {
+            is_in_array = words.ends_with([',', '[']);
+        }
+        if words.starts_with('[') && words.ends_with(']') && !is_row {
             if let Some(previous) = sections.last_mut() {
                 previous.section_end = start;
             }

@@ -211,6 +211,8 @@ mod tests {
             ("rfc2.txt", "1.  Aims\n\n   a\n   b\n\nDoe     [Page 1]\n\n   c\n\nAppendix A.  Rules\n\n   d\n\nA.1.  Old\n\n   e\n\nIndex\n\n   f\n   g", "1. Aims | Appendix A. Rules | .A.1. Old | Index"),
             ("b.yml", "429:\n  a\n/:\n  b\n", "429: | /:"),
             ("a.toml", "x = 1\n[a.b] # c\ny = [\n  [1, 2]\n]\n[[c]]\n", "[a.b] # c | [[c]]"),
+            ("b.toml", "[a]\ny = [\n  [1],\n  # c\n  [2]\n]\n[t.'cfg(any(a, b))']\n  [t.u]\n", "[a] | [t.'cfg(any(a, b))'] | [t.u]"),
+            (".editorconfig", "[*]\nx = a,\n[*.{js,ts}]\n", "[*] | [*.{js,ts}]"),
             ("php.ini", "; [off]\n[Session]\n;x = 1\n", "[Session]"),
             ("a.yml", "jobs:\n- one\n- two\nname: x\n", "jobs:"),
             ("a.json", &format!("{{\"a\":{{{fields}}},\"b\":[1,2]}}"), "\"a\":{"),
