@@ -1,9 +1,12 @@
 //! The sites that the user has denied to Claude Code's own WebFetch, and so to us.
 
 use url::{Host, Url};
-use wildmatch::WildMatch;
+use wildmatch::WildMatchPattern;
 
 use crate::error::{Failure, Kind};
+
+/// A pattern in which `*` is the only wildcard.
+type Glob = WildMatchPattern<'*', '\0'>;
 
 /// Claude Code's deny rules, of which only those like `WebFetch(domain:a.test)` count. A bare
 /// `WebFetch` is how a user removes the built-in tool in favour of ours.
@@ -43,7 +46,7 @@ fn denies(rule: &str, host: &str) -> bool {
         && patterns
             .iter()
             .zip(labels)
-            .all(|(pattern, label)| WildMatch::new(pattern).matches(label))
+            .all(|(pattern, label)| Glob::new(pattern).matches(label))
 }
 
 #[cfg(test)]
@@ -71,6 +74,7 @@ mod tests {
             ("xn--bcher-kva.test", "bücher.test", true),
             ("*.0.0.1", "11.0.0.1", true),
             ("[2600::1]", "[2600::1]", true),
+            ("a.tes?", "a.test", false),
             ("a.test:443", "a.test", false),
             ("a.test/x", "a.test/x", false),
             ("https://a.test", "a.test", false),
