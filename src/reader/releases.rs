@@ -69,13 +69,11 @@ fn parts_of(version: &str) -> Vec<String> {
 /// The version that a heading is about. "Changes between 1.1 and 1.2" is about its second.
 fn version_in_title(title: &str) -> Option<&str> {
     let first = versions_in(title).next()?;
-    let is_range = matches!(
-        label_of(title, first).split(' ').next_back(),
-        Some("between" | "from")
-    );
-    versions_in(title)
-        .nth(usize::from(is_range))
-        .or(Some(first))
+    let label = label_of(title, first);
+    match label.split(' ').next_back() {
+        Some("between" | "from") => versions_in(title).nth(1).or(Some(first)),
+        _ => Some(first),
+    }
 }
 
 /// The words before a heading's version, such as "version" or a package's name.
@@ -99,10 +97,10 @@ pub fn named_by<'a>(headings: &'a [Heading], version: &str) -> impl Iterator<Ite
 /// Marks the headings that are releases, and gives them one level.
 pub fn mark(headings: &mut [Heading]) {
     let releases = find_releases(headings);
-    let (Some(first), Some(last)) = (releases.first(), releases.last()) else {
+    let Some(last) = releases.last().map(|release| release.index) else {
         return;
     };
-    let (first, last) = (first.index, last.index);
+    let first = releases[0].index;
     let levels = releases.iter().map(|release| release.level);
     let release_level = levels.fold(ENTRY_LEVEL - 2, usize::min);
     for release in releases {

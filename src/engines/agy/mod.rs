@@ -229,8 +229,8 @@ impl Agy {
             AgyMode::Confined => install.offered.clone().unwrap_or_else(Feature::all),
             AgyMode::Baseline => Features::from([Feature::Model]),
         };
-        let mut model = model.as_deref();
-        model.take_if(|_| self.refused_models.get(key).is_some());
+        let is_refused = model.is_some() && self.refused_models.get(key).is_some();
+        let model = if is_refused { None } else { model.as_deref() };
         Fallback {
             memory: &self.memory,
             key,

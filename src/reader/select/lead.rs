@@ -90,7 +90,9 @@ impl Lead {
             named.extend(releases::named_by(&page.headings, version));
             if named.len() > earlier {
                 used.push(version);
-                named.extend(is_open_ended(&prompt.text, version).then_some(newest));
+                if is_open_ended(&prompt.text, version) {
+                    named.push(newest);
+                }
             }
         }
         if named.is_empty() && mentions(&prompt.text, &LATEST) {

@@ -94,7 +94,9 @@ impl Page {
             let is_code = self.code_block_around(end - words.len() + 1).is_some();
             if !words.is_empty() && !is_code && line.len() - words.len() < indent {
                 indent = line.len() - words.len();
-                items.extend(is_list_item(words).then_some(line));
+                if is_list_item(words) {
+                    items.push(line);
+                }
             }
             let Some(previous_end) = line_start.checked_sub(1) else {
                 break;
