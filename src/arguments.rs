@@ -173,7 +173,7 @@ mod tests {
             "html</div> and a < b",
             "std::vector<std::function> vs virtual call",
             "Array<function>",
-            "got value=<function handler at 0x7f3a> in a log",
+            "why is rudder=<function handler at 0x7f3a> printed",
             "it prints\n<function handler at 0x7f3a>",
             "the model writes\n<tool_call>\nand stops",
         ] {

@@ -164,13 +164,13 @@ fn a_site_in_the_query_is_a_domain_filter() {
 #[test]
 fn the_path_of_an_allowed_site_reaches_the_engine_in_words() {
     for arguments in [
-        json!({"query": "gate jams", "allowed_domains": ["https://code.test/port/lock/"]}),
-        json!({"query": "site:code.test/port/lock gate jams"}),
+        json!({"query": "oar snaps", "allowed_domains": ["https://code.test/port/lock/"]}),
+        json!({"query": "site:code.test/port/lock oar snaps"}),
     ] {
         let (prompt, text) = call(arguments);
         assert_contains(
             &prompt,
-            &["\"gate jams code.test/port/lock\"", "site:code.test\n"],
+            &["\"oar snaps code.test/port/lock\"", "site:code.test\n"],
         );
         assert_contains(&text, &["all of code.test was allowed"]);
     }

@@ -289,9 +289,12 @@ fn a_subject_is_looked_for_in_other_releases_only_if_its_span_lacks_it() {
 #[test]
 fn a_wrong_guess_at_the_lead_costs_only_room() {
     let filler = format!("{FILLER}\n\n").repeat(60);
-    let page = format!("Welcome.\n\n{filler}An index allows full text queries.\n\n{filler}");
+    let page = format!("Welcome.\n\n{filler}The logbook takes full text queries.\n\n{filler}");
     for query in ["full text", "Give me the full text, unabridged"] {
-        assert_contains(&ask("a.md", &page, query), &["Welcome.", "An index allows"]);
+        assert_contains(
+            &ask("a.md", &page, query),
+            &["Welcome.", "The logbook takes"],
+        );
     }
     let versions = "### TLS 1.3\nTLS.\n### TLS 1.2\nTLS.\n### TLS 1.1\nTLS.\n";
     let page = format!("## Protocols\n{versions}## Ciphers\nTLS has a cipher.\n## End\n{filler}");
